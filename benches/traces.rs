@@ -1,18 +1,16 @@
-//! Times `runtime analyze` on a million spans, on Linux. Give one or more programs that have that command:
+//! Times `runtime analyze` on a million spans, beside any other programs that have that command:
 //!
 //! ```sh
-//! cargo build --release
-//! cargo run --example million_spans -- target/release/stoa [another/stoa]
+//! cargo bench --bench traces -- [another/stoa]
 //! ```
 
-use std::error::Error;
+mod measure;
+
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
-use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use measure::{Result, STOA, medians};
 
 const SPANS_PER_RUN: u64 = 5;
 const RUNS: u64 = 200_000;
@@ -20,10 +18,8 @@ const REPEATS: usize = 5;
 const REGISTRY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/runtime/desk/registry.json");
 
 fn main() -> Result<()> {
-    let programs: Vec<String> = std::env::args().skip(1).collect();
-    if programs.is_empty() {
-        return Err("name the program to time, such as target/release/stoa".into());
-    }
+    let others = std::env::args().skip(1).filter(|argument| argument != "--bench");
+    let programs: Vec<String> = std::iter::once(STOA.to_owned()).chain(others).collect();
     println!("| Input | Program | Spans read | Clock | CPU | Peak memory |\n|---|---|---|---|---|---|");
     // OTLP spans name no agent until their parent arrives, which is the worst case for memory.
     for (format, write_run) in [("stoa-trace", stoa_run as fn(u64) -> String), ("OTLP", otlp_run)] {
@@ -36,15 +32,18 @@ fn main() -> Result<()> {
         (0..RUNS).try_for_each(|run| file.write_all(write_run(run).as_bytes()))?;
         file.flush()?;
         let size = path.metadata()?.len() / 1_000_000;
-        // The programs take turns, so that a busy spell of the machine slows them alike.
-        let mut costs = vec![Vec::new(); programs.len()];
-        for turn in 0..REPEATS * programs.len() {
-            costs[turn % programs.len()].push(measure(&programs[turn % programs.len()], folder.path())?);
-        }
-        for (program, mut tries) in programs.iter().zip(costs) {
-            tries.sort_by(|a, b| a.cpu.total_cmp(&b.cpu));
-            let Cost { spans, clock, cpu, megabytes } = tries[REPEATS / 2];
-            println!("| {format}, {size} MB | {program} | {spans} | {clock:.2} s | {cpu:.2} s | {megabytes} MB |");
+        let outputs = tempfile::tempdir()?;
+        let output = |index: usize| outputs.path().join(format!("{index}.json"));
+        let analyze = |(index, program): (usize, &String)| {
+            let mut command = Command::new(program);
+            command.args(["runtime", "analyze"]).arg(folder.path());
+            command.args(["--registry", REGISTRY, "--quiet", "--out"]).arg(output(index));
+            command
+        };
+        let costs = medians(&mut programs.iter().enumerate().map(analyze).collect::<Vec<_>>(), REPEATS)?;
+        for (index, (program, cost)) in programs.iter().zip(costs).enumerate() {
+            let analysis: serde_json::Value = serde_json::from_slice(&fs::read(output(index))?)?;
+            println!("| {format}, {size} MB | {program} | {} | {cost} |", analysis["window"]["span_count"]);
         }
     }
     Ok(())
@@ -105,42 +104,4 @@ fn otlp_run(run: u64) -> String {
     };
     let spans: Vec<String> = steps.into_iter().zip(first..).map(span).collect();
     format!("{{\"resourceSpans\":[{{\"scopeSpans\":[{{\"spans\":[{}]}}]}}]}}\n", spans.join(","))
-}
-
-#[derive(Clone, Copy)]
-struct Cost {
-    spans: u64,
-    clock: f64,
-    cpu: f64,
-    megabytes: u64,
-}
-
-fn measure(program: &str, traces: &Path) -> Result<Cost> {
-    let out = tempfile::NamedTempFile::new()?;
-    let mut command = Command::new(program);
-    command.args(["runtime", "analyze"]).arg(traces).args(["--registry", REGISTRY, "--quiet", "--out"]).arg(out.path());
-    let (started, cpu_before) = (Instant::now(), cpu_of_children()?);
-    let mut child = command.stderr(Stdio::null()).spawn()?;
-    let mut kilobytes = 0;
-    while child.try_wait()?.is_none() {
-        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
-        kilobytes = kilobytes.max(peak.unwrap_or(0));
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    let (clock, cpu) = (started.elapsed().as_secs_f64(), cpu_of_children()? - cpu_before);
-    let analysis: serde_json::Value = serde_json::from_slice(&fs::read(out.path())?)?;
-    Ok(Cost {
-        spans: analysis["window"]["span_count"].as_u64().unwrap_or(0),
-        clock,
-        cpu,
-        megabytes: kilobytes * 1024 / 1_000_000,
-    })
-}
-
-/// The seconds of user and system time that finished children took, which the kernel counts in hundredths.
-fn cpu_of_children() -> Result<f64> {
-    let stat = fs::read_to_string("/proc/self/stat")?;
-    let fields = stat.rsplit(')').next().unwrap_or("").split_whitespace();
-    Ok(fields.skip(13).take(2).filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>() / 100.0)
 }
