@@ -176,6 +176,71 @@ fn deep_and_exponential_values_end_and_keep_the_agent() {
     }
 }
 
+/// A text of two megabytes, and a list of 100,000 numbers.
+fn large_locals() -> String {
+    let doublings: String = (0..17).map(|at| format!("t{} = \"${{local.t{at}}}${{local.t{at}}}\"\n", at + 1)).collect();
+    let many = "flatten([for i in range(100): range(1000)])";
+    format!("locals {{\nt0 = \"{}\"\n{doublings}text = local.t17\nmany = {many}\n}}\n", "a".repeat(16))
+}
+
+#[test]
+fn a_large_value_is_not_copied_or_searched_without_end() {
+    let constants = format!("[for i in local.many: [{}]]", "1,".repeat(20_000));
+    let expressions = [
+        r#"yamldecode("a: &a ${local.t14}\nb: [${join(",", [for i in local.many: "*a"])}]")"#,
+        r#"format(join("", [for i in local.many: "%1[1]s"]), local.text)"#,
+        r#"formatlist("%s%s", local.many, local.text)"#,
+        r#"regexall(".*b|a", local.text)"#,
+        r#"replace(local.text, "/.*b|a/", "")"#,
+        "[for i in local.many: { (local.text) = 1 }]",
+        "[for i in local.many: var.unset[local.text]]",
+        "[for i in local.many: [for j in local.many: length(local.text)]]",
+        &constants,
+    ];
+    for expression in expressions {
+        let settings = format!("agent_name = \"desk\"\ndescription = {expression}");
+        assert_eq!(names(&scan(&(large_locals() + &agent_block("x", &settings)))), ["desk"], "{expression}");
+    }
+}
+
+#[test]
+fn the_name_of_an_unknown_does_not_double() {
+    let locals: String =
+        (0..60).map(|at| format!("l{} = a.b[\"${{local.l{at}}}${{local.l{at}}}\"]\n", at + 1)).collect();
+    let text = format!("resource \"a\" \"b\" {{}}\nlocals {{\nl0 = var.unset\n{locals}}}\n");
+    let registry = scan(&(text + &agent_block("x", "agent_name = \"x${local.l60}\"")));
+    assert!((2..2000).contains(&names(&registry)[0].len()));
+}
+
+#[test]
+fn resources_that_share_a_large_value_do_not_crowd_out_the_agent() {
+    for settings in ["count = 256\nname = local.text", "for_each = { (local.text) = 1 }"] {
+        let blocks: String = (0..500).map(|at| format!("resource \"a\" \"b{at}\" {{\n{settings}\n}}\n")).collect();
+        let registry = scan(&(large_locals() + &blocks + &agent_block("x", "agent_name = \"desk\"")));
+        assert_eq!(names(&registry), ["desk"]);
+        assert!(warnings(&registry).contains("too large or too deep"));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn no_path_leads_out_of_the_scanned_folder() {
+    let project = Project::new(&[("outside/name.tftpl", "private"), ("outside/main.tf", &agent_block("private", ""))]);
+    project.write("repo/name.tftpl", "inside");
+    std::os::unix::fs::symlink("../outside", project.path("repo/link")).unwrap();
+    let mut text = agent_block("own", "agent_name = file(\"name.tftpl\")");
+    for (at, folder) in ["../outside", "./link", project.path("outside").to_str().unwrap()].iter().enumerate() {
+        text += &format!("module \"m{at}\" {{ source = \"{folder}\" }}\n");
+        text += &agent_block(&format!("f{at}"), &format!("agent_name = file(\"{folder}/name.tftpl\")"));
+        text += &agent_block(&format!("t{at}"), &format!("agent_name = templatefile(\"{folder}/name.tftpl\", {{}})"));
+    }
+    project.write("repo/main.tf", text);
+    for settings in ["", "follow_symlinks = true"] {
+        project.write("repo/stoa.toml", settings);
+        project.stoa(&["scan", "repo", "--json", "-"]).exits(0).says("\"inside\"").never_says("private");
+    }
+}
+
 #[test]
 fn a_module_that_cannot_be_read_is_mentioned() {
     let registry = scan(

@@ -11,6 +11,8 @@ use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 const MAX_DEPTH: usize = 100;
 /// How many values YAML aliases may repeat, since aliases of aliases grow exponentially.
 const MAX_REPEATED: usize = 200_000;
+/// Readers copy the text that an alias repeats, so a long one counts as several values.
+const BYTES_PER_VALUE: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -174,7 +176,14 @@ pub fn yaml(text: &str) -> Result<Node, SyntaxError> {
                 } else {
                     Data::Text(value.as_ref().into())
                 };
-                (anchor_id, Measured { node: Node { offset: offset as u32, data }, values: 1, height: 0 })
+                (
+                    anchor_id,
+                    Measured {
+                        node: Node { offset: offset as u32, data },
+                        values: 1 + value.len() / BYTES_PER_VALUE,
+                        height: 0,
+                    },
+                )
             }
             Event::Alias { anchor_id, .. } => {
                 let value = anchors.get(&anchor_id).ok_or_else(|| SyntaxError::new(offset, "an alias holds itself"))?;

@@ -21,7 +21,7 @@ use crate::manifests::repository::{Code, Files, Notices};
 use crate::resolve::parent;
 use crate::source::{Place, is_test_path};
 use deployment::Deployment;
-use evaluate::Inputs;
+use evaluate::{Inputs, Reserve};
 use module::Modules;
 
 pub struct DeployedAgent {
@@ -55,14 +55,15 @@ pub fn discover(files: Files, code: &mut dyn Code, notices: &mut Notices) -> Vec
         return Vec::new();
     }
     let modules = Modules::read(files);
-    let (mut agents, mut ids) = (Vec::new(), BTreeSet::new());
+    let (mut agents, mut ids, mut reserve) = (Vec::new(), BTreeSet::new(), Reserve::default());
     for root in modules.roots(&wanted) {
         let [automatic, named] = modules.variable_files(root, files);
         let mut found = Vec::new();
         // Nothing says which `-var-file` is applied, so the agents that any of them deploys are listed.
         for extra in std::iter::once(None).chain(named.into_iter().map(Some)) {
             let variable_files: Vec<_> = automatic.iter().copied().chain(extra).collect();
-            let resources = evaluate::resources(&modules, root, files, &variable_files, &Inputs::new(), notices);
+            let resources =
+                evaluate::resources(&modules, root, files, &variable_files, &Inputs::new(), &mut reserve, notices);
             let deployment = Deployment::new(&root.folder, resources);
             add_variants(&mut found, platforms::agents(&deployment, files, code, notices));
         }
@@ -77,9 +78,10 @@ pub fn discover(files: Files, code: &mut dyn Code, notices: &mut Notices) -> Vec
 /// The agents in a plan.
 pub fn discover_in_plan(plan: &Plan, files: Files, code: &mut dyn Code, notices: &mut Notices) -> Vec<DeployedAgent> {
     let planned: BTreeSet<&str> = plan.addresses().into_iter().collect();
-    let (modules, variables) = (Modules::read(files), plan.variables());
+    let (modules, variables, mut reserve) = (Modules::read(files), plan.variables(), Reserve::default());
     let evaluated = modules.roots(&folders_with_agents(files)).into_iter().map(|root| {
-        let resources = evaluate::resources(&modules, root, files, &[], &variables, &mut Notices::default());
+        let resources =
+            evaluate::resources(&modules, root, files, &[], &variables, &mut reserve, &mut Notices::default());
         let shared = resources.iter().filter(|resource| planned.contains(&*resource.address)).count();
         ((shared, root.folder == parent(plan.path())), root.folder.as_str(), resources)
     });

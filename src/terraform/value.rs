@@ -9,9 +9,12 @@ use std::sync::Arc;
 use crate::manifests::document::{Data, Node};
 use crate::source::{Place, SourceFile};
 
-const MAX_WEIGHT: usize = 500_000;
+pub const MAX_WEIGHT: usize = 500_000;
 const MAX_DEPTH: usize = 64;
-const BYTES_PER_WEIGHT: usize = 16;
+pub const BYTES_PER_WEIGHT: usize = 16;
+/// For an address, and for the label of an unknown, which can be built from other labels.
+pub const LONGEST_NAME: usize = 1024;
+const TOO_LARGE: &str = "a value too large to evaluate";
 
 /// Becomes a [`Place`] only when it is reported, because counting columns is slow on long lines.
 #[derive(Clone, Debug)]
@@ -99,25 +102,44 @@ impl From<String> for Value {
 
 impl FromIterator<Value> for Value {
     fn from_iter<I: IntoIterator<Item = Value>>(values: I) -> Self {
-        Self::sequence(values.into_iter().collect(), Self::List)
+        Self::sequence(values, Self::List)
+    }
+}
+
+impl Size {
+    const EMPTY: Self = Self { weight: 1, depth: 1 };
+
+    /// With a member and the name that it goes by, unless that is too much.
+    fn with(self, name: &str, member: &Value) -> Option<Self> {
+        let size = member.size();
+        let weight = self.weight + name.len() / BYTES_PER_WEIGHT + size.weight;
+        let depth = self.depth.max(size.depth + 1);
+        (weight <= MAX_WEIGHT && depth <= MAX_DEPTH).then_some(Self { weight, depth })
     }
 }
 
 fn measure<'a>(values: impl IntoIterator<Item = &'a Value>) -> Option<Size> {
-    let size = values.into_iter().map(Value::size).fold(Size { weight: 1, depth: 1 }, |total, size| Size {
-        weight: total.weight + size.weight,
-        depth: total.depth.max(size.depth + 1),
-    });
-    (size.weight <= MAX_WEIGHT && size.depth <= MAX_DEPTH).then_some(size)
+    values.into_iter().try_fold(Size::EMPTY, |size, value| size.with("", value))
 }
 
 impl Value {
-    fn too_large() -> Self {
-        Self::opaque("a value too large to evaluate")
+    pub fn too_large() -> Self {
+        Self::opaque(TOO_LARGE)
     }
 
-    fn sequence(values: Vec<Self>, variant: fn(Rc<Items>) -> Self) -> Self {
-        measure(&values).map_or_else(Self::too_large, |size| variant(Rc::new(Items { values, size })))
+    pub fn is_too_large(&self) -> bool {
+        matches!(self, Self::Unknown(unknown) if unknown.label == TOO_LARGE)
+    }
+
+    /// Stops at the first value that is too much, so that the rest are never made.
+    fn sequence(members: impl IntoIterator<Item = Self>, variant: fn(Rc<Items>) -> Self) -> Self {
+        let mut values = Vec::new();
+        let size = members.into_iter().try_fold(Size::EMPTY, |size, value| {
+            let size = size.with("", &value);
+            values.push(value);
+            size
+        });
+        size.map_or_else(Self::too_large, |size| variant(Rc::new(Items { values, size })))
     }
 
     pub fn set(values: impl IntoIterator<Item = Self>) -> Self {
@@ -129,8 +151,8 @@ impl Value {
     }
 
     pub fn map(entries: Entries, position: Option<Position>) -> Self {
-        measure(entries.values().map(|(value, _)| value))
-            .map_or_else(Self::too_large, |size| Self::Map(Rc::new(Fields { entries, position, size })))
+        let size = entries.iter().try_fold(Size::EMPTY, |size, (key, (value, _))| size.with(key, value));
+        size.map_or_else(Self::too_large, |size| Self::Map(Rc::new(Fields { entries, position, size })))
     }
 
     pub fn object<K: Into<Rc<str>>>(entries: impl IntoIterator<Item = (K, Self)>) -> Self {
@@ -141,10 +163,18 @@ impl Value {
         measure([&value]).map_or_else(Self::too_large, |_| Self::Encoded(Rc::new(value)))
     }
 
-    pub fn unknown(label: impl Into<String>, origin: Origin, parts: Vec<Self>) -> Self {
-        let label = label.into();
-        measure(&parts)
-            .map_or_else(Self::too_large, |size| Self::Unknown(Rc::new(Unknown { label, origin, parts, size })))
+    pub fn unknown(label: impl Into<String>, mut origin: Origin, parts: Vec<Self>) -> Self {
+        let mut label = label.into();
+        if label.len() > LONGEST_NAME {
+            label = format!("{}…", &label[..label.floor_char_boundary(LONGEST_NAME / 2)]);
+            // What is left of the label no longer tells it from others.
+            if origin == Origin::Named {
+                origin = Origin::Derived;
+            }
+        }
+        let Some(mut size) = measure(&parts) else { return Self::too_large() };
+        size.weight += label.len() / BYTES_PER_WEIGHT;
+        Self::Unknown(Rc::new(Unknown { label, origin, parts, size }))
     }
 
     pub fn opaque(label: impl Into<String>) -> Self {
@@ -216,7 +246,7 @@ impl Value {
 
     fn size(&self) -> Size {
         match self {
-            Self::Text(text) => Size { weight: 1 + text.len() / BYTES_PER_WEIGHT, depth: 0 },
+            Self::Text(text) | Self::Instance(text) => Size { weight: 1 + text.len() / BYTES_PER_WEIGHT, depth: 0 },
             Self::Template(items) | Self::List(items) | Self::Set(items) => items.size,
             Self::Map(fields) => fields.size,
             Self::Unknown(unknown) => unknown.size,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::collections::{index, members};
-use super::{Evaluated, Evaluator, Frame, Invalid, MAX_STEPS};
+use super::{Evaluated, Evaluator, Frame, Invalid, WEIGHT_READ_PER_STEP, beyond_limits};
 use crate::terraform::syntax::{BinaryOperator, Expr, For, Nested, Object, Step};
 use crate::terraform::value::{Entries, Origin, Value};
 
@@ -27,20 +27,13 @@ impl Evaluator<'_> {
         self.evaluate(expr, frame).unwrap_or_else(|Invalid| Value::opaque("an invalid expression"))
     }
 
-    /// Takes from the allowance of steps, and says whether any is left.
-    pub(super) fn spend(&mut self, steps: usize) -> bool {
-        self.steps += steps;
-        self.is_cut_short |= self.steps > MAX_STEPS;
-        self.steps <= MAX_STEPS
-    }
-
     pub(super) fn evaluate(&mut self, expr: &Expr, frame: &mut Frame) -> Evaluated {
         if let Expr::Constant(value) = expr {
-            return Ok(value.clone());
+            return Ok(self.read(value.clone()));
         }
-        if !self.spend(1) || self.depth >= MAX_DEPTH {
-            self.is_cut_short = true;
-            return Ok(Value::opaque("an expression beyond the limits of evaluation"));
+        if !self.budget.spend(1) || self.depth >= MAX_DEPTH {
+            self.budget.is_cut_short = true;
+            return Ok(beyond_limits());
         }
         self.depth += 1;
         let value = match expr {
@@ -51,22 +44,32 @@ impl Evaluator<'_> {
                 _ => self.evaluate(base, frame).and_then(|value| self.traverse(value, steps, frame)),
             },
             Expr::Template(parts) => self.all(parts, frame).map(|parts| {
-                self.spend(parts.iter().map(Value::weight).sum());
+                self.budget.spend(parts.iter().map(Value::weight).sum());
                 Value::concatenate(parts)
             }),
             Expr::List(items) => self.all(items, frame).map(Value::from_iter),
             Expr::Object(object) => self.object(object, frame, Self::evaluate),
-            Expr::Blocks(blocks) => Ok(blocks.iter().flat_map(|nested| self.nested(nested, frame)).collect()),
+            Expr::Blocks(blocks) => {
+                self.budget.spend(blocks.len());
+                Ok(blocks.iter().flat_map(|nested| self.nested(nested, frame)).collect())
+            }
             Expr::Call { function, arguments, spreads_last } => self.call(function, arguments, *spreads_last, frame),
             Expr::Conditional(parts) => self.conditional(parts, frame),
             Expr::Binary(operator, operands) => self.binary(*operator, operands, frame),
             Expr::For(each) => self.comprehension(each, frame),
         };
         self.depth -= 1;
+        value.map(|value| self.read(value))
+    }
+
+    /// Charges for a value that its user may look through.
+    fn read(&mut self, value: Value) -> Value {
+        self.budget.spend(value.weight() / WEIGHT_READ_PER_STEP);
         value
     }
 
     pub(super) fn all(&mut self, exprs: &[Expr], frame: &mut Frame) -> Result<Vec<Value>, Invalid> {
+        self.budget.spend(exprs.len());
         exprs.iter().map(|expr| self.evaluate(expr, frame)).collect()
     }
 
@@ -78,8 +81,9 @@ impl Evaluator<'_> {
     ) -> Evaluated {
         let mut entries = Entries::new();
         for entry in &object.entries {
-            let key = self.evaluate(&entry.key, frame)?.shown();
-            entries.insert(key.into(), (evaluate(self, &entry.value, frame)?, entry.position.clone()));
+            let key = self.evaluate(&entry.key, frame)?;
+            self.budget.spend(key.weight());
+            entries.insert(key.shown().into(), (evaluate(self, &entry.value, frame)?, entry.position.clone()));
         }
         Ok(Value::map(entries, object.position.clone()))
     }
@@ -100,7 +104,7 @@ impl Evaluator<'_> {
         let collection = self.settle(collection, frame);
         let mut blocks = Vec::new();
         for (key, value) in members(&collection).unwrap_or_default() {
-            if !self.spend(1) {
+            if !self.budget.spend(1) {
                 break;
             }
             frame.bindings.push((iterator.as_str().into(), Value::object([("key", key), ("value", value)])));
@@ -168,7 +172,7 @@ impl Evaluator<'_> {
             }
             _ => vec![value.clone()],
         };
-        if !self.spend(items.len()) || self.depth >= MAX_DEPTH {
+        if !self.budget.spend(items.len()) || self.depth >= MAX_DEPTH {
             return Err(Invalid);
         }
         self.depth += 1;
@@ -180,8 +184,9 @@ impl Evaluator<'_> {
 
     /// An attribute, an item or a map's value.
     pub(super) fn select(&mut self, value: &Value, key: &Value) -> Evaluated {
-        if !key.is_known() || value.is_unknown() {
-            self.spend(value.weight());
+        let searched = if !key.is_known() || value.is_unknown() { value.weight() } else { 0 };
+        if !self.budget.spend(searched + key.weight() / WEIGHT_READ_PER_STEP) {
+            return Ok(beyond_limits());
         }
         match value {
             Value::Instance(address) => Ok(self.attribute(address, &key.shown())),
@@ -213,7 +218,7 @@ impl Evaluator<'_> {
             None => {
                 let branches: Vec<Value> =
                     [yes, no].into_iter().filter_map(|branch| self.evaluate(branch, frame).ok()).collect();
-                self.spend(branches.iter().map(Value::weight).sum());
+                self.budget.spend(branches.iter().map(Value::weight).sum());
                 if branches.is_empty() { Err(Invalid) } else { Ok(Value::one_of(&condition, branches)) }
             }
         }
@@ -231,7 +236,7 @@ impl Evaluator<'_> {
             return Ok(left);
         }
         let right = self.evaluate(right, frame)?;
-        self.spend(left.weight() + right.weight());
+        self.budget.spend(left.weight() + right.weight());
         let numbers = left.number().zip(right.number());
         let result = match operator {
             And | Or => {
@@ -261,8 +266,8 @@ impl Evaluator<'_> {
         let mut doubt = collection.is_unknown().then(|| collection.clone());
         let (mut results, outer) = (Vec::new(), frame.bindings.len());
         for (key, value) in members(&collection)? {
-            if !self.spend(1) {
-                return Ok(Value::opaque("an expression beyond the limits of evaluation"));
+            if !self.budget.spend(1) {
+                return Ok(beyond_limits());
             }
             frame.bindings.extend(each.key_name.as_deref().map(|name| (name.into(), key)));
             frame.bindings.push((each.value_name.as_str().into(), value));
@@ -302,6 +307,7 @@ impl Evaluator<'_> {
             }
         }
         let key = each.key.as_ref().map_or(Ok(Value::Null), |key| self.evaluate(key, frame))?;
+        self.budget.spend(key.weight());
         if matches!(&key, Value::Unknown(unknown) if unknown.origin != Origin::Named) {
             doubt.get_or_insert(key.clone());
         }

@@ -1,9 +1,34 @@
 //! Calls, and the functions that need the evaluator. Only scanned files are ever read.
 
-use super::{Evaluated, Evaluator, Frame, Invalid, collections, strings};
+use super::{Evaluated, Evaluator, Frame, Invalid, WEIGHT_READ_PER_STEP, beyond_limits, collections, strings};
 use crate::manifests::repository::join;
 use crate::terraform::syntax::{self, Expr};
-use crate::terraform::value::{Origin, Value};
+use crate::terraform::value::{BYTES_PER_WEIGHT, MAX_WEIGHT, Origin, Value};
+
+/// For compiling a regular expression or a glob.
+const PATTERN_STEPS: usize = 250;
+const LONGEST_SEARCHED_TEXT: usize = 1 << 16;
+
+/// The steps that a call may take before its result is weighed. `None` if it is not to be tried.
+fn cost(function: &str, values: &[Value]) -> Option<usize> {
+    let weight: usize = values.iter().map(Value::weight).sum();
+    let search = |pattern: &Value, text: &Value| {
+        let length = text.weight();
+        // A search may read to the end of the text for each of its matches.
+        let steps = PATTERN_STEPS * text.template_parts().len()
+            + length * (pattern.weight() * BYTES_PER_WEIGHT + length / WEIGHT_READ_PER_STEP);
+        (length <= LONGEST_SEARCHED_TEXT / BYTES_PER_WEIGHT).then_some(steps)
+    };
+    let more = match (function, values) {
+        ("regex" | "regexall", [pattern, text]) => search(pattern, text)?,
+        ("replace", [text, from, _]) if from.text().and_then(strings::between_slashes).is_some() => search(from, text)?,
+        ("fileset", _) => PATTERN_STEPS,
+        ("contains" | "index", [list, wanted]) => list.weight() * (wanted.weight() / WEIGHT_READ_PER_STEP),
+        ("setsubtract" | "setintersection" | "setproduct", _) => weight * (values.len() / WEIGHT_READ_PER_STEP),
+        _ => 0,
+    };
+    Some(weight + more)
+}
 
 impl Evaluator<'_> {
     pub(super) fn call(
@@ -46,7 +71,7 @@ impl Evaluator<'_> {
         }
         let result = match function {
             "length" => collections::call(function, &values),
-            _ if self.spend(values.iter().map(Value::weight).sum()) => self
+            _ if cost(function, &values).is_some_and(|steps| self.budget.spend(steps)) => self
                 .with_files(function, &values, frame)
                 .or_else(|| strings::call(function, &values))
                 .or_else(|| collections::call(function, &values)),
@@ -57,7 +82,7 @@ impl Evaluator<'_> {
                 values.iter().find(|value| !value.is_known()).map_or_else(|| format!("{function}()"), Value::cause);
             Ok(Value::unknown(label, Origin::Derived, values))
         })?;
-        self.spend(value.weight());
+        self.budget.spend(if value.is_too_large() { MAX_WEIGHT } else { value.weight() });
         Ok(value)
     }
 
@@ -66,9 +91,10 @@ impl Evaluator<'_> {
         join(&self.scopes[0].module.folder, path.text()?)
     }
 
-    pub(super) fn file(&self, path: &Value) -> Value {
+    pub(super) fn file(&mut self, path: &Value) -> Value {
         match self.scanned_path(path).and_then(|path| self.files.get(&path)) {
-            Some(file) => file.code().into(),
+            Some(file) if self.budget.spend(file.code().len() / BYTES_PER_WEIGHT) => file.code().into(),
+            Some(_) => beyond_limits(),
             None => {
                 let name = path.shown();
                 let name = join("", &name).unwrap_or(name);
@@ -92,7 +118,7 @@ impl Evaluator<'_> {
                 let glob = globset::GlobBuilder::new(pattern.text()?).literal_separator(true).build().ok()?;
                 let glob = globset::GlobSet::builder().add(glob).build().ok()?;
                 let files = self.files.under(&folder);
-                self.spend(files.len());
+                self.budget.spend(files.len());
                 let names = files.iter().map(|file| file.path[folder.len()..].trim_start_matches('/'));
                 let found: Vec<Value> = names.filter(|name| glob.is_match(name)).map(Value::from).collect();
                 (!found.is_empty()).then(|| Value::set(found))?
@@ -102,7 +128,7 @@ impl Evaluator<'_> {
     }
 
     fn render(&mut self, text: &Value, variables: &Value, frame: &Frame) -> Option<Evaluated> {
-        self.spend(text.weight());
+        self.budget.spend(text.weight());
         let template = syntax::template(text.text().filter(|_| !variables.is_unknown())?)?;
         Some(self.evaluate(&template, &mut Frame { scope: frame.scope, bindings: variables.entries() }))
     }

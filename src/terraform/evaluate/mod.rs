@@ -1,9 +1,11 @@
 //! Evaluates a root module into its resources. Everything is evaluated on demand and once, so
 //! declarations may come in any order, and the work is bounded by steps and never by time.
 
+mod budget;
 mod collections;
 mod expression;
 mod functions;
+mod instances;
 mod strings;
 mod types;
 
@@ -12,19 +14,19 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use budget::Budget;
+pub use budget::Reserve;
+
 use super::deployment::Resource;
 use super::module::{self, Module, Modules};
 use super::platforms;
 use super::syntax::{self, Block, Entry, Expr};
-use super::value::{Origin, Position, Value};
+use super::value::{BYTES_PER_WEIGHT, Entries, Origin, Position, Value};
 use crate::manifests::repository::{Files, Notices};
 use crate::source::SourceFile;
 
-const MAX_STEPS: usize = 5_000_000;
-const MAX_INSTANCES: usize = 50_000;
-const MAX_AGENTS: usize = 5_000;
-const MAX_COUNT: usize = 256;
-const MAX_FOR_EACH: usize = 1024;
+/// Looking through a value that exists costs less than making one.
+const WEIGHT_READ_PER_STEP: usize = 16;
 const META_ARGUMENTS: [&str; 6] = ["count", "for_each", "depends_on", "lifecycle", "provider", "providers"];
 
 /// An expression that Terraform would reject, which `try` and `can` catch.
@@ -83,10 +85,12 @@ struct Evaluator<'a> {
     by_address: FxHashMap<Rc<str>, usize>,
     /// By the index of a scope, or for an attribute of an instance. `None` while it is evaluated.
     memo: FxHashMap<(Slot, usize, &'a str), Option<Value>>,
-    agents: usize,
-    steps: usize,
+    budget: Budget,
     depth: usize,
-    is_cut_short: bool,
+}
+
+fn beyond_limits() -> Value {
+    Value::opaque("an expression beyond the limits of evaluation")
 }
 
 /// Later variable files win over earlier ones, and `inputs` over them all.
@@ -96,6 +100,7 @@ pub fn resources<'a>(
     files: Files<'a>,
     variable_files: &[&std::sync::Arc<SourceFile>],
     inputs: &Inputs,
+    reserve: &mut Reserve,
     notices: &'a mut Notices,
 ) -> Vec<Resource> {
     let mut evaluator = Evaluator {
@@ -107,16 +112,16 @@ pub fn resources<'a>(
         instances: Vec::new(),
         by_address: FxHashMap::default(),
         memo: FxHashMap::default(),
-        agents: 0,
-        steps: 0,
+        budget: Budget::drawn_from(reserve),
         depth: 0,
-        is_cut_short: false,
     };
     for file in variable_files {
         evaluator.load_variables(file);
     }
     evaluator.inputs.extend(inputs.clone());
-    evaluator.run()
+    let resources = evaluator.run();
+    evaluator.budget.charge_to(reserve);
+    resources
 }
 
 impl<'a> Evaluator<'a> {
@@ -131,7 +136,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn run(mut self) -> Vec<Resource> {
+    fn run(&mut self) -> Vec<Resource> {
         let mut scope = 0;
         while let Some(&Scope { module, .. }) = self.scopes.get(scope) {
             for (file, error) in &module.errors {
@@ -145,7 +150,7 @@ impl<'a> Evaluator<'a> {
         let mut resources: Vec<Resource> = (0..self.instances.len()).filter_map(|index| self.resource(index)).collect();
         resources.sort_by(|a, b| a.address.cmp(&b.address));
         let agent = resources.iter().find(|resource| platforms::is_agent_type(&resource.kind));
-        if self.is_cut_short
+        if self.budget.is_cut_short
             && let Some(resource) = agent.or(resources.first())
         {
             let message = "this configuration is too large or too deep to evaluate in full, so agents or reach may be missing; scan its plan with --tf-plan";
@@ -198,13 +203,19 @@ impl<'a> Evaluator<'a> {
     }
 
     fn settings(&mut self, index: usize) -> Value {
-        let body = &self.instances[index].block.body;
+        let block = self.instances[index].block;
+        let mut entries = Entries::new();
         // Backwards, because the first to be evaluated is kept and an override comes last.
-        let entries = body.entries.iter().rev().filter_map(|entry| {
-            let name = entry.key.literal().filter(|name| !META_ARGUMENTS.contains(name))?;
-            Some((name.into(), (self.value_of(index, entry)?, entry.position.clone())))
-        });
-        Value::map(entries.collect(), body.position.clone())
+        for entry in block.body.entries.iter().rev() {
+            let Some(name) = entry.key.literal().filter(|name| !META_ARGUMENTS.contains(name)) else { continue };
+            let value = self.value_of(index, entry).unwrap_or_default();
+            // Instances may share a value, but the platforms' readers visit it for each.
+            if !self.budget.hold(block, name.len() / BYTES_PER_WEIGHT + value.weight()) {
+                return Value::too_large();
+            }
+            entries.insert(name.into(), (value, entry.position.clone()));
+        }
+        Value::map(entries, block.body.position.clone())
     }
 
     fn once(&mut self, key: (Slot, usize, &'a str), evaluate: impl FnOnce(&mut Self) -> Value) -> Value {
@@ -263,7 +274,9 @@ impl<'a> Evaluator<'a> {
 
     /// What the block of an instance sets.
     fn argument(&mut self, index: usize, name: &str) -> Option<Value> {
-        self.value_of(index, self.instances[index].block.body.entry(name)?)
+        let body = &self.instances[index].block.body;
+        self.budget.spend(body.entries.len() / WEIGHT_READ_PER_STEP);
+        self.value_of(index, body.entry(name)?)
     }
 
     fn value_of(&mut self, index: usize, entry: &'a Entry) -> Option<Value> {
@@ -298,136 +311,9 @@ impl<'a> Evaluator<'a> {
                 written.filter(|name| !META_ARGUMENTS.contains(name)).chain(["id", "arn"]).collect()
             }
         };
+        if !self.budget.spend(names.len()) {
+            return beyond_limits();
+        }
         Value::object(names.into_iter().map(|name| (name, self.attribute(address, name))))
-    }
-
-    /// A block's one instance, or the list or map of them that `count` or `for_each` makes.
-    fn block(&mut self, scope: usize, key: &str) -> Value {
-        match self.scopes[scope].module.blocks.get_key_value(key) {
-            Some((key, block)) => self.once((Slot::Block, scope, key), |this| this.expand(scope, key, block)),
-            None => Value::opaque(key),
-        }
-    }
-
-    fn expand(&mut self, scope: usize, key: &str, block: &'a Block) -> Value {
-        let address = format!("{}{key}", self.scopes[scope].prefix);
-        let frame = &mut Frame { scope, bindings: Vec::new() };
-        let count = |index: Value| vec![("count".into(), Value::object([("index", index)]))];
-        let each = |key: Value, value: Value| vec![("each".into(), Value::object([("key", key), ("value", value)]))];
-        let (repetition, bindings) = if let Some(expr) = block.body.get("count") {
-            let repetition = self.settle(expr, frame);
-            if let Some(number) = repetition.number() {
-                return (0..self.capped(number as usize, MAX_COUNT, &address, block))
-                    .map(|index| {
-                        self.instantiate(
-                            format!("{address}[{index}]"),
-                            block,
-                            scope,
-                            count(Value::Number(index as f64)),
-                            None,
-                        )
-                    })
-                    .collect();
-            }
-            (repetition, count(Value::opaque("count.index")))
-        } else if let Some(expr) = block.body.get("for_each") {
-            let repetition = self.settle(expr, frame);
-            let mut members = collections::members(&repetition).unwrap_or_default();
-            if matches!(repetition, Value::Map(_) | Value::Set(_) | Value::List(_)) {
-                members.truncate(self.capped(members.len(), MAX_FOR_EACH, &address, block));
-                return Value::object(members.into_iter().map(|(key, value)| {
-                    let key = if key.number().is_some() && matches!(repetition, Value::List(_)) {
-                        value.clone()
-                    } else {
-                        key
-                    };
-                    let name = key.shown();
-                    let address = format!("{address}[{}]", serde_json::Value::from(name.as_str()));
-                    (name, self.instantiate(address, block, scope, each(key, value), None))
-                }));
-            }
-            let (keys, values) = members.into_iter().unzip();
-            let bindings = each(Value::one_of(&repetition, keys), Value::one_of(&repetition, values));
-            (repetition, bindings)
-        } else {
-            // OpenTofu's other way to make a block conditional.
-            let lifecycle = block.body.get("lifecycle").and_then(expression::only_block);
-            let enabled = lifecycle.and_then(|body| body.get("enabled")).map(|expr| self.settle(expr, frame));
-            if enabled.and_then(|enabled| enabled.truth()) == Some(false) {
-                return Value::Null;
-            }
-            return self.instantiate(address, block, scope, Vec::new(), None);
-        };
-        let only = self.instantiate(address, block, scope, bindings, Some(repetition.cause()));
-        Value::holding(&repetition, vec![only])
-    }
-
-    fn capped(&mut self, wanted: usize, limit: usize, address: &str, block: &Block) -> usize {
-        if wanted > limit
-            && let Some(position) = &block.body.position
-        {
-            self.notices.warn(
-                position.place(),
-                format!("{address} has {wanted} instances, and only the first {limit} are read"),
-            );
-        }
-        wanted.min(limit)
-    }
-
-    fn instantiate(
-        &mut self,
-        address: String,
-        block: &'a Block,
-        scope: usize,
-        bindings: Bindings,
-        uncounted: Option<String>,
-    ) -> Value {
-        let (address, index): (Rc<str>, _) = (address.into(), self.instances.len());
-        if self.by_address.contains_key(&address) {
-            return Value::Instance(address);
-        }
-        // Agents have their own allowance, so that other resources cannot crowd them out.
-        let is_agent = platforms::is_agent_type(&block.labels[0]);
-        self.agents += usize::from(is_agent);
-        let is_beyond_limit = if is_agent { self.agents > MAX_AGENTS } else { index >= MAX_INSTANCES };
-        if is_beyond_limit {
-            self.is_cut_short = true;
-            return Value::opaque(&*address);
-        }
-        self.by_address.insert(address.clone(), index);
-        self.instances.push(Instance { address: address.clone(), block, scope, bindings, inner: None, uncounted });
-        if block.keyword == "module" {
-            self.instances[index].inner = self.enter(index);
-        }
-        Value::Instance(address)
-    }
-
-    /// Makes the scope of a module call.
-    fn enter(&mut self, call: usize) -> Option<usize> {
-        let Instance { block, scope, .. } = self.instances[call];
-        let source = module::source(block).unwrap_or_default();
-        let module = self.modules.called(self.scopes[scope].module, source);
-        let is_open =
-            |module| self.outward(call).any(|instance| std::ptr::eq(self.scopes[instance.scope].module, module));
-        let problem = match module {
-            Some(module) if is_open(module) => {
-                "calls a module that is calling it, so it is not followed; break the cycle"
-            }
-            Some(module) => {
-                let (prefix, path) =
-                    (format!("{}.", self.instances[call].address), format!("{}/{source}", self.scopes[scope].path));
-                self.scopes.push(Scope { module, prefix, path, call: Some(call) });
-                return Some(self.scopes.len() - 1);
-            }
-            None if module::is_local(source) => {
-                "has a source that is not among the scanned files, so its resources are not read; scan a folder that holds both"
-            }
-            None if platforms::suggests_agents(source) => {
-                "has a remote source, so any agents in it are not listed; scan its plan with --tf-plan"
-            }
-            None => return None,
-        };
-        self.notices.warn(self.position(call)?.place(), format!("module \"{}\" {problem}", block.labels[0]));
-        None
     }
 }

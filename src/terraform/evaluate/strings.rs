@@ -1,10 +1,11 @@
 //! Functions of strings, numbers and encodings. `None` means that the result is unknown.
 
 use regex::{Captures, Regex, RegexBuilder};
+use rustc_hash::FxHashSet;
 
 use super::{Evaluated, Invalid};
 use crate::resolve::file_name;
-use crate::terraform::value::Value;
+use crate::terraform::value::{BYTES_PER_WEIGHT, MAX_WEIGHT, Origin, Value};
 
 const MAX_REGEX_BYTES: usize = 1 << 18;
 const MAX_REPLACED_BYTES: usize = 1 << 23;
@@ -63,7 +64,10 @@ fn of_known_text(function: &str, texts: &[&str]) -> Option<Evaluated> {
     Some(Ok(match (function, texts) {
         ("trimspace", [text]) => text.trim().into(),
         ("chomp", [text]) => text.trim_end_matches(['\r', '\n']).into(),
-        ("trim", [text, set]) => text.trim_matches(|character| set.contains(character)).into(),
+        ("trim", [text, set]) => {
+            let set: FxHashSet<char> = set.chars().collect();
+            text.trim_matches(|character| set.contains(&character)).into()
+        }
         ("trimprefix", [text, prefix]) => text.strip_prefix(prefix).unwrap_or(text).into(),
         ("trimsuffix", [text, suffix]) => text.strip_suffix(suffix).unwrap_or(text).into(),
         ("startswith", [text, prefix]) => Value::Bool(text.starts_with(prefix)),
@@ -100,9 +104,10 @@ fn by_parts(text: &Value, change: impl Fn(&str) -> Option<String>) -> Option<Val
     let parts = text.template_parts().iter().map(|part| match part {
         Value::Text(known) => change(known).map(Value::from),
         _ if text.is_unknown() || part.is_known() => None,
-        _ => Some(Value::unknown(part.cause(), crate::terraform::value::Origin::Derived, vec![part.clone()])),
+        _ => Some(Value::unknown(part.cause(), Origin::Derived, vec![part.clone()])),
     });
-    Some(Value::concatenate(parts.collect::<Option<Vec<_>>>()?))
+    let parts = parts.collect::<Option<Value>>()?;
+    Some(if parts.is_too_large() { parts } else { Value::concatenate(parts.children().into_iter().cloned()) })
 }
 
 fn compile(pattern: &str) -> Option<Regex> {
@@ -118,11 +123,16 @@ fn captured(regex: &Regex, found: &Captures) -> Value {
     }
 }
 
+/// The regular expression that `replace` is given as `/pattern/`.
+pub fn between_slashes(from: &str) -> Option<&str> {
+    from.strip_prefix('/')?.strip_suffix('/')
+}
+
 fn replace(text: &str, from: &str, to: &str) -> Option<String> {
     if text.len().saturating_mul(to.len()) > MAX_REPLACED_BYTES {
         return None;
     }
-    Some(match from.strip_prefix('/').and_then(|pattern| pattern.strip_suffix('/')) {
+    Some(match between_slashes(from) {
         Some(pattern) => compile(pattern)?.replace_all(text, to).into_owned(),
         None => text.replace(from, to),
     })
@@ -130,7 +140,7 @@ fn replace(text: &str, from: &str, to: &str) -> Option<String> {
 
 /// The verbs `%s`, `%d`, `%v` and `%q`, with a width or an argument's number.
 fn format(pattern: &Value, arguments: &[Value]) -> Option<Value> {
-    let (mut parts, mut next) = (Vec::new(), 0);
+    let (mut parts, mut next, mut weight) = (Vec::new(), 0, 0);
     for piece in pattern.template_parts() {
         let Some(mut rest) = piece.text() else {
             parts.push(piece.clone());
@@ -151,12 +161,17 @@ fn format(pattern: &Value, arguments: &[Value]) -> Option<Value> {
             }
             let argument = arguments.get(next)?.clone();
             next += 1;
+            weight += argument.weight();
+            if weight > MAX_WEIGHT {
+                return Some(Value::too_large());
+            }
             match &tail[..1] {
                 "q" => parts.extend(["\"".into(), argument, "\"".into()]),
                 "s" | "d" | "v" if width.is_empty() || !argument.is_known() => parts.push(argument),
                 "s" | "d" | "v" => {
                     let (text, fill) = (argument.shown(), if width.starts_with('0') { "0" } else { " " });
                     let width = width.parse::<usize>().ok().filter(|width| *width <= MAX_WIDTH)?;
+                    weight += width / BYTES_PER_WEIGHT;
                     parts.push((fill.repeat(width.saturating_sub(text.chars().count())) + &text).into());
                 }
                 _ => return None,

@@ -1,12 +1,14 @@
 //! Type constraints, which give `optional` attributes their defaults and turn lists into sets.
 
-use super::{Evaluator, Frame};
+use super::{Evaluator, Frame, WEIGHT_READ_PER_STEP};
 use crate::terraform::syntax::Expr;
 use crate::terraform::value::Value;
 
 impl Evaluator<'_> {
     pub(super) fn convert(&mut self, value: Value, constraint: &Expr, frame: &mut Frame) -> Value {
-        self.spend(1);
+        if !self.budget.spend(1 + value.weight() / WEIGHT_READ_PER_STEP) {
+            return value;
+        }
         let (name, arguments) = match constraint {
             Expr::Name(name) => (name.as_str(), &[][..]),
             Expr::Call { function, arguments, .. } => (function.as_str(), arguments.as_slice()),

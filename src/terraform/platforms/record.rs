@@ -22,6 +22,8 @@ pub struct Record<'a> {
     pub facts: AgentFacts,
     notices: &'a mut Notices,
     exposure: Exposure,
+    /// The id, line and description of each piece of evidence so far.
+    recorded: BTreeSet<(String, u32, String)>,
     delegates: BTreeSet<String>,
 }
 
@@ -61,6 +63,7 @@ impl<'a> Record<'a> {
             facts,
             notices,
             exposure: Exposure::default(),
+            recorded: BTreeSet::new(),
             delegates: BTreeSet::new(),
         };
         if let Some(cause) = &resource.uncounted {
@@ -85,9 +88,8 @@ impl<'a> Record<'a> {
         if place.path != self.facts.place.path {
             description += &format!(" (in {})", place.path);
         }
-        let evidence = Evidence { id: id.to_owned(), line: place.line, description, weight: 0 };
-        if !self.facts.evidence.contains(&evidence) {
-            self.facts.evidence.push(evidence);
+        if self.recorded.insert((id.to_owned(), place.line, description.clone())) {
+            self.facts.evidence.push(Evidence { id: id.to_owned(), line: place.line, description, weight: 0 });
         }
     }
 

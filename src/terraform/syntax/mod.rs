@@ -13,6 +13,9 @@ use super::value::{Position, Value};
 use crate::manifests::document::SyntaxError;
 use crate::source::SourceFile;
 
+/// No provider gives a block this many settings, and searching them all for each would be quadratic.
+const SETTINGS_SEARCHED: usize = 256;
+
 pub enum Expr {
     Constant(Value),
     Name(String),
@@ -108,6 +111,14 @@ impl Expr {
     }
 }
 
+impl Block {
+    /// What an instance takes besides its values, in the unit of [`Value::weight`].
+    pub fn weight(&self) -> usize {
+        const ENTRY: usize = 4;
+        ENTRY * (1 + self.body.entries.len())
+    }
+}
+
 impl Object {
     pub fn entry(&self, key: &str) -> Option<&Entry> {
         self.entries.iter().rev().find(|entry| entry.key.literal() == Some(key))
@@ -130,7 +141,7 @@ impl Object {
             }
             None => (keyword, Nested::Static(body)),
         };
-        match self.entries.iter_mut().rev().find(|entry| entry.key.literal() == Some(name)) {
+        match self.entries.iter_mut().rev().take(SETTINGS_SEARCHED).find(|entry| entry.key.literal() == Some(name)) {
             Some(Entry { value: Expr::Blocks(blocks), .. }) => blocks.push(nested),
             Some(entry) => {
                 let written = match std::mem::replace(&mut entry.value, Expr::List(Vec::new())) {
