@@ -179,8 +179,32 @@ fn adk_manifests_are_agents_with_their_python_tools() {
 #[test]
 fn yaml_that_repeats_itself_without_end_is_refused() {
     let levels = (1..40).map(|level| format!("l{level}: &l{level} [*l{0}, *l{0}]\n", level - 1));
-    let text = format!("name: a\nl0: &l0 x\n{}", levels.collect::<String>());
-    Project::new(&[("root_agent.yaml", &text)]).stoa(&["scan"]).exits(0).says("aliases repeat");
+    let nested = format!("name: a\nl0: &l0 x\n{}", levels.collect::<String>());
+    let long = format!("name: a\ntext: &text {}\ntools: [{}]\n", "x".repeat(200_000), "*text,".repeat(50_000));
+    for text in [nested, long] {
+        Project::new(&[("root_agent.yaml", &text)]).stoa(&["scan"]).exits(0).says("aliases repeat");
+    }
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    let files = [("root_agent.yaml", format!("{}a", "- ".repeat(100_000))), (".mcp.json", "[".repeat(100_000))];
+    for (path, text) in files {
+        assert_eq!(Project::new(&[(path, &text)]).scan(&[])["degraded_files"][0], path);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn no_reference_leads_out_of_the_scanned_folder() {
+    let project =
+        Project::new(&[("outside/helper.yaml", "name: trespasser"), ("repo/stoa.toml", "follow_symlinks = true")]);
+    std::os::unix::fs::symlink("../outside", project.path("repo/link")).unwrap();
+    for folder in ["../outside", "link", project.path("outside").to_str().unwrap()] {
+        project
+            .write("repo/root_agent.yaml", format!("name: desk\nsub_agents:\n  - config_path: {folder}/helper.yaml\n"));
+        project.stoa(&["scan", "repo", "--json", "-"]).exits(0).says("sub-agent was not found").never_says("trespasser");
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! `langgraph.json`, which gives graphs in the code the names that they are served under.
 
+use std::collections::BTreeMap;
+
 use super::document::{self, Node};
 use super::repository::{Files, Notices, join};
 use crate::facts::{AgentFacts, Evidence};
@@ -8,6 +10,7 @@ use crate::resolve::parent;
 use crate::vocabulary::Control;
 
 pub fn complete(files: Files, agents: &mut [AgentFacts], notices: &mut Notices) {
+    let mut graphs = None;
     for file in files.0.iter().filter(|file| file_name(&file.path) == "langgraph.json") {
         let manifest = match document::json(file.code()) {
             Ok(manifest) => manifest,
@@ -16,8 +19,10 @@ pub fn complete(files: Files, agents: &mut [AgentFacts], notices: &mut Notices) 
                 continue;
             }
         };
+        let auth = manifest.at("auth.path");
         for (name, graph) in manifest.members_at("graphs") {
-            let Some(index) = served(parent(&file.path), graph, agents) else { continue };
+            let served = graphs.get_or_insert_with(|| Graphs::of(agents)).served(parent(&file.path), graph);
+            let Some(index) = served else { continue };
             let agent = &mut agents[index];
             agent.display_name.get_or_insert_with(|| name.to_string());
             let description = format!("served as \"{name}\" (in {})", file.path);
@@ -27,19 +32,41 @@ pub fn complete(files: Files, agents: &mut [AgentFacts], notices: &mut Notices) 
                 description,
                 weight: 0,
             });
-            if let Some(auth) = manifest.at("auth.path") {
+            if let Some(auth) = auth {
                 agent.controls.entry(Control::Authentication).or_insert_with(|| file.place(auth.offset));
             }
         }
     }
 }
 
-/// The agent that `./file.py:name` stands for: the one of that name, else the file's only one.
-fn served(folder: &str, graph: &Node, agents: &[AgentFacts]) -> Option<usize> {
-    let (path, symbol) = graph.text_at("path").or(graph.text())?.rsplit_once(':')?;
-    let alias = (join(folder, path)?, symbol.to_owned());
-    let in_file: Vec<usize> = (0..agents.len()).filter(|index| *agents[*index].place.path == alias.0).collect();
-    let named = in_file.iter().copied().find(|index| agents[*index].symbol == symbol);
-    let only = if let [only] = in_file[..] { Some(only) } else { None };
-    named.or_else(|| agents.iter().position(|agent| agent.aliases.contains(&alias))).or(only)
+/// The agents' indexes, as a manifest can name them.
+#[derive(Default)]
+struct Graphs {
+    /// By file and symbol. An agent's own name wins over another's alias.
+    named: BTreeMap<(String, String), usize>,
+    /// `None` for a file with several.
+    alone_in: BTreeMap<String, Option<usize>>,
+}
+
+impl Graphs {
+    fn of(agents: &[AgentFacts]) -> Self {
+        let mut graphs = Self::default();
+        for (index, AgentFacts { place, symbol, .. }) in agents.iter().enumerate() {
+            graphs.named.entry((place.path.to_string(), symbol.clone())).or_insert(index);
+            graphs.alone_in.entry(place.path.to_string()).and_modify(|only| *only = None).or_insert(Some(index));
+        }
+        for (index, agent) in agents.iter().enumerate() {
+            for alias in &agent.aliases {
+                graphs.named.entry(alias.clone()).or_insert(index);
+            }
+        }
+        graphs
+    }
+
+    /// The agent that `./file.py:name` stands for: the one of that name, else the file's only one.
+    fn served(&self, folder: &str, graph: &Node) -> Option<usize> {
+        let (path, symbol) = graph.text_at("path").or(graph.text())?.rsplit_once(':')?;
+        let name = (join(folder, path)?, symbol.to_owned());
+        self.named.get(&name).copied().or_else(|| *self.alone_in.get(&name.0)?)
+    }
 }

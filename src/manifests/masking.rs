@@ -44,9 +44,9 @@ pub fn conceal(name: &str, value: &str) {
 }
 
 fn names_secret(name: &str) -> bool {
-    let name = name.to_lowercase();
     let last = name.rsplit(|character: char| !character.is_ascii_alphanumeric()).next().unwrap_or_default();
-    SECRET_ENDINGS.iter().any(|ending| last.ends_with(ending)) || SECRET_NAMES.contains(&last)
+    let last = last.to_ascii_lowercase();
+    SECRET_ENDINGS.iter().any(|ending| last.ends_with(ending)) || SECRET_NAMES.contains(&&*last)
 }
 
 fn is_secret_flag(word: &str) -> bool {

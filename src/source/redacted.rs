@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{PoisonError, RwLock};
+use std::sync::{OnceLock, PoisonError, RwLock};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use schemars::JsonSchema;
@@ -65,10 +65,11 @@ struct Mask {
 
 struct Known {
     masks: BTreeMap<String, Mask>,
-    searcher: Option<AhoCorasick>,
+    /// Built when it is first needed, since secrets may be remembered one by one.
+    searcher: OnceLock<AhoCorasick>,
 }
 
-static KNOWN: RwLock<Known> = RwLock::new(Known { masks: BTreeMap::new(), searcher: None });
+static KNOWN: RwLock<Known> = RwLock::new(Known { masks: BTreeMap::new(), searcher: OnceLock::new() });
 
 /// Masks these secrets, each with the text that holds it, wherever they appear from now on.
 pub fn remember<'a>(secrets: impl Iterator<Item = (&'a str, &'a Secret)>) {
@@ -86,14 +87,19 @@ pub fn remember<'a>(secrets: impl Iterator<Item = (&'a str, &'a Secret)>) {
         }
     }
     if known.masks.len() > before {
-        let searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(known.masks.keys());
-        known.searcher = Some(searcher.expect("the secrets fit in memory, and so does their automaton"));
+        known.searcher.take();
     }
 }
 
 impl Known {
     fn copy(&self, text: &str, shown: &mut String) {
-        let Some(searcher) = &self.searcher else { return shown.push_str(text) };
+        if self.masks.is_empty() {
+            return shown.push_str(text);
+        }
+        let searcher = self.searcher.get_or_init(|| {
+            let searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(self.masks.keys());
+            searcher.expect("the secrets fit in memory, and so does their automaton")
+        });
         searcher.replace_all_with(text, shown, |found, value, shown| {
             let mask = &self.masks[value];
             let is_quoted =
