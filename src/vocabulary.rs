@@ -120,8 +120,11 @@ pub const OTHER_INTEGRATIONS: &[&str] = &[
 /// The valid word that a mistyped one most likely meant.
 pub fn nearest<'a>(word: &str, valid: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
+    let length = word.chars().count();
     valid
         .into_iter()
+        // A longer word is too far anyway, and measuring how far takes the product of the lengths.
+        .filter(|candidate| length <= 2 * candidate.len())
         .map(|candidate| (strsim::damerau_levenshtein(&word, &candidate.to_lowercase()), candidate))
         .filter(|(distance, candidate)| *distance <= candidate.len().div_ceil(2))
         .min_by_key(|(distance, _)| *distance)

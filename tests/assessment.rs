@@ -257,3 +257,10 @@ fn traces_fill_monitoring_and_claims() {
         (&json!(3), &json!("DECL007"))
     );
 }
+
+#[test]
+fn a_taxonomy_has_a_bounded_number_of_dimensions() {
+    let dimensions: String = (0..257).map(|at| format!("[[dimensions]]\nid = 'd{at}'\n")).collect();
+    let project = Project::new(&[("own.toml", &format!("[taxonomy]\nid = 'own'\nversion = 1\n{dimensions}"))]);
+    project.stoa(&["scan", "--taxonomy", "own.toml"]).exits(2).says("own.toml:517: a taxonomy may have 256 dimensions");
+}

@@ -104,3 +104,30 @@ fn a_repositorys_settings_cannot_lead_outside_it() {
         }
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn nor_can_a_link_lead_them_outside() {
+    let project = Project::new(&[("outside/own.toml", "private words"), ("repo/libraries/README", "")]);
+    let link = |target, path| std::os::unix::fs::symlink(project.path(target), project.path(path)).unwrap();
+    let is_refused =
+        || project.stoa(&["scan", "repo"]).exits(2).says("leads outside the repository").never_says("private");
+    link("outside", "repo/link");
+    link("outside/own.toml", "repo/libraries/own.toml");
+    for settings in [
+        "dimensions.taxonomy = 'link/own.toml'",
+        "crosswalk.path = 'libraries/own.toml'",
+        "libraries.paths = 'libraries'",
+    ] {
+        project.write("repo/stoa.toml", settings);
+        is_refused();
+    }
+    std::fs::remove_file(project.path("repo/stoa.toml")).unwrap();
+    link("outside/own.toml", "repo/stoa.toml");
+    is_refused();
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    configured(&format!("a = {}", "[".repeat(100_000))).stoa(&["scan"]).exits(2).says("stoa.toml:1:");
+}

@@ -329,3 +329,20 @@ fn the_example_service_goes_from_init_to_a_contradiction_and_back() {
     project.edit(FILE, "\"human_approved\"", "\"bounded_autonomous\"");
     assert_eq!(contradictions(&project.scan(&[])), [""; 0]);
 }
+
+#[test]
+fn a_long_name_is_ignored_and_deep_nesting_is_refused() {
+    let long = format!("[evidence]\n{} = [{}]", "k".repeat(300_000), "{},".repeat(50_000));
+    Project::new(&[("stoa-declared.toml", &long)]).stoa(&["scan"]).exits(0).says("more than 256 bytes is ignored");
+    for deep in [format!("a = {}", "[".repeat(100_000)), format!("{}a = 1", "a.".repeat(100_000))] {
+        Project::new(&[("stoa-declared.toml", &deep)]).stoa(&["scan"]).exits(2).says("stoa-declared.toml:1:");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_file_is_not_read_through_a_link_that_leads_outside() {
+    let project = Project::new(&[("outside.toml", "private = 1"), ("repo/a.py", "")]);
+    std::os::unix::fs::symlink("../outside.toml", project.path("repo/stoa-declared.toml")).unwrap();
+    project.stoa(&["scan", "repo"]).exits(2).says("leads out of the scanned folder").never_says("private");
+}

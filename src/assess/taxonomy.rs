@@ -15,6 +15,8 @@ use crate::vocabulary::{Capability, Confidence, Control, Severity};
 
 /// Takes the findings that a taxonomy maps nowhere.
 pub const UNCLASSIFIED: &str = "unclassified";
+/// Every agent is scored in each.
+const MOST_DIMENSIONS: usize = 256;
 
 #[derive(Clone, Debug, Default)]
 pub struct Taxonomy {
@@ -95,6 +97,9 @@ impl Taxonomy {
 }
 
 fn definitions(file: &File, written: &[WrittenDimension]) -> Result<Vec<Definition>> {
+    if let Some(surplus) = written.get(MOST_DIMENSIONS) {
+        return Err(file.error(&surplus.id, format!("a taxonomy may have {MOST_DIMENSIONS} dimensions; merge some")));
+    }
     let mut dimensions: Vec<Definition> = Vec::new();
     for dimension in written {
         let id = dimension.id.get_ref().trim();

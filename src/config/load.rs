@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Config;
 use crate::disk::{cause, parse_toml, read_text};
 use crate::error::{Error, Result};
-use crate::source::line_at;
+
 use crate::vocabulary::nearest;
 
 pub const FILE_NAME: &str = "stoa.toml";
@@ -68,9 +68,9 @@ struct Checker<'a> {
 impl Checker<'_> {
     /// An error at the first line that holds `word` outside a comment.
     fn fault(&self, word: &str, problem: impl std::fmt::Display) -> Error {
-        let is_live = |at: &usize| !self.text[..*at].rsplit('\n').next().unwrap_or("").contains('#');
-        let at = self.text.match_indices(word).map(|(at, _)| at).find(is_live);
-        Error::in_file(self.shown, at.map(|at| line_at(self.text, at)), problem)
+        let is_live = |line: &str| line.find(word).is_some_and(|at| !line[..at].contains('#'));
+        let line = self.text.lines().zip(1..).find(|(line, _)| is_live(line));
+        Error::in_file(self.shown, line.map(|(_, number)| number), problem)
     }
 
     fn rule_id(&self, written: &str) -> Result<String> {

@@ -8,7 +8,7 @@ mod reader;
 mod schema;
 pub mod stub;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -115,6 +115,8 @@ impl Declarations {
 
     fn keep_risks(&mut self, written: Vec<Risk>) {
         let mut seen = BTreeMap::new();
+        let refusals = self.reader.warnings.iter().filter(|(_, text)| text.starts_with("`treatment`"));
+        let refused_lines: BTreeSet<u32> = refusals.map(|(line, _)| *line).collect();
         for (index, mut risk) in written.into_iter().enumerate() {
             let row = format!("risk_register.{index}");
             let (dimension, agent) = risk.subject();
@@ -124,11 +126,10 @@ impl Declarations {
                 dimension.is_empty() || agent.len() != 12 || !agent.bytes().all(|byte| byte.is_ascii_hexdigit());
             risk.risk_id = format!("{dimension}/{agent}");
             let treatment_line = self.reader.line_of(&format!("{row}.treatment"));
-            let was_refused =
-                |line| self.reader.warnings.iter().any(|(at, text)| *at == line && text.starts_with("`treatment`"));
+
             let why = if is_malformed {
                 "its `risk_id` is not \"<dimension>/<agent id>\"".into()
-            } else if risk.treatment.is_none() && treatment_line.is_some_and(was_refused) {
+            } else if risk.treatment.is_none() && treatment_line.is_some_and(|line| refused_lines.contains(&line)) {
                 "its `treatment` is not known".into()
             } else if let Some(first) = seen.get(&risk.risk_id) {
                 format!("line {first} has the same `risk_id`")

@@ -16,6 +16,9 @@ use crate::registry::assessment::DECLARATIONS_FILE;
 use crate::source::Redacted;
 use crate::vocabulary::nearest;
 
+/// A name that the user chooses is repeated in the path of everything under it.
+const LONGEST_NAME: usize = 256;
+
 type Key<'a> = Spanned<DeString<'a>>;
 type Item<'a> = Spanned<DeValue<'a>>;
 type Pair<'a> = (&'a Key<'a>, &'a Item<'a>);
@@ -23,7 +26,7 @@ type Pair<'a> = (&'a Key<'a>, &'a Item<'a>);
 pub struct Reader {
     line_starts: Vec<usize>,
     /// Where each key was written, by its dotted path: `agents.66d8239dad0b.owner`, `risk_register.0`.
-    pub spans: BTreeMap<String, Range<usize>>,
+    spans: BTreeMap<String, Range<usize>>,
     pub warnings: Vec<(u32, String)>,
 }
 
@@ -81,7 +84,7 @@ impl Reader {
         let mut read = Map::new();
         for field in fields {
             let Shape::Table(inner_fields) = field.shape else { continue };
-            let inner_path = join(path, field.key);
+            let inner_path = dotted(path, field.key);
             let mut inner = Vec::new();
             let headers: Vec<Pair> = pairs.extract_if(.., |(key, _)| tidy(key.get_ref()) == field.key).collect();
             for (key, item) in &headers {
@@ -100,7 +103,7 @@ impl Reader {
                 self.unknown_key(key, fields);
                 continue;
             };
-            let path = join(path, field.key);
+            let path = dotted(path, field.key);
             if self.claim(key, &path)
                 && let Some(value) = self.value(item, &field.shape, &path)?
             {
@@ -200,8 +203,12 @@ impl Reader {
             Shape::Keyed(shape) => {
                 let mut entries = Map::new();
                 for (key, item) in self.pairs(item, path)? {
+                    if key.get_ref().len() > LONGEST_NAME {
+                        self.warn(key.span(), format!("a name of more than {LONGEST_NAME} bytes is ignored"));
+                        continue;
+                    }
                     let name = Redacted::new(key.get_ref().trim()).to_lowercase();
-                    let path = join(path, &name);
+                    let path = dotted(path, &name);
                     if self.claim(key, &path) {
                         entries.extend(self.value(item, shape, &path)?.map(|value| (name, value)));
                     }
@@ -320,7 +327,7 @@ fn find<'f>(fields: &'f [Field], key: &Key) -> Option<&'f Field> {
     fields.iter().find(|field| field.key == key)
 }
 
-fn join(path: &str, key: &str) -> String {
+fn dotted(path: &str, key: &str) -> String {
     if path.is_empty() { key.into() } else { format!("{path}.{key}") }
 }
 
@@ -330,7 +337,7 @@ fn home_of(key: &Key, fields: &[Field], path: &str) -> Option<String> {
         return Some(path.into());
     }
     fields.iter().rev().find_map(|field| {
-        let path = join(path, field.key);
+        let path = dotted(path, field.key);
         match field.shape {
             Shape::Table(inner) => home_of(key, inner, &path),
             Shape::Keyed(Shape::Table(inner)) => home_of(key, inner, &format!("{path}.\"<id>\"")),
