@@ -288,3 +288,21 @@ fn a_flow_is_seeded_sink_first_and_its_dismissal_leaves_the_score() {
     project.stoa(&[GATE, &["--dashboard"]].concat()).exits(0);
     assert!(project.read("stoa-dashboard.html").contains("Revoked long ago."));
 }
+
+#[cfg(unix)]
+#[test]
+fn no_link_leads_out_of_a_workspace() {
+    let links =
+        [("findings", "outside"), ("findings/a.json", "outside/a.json"), (".mantis_state.json", "outside/a.json")];
+    for (link, target) in links {
+        let project = Project::new(&[("outside/a.json", "{}"), ("repo/a.py", &support::leak())]);
+        let link = project.path(&format!("repo/workspace/{link}"));
+        std::fs::create_dir_all(link.parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(project.path(target), link).unwrap();
+        for command in ["mantis check", "mantis seed repo --workspace", "scan repo --verdicts"] {
+            let words: Vec<&str> = command.split(' ').chain(["repo/workspace"]).collect();
+            project.stoa(&words).exits(2).says("a link leads out of the workspace");
+        }
+        assert_eq!(std::fs::read_dir(project.path("outside")).unwrap().count(), 1);
+    }
+}

@@ -212,10 +212,10 @@ fn the_bill_of_materials_links_agents_tools_models_and_services() {
 
 #[cfg(unix)]
 #[test]
-fn history_is_neither_written_nor_pruned_through_a_link() {
-    let (project, elsewhere) = (desk(), Project::new(&[]));
+fn history_is_not_read_written_or_pruned_through_a_link() {
+    let (project, elsewhere) = (desk(), Project::new(&[("history/private.json", "{}")]));
     project.commit();
     std::os::unix::fs::symlink(elsewhere.root(), project.path(".stoa")).unwrap();
-    project.stoa(&["dashboard"]).exits(0).says("the trends show only this commit");
-    assert_eq!(std::fs::read_dir(elsewhere.root()).unwrap().count(), 0);
+    project.stoa(&["dashboard"]).exits(0).says("the trends show only this commit").never_says("private");
+    assert_eq!(std::fs::read_dir(elsewhere.path("history")).unwrap().count(), 1);
 }

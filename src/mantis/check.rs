@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::contract;
-use super::workspace::{STATE, finding_files};
+use super::workspace::{STATE, finding_files, inside};
 use crate::disk;
 use crate::error::{Error, Result};
 use crate::source::Redacted;
@@ -34,6 +34,7 @@ pub fn check(workspace: &Path) -> Result<Report> {
     let findings = finding_files(workspace)?.into_iter().map(|(path, _)| (path, &contract::FINDING));
     let mut report = Report::default();
     for (path, shape) in others.chain(findings) {
+        let path = inside(workspace, path)?;
         let shown = path.display().to_string();
         report.files += 1;
         match disk::read_text(&path) {

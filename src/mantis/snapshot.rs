@@ -118,7 +118,8 @@ impl Code {
 /// A registry or a SARIF log that an earlier run wrote under a name of the user's choice.
 fn is_signed_by_stoa(path: &Path) -> bool {
     let mut opening = Vec::new();
-    let is_read = path.is_file() && File::open(path).and_then(|file| file.take(400).read_to_end(&mut opening)).is_ok();
+    let is_read = path.symlink_metadata().is_ok_and(|found| found.is_file())
+        && File::open(path).and_then(|file| file.take(400).read_to_end(&mut opening)).is_ok();
     let opening: String = String::from_utf8_lossy(&opening).to_lowercase().split_whitespace().collect();
     is_read && [r#""tool":{"name":"stoa""#, r#""driver":{"name":"stoa""#].iter().any(|mark| opening.contains(mark))
 }

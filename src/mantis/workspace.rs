@@ -57,7 +57,7 @@ impl Workspace {
 
     pub fn open(folder: &Path) -> Result<Self> {
         let mut workspace = Self::empty(folder);
-        let state = folder.join(STATE);
+        let state = inside(folder, folder.join(STATE))?;
         if state.exists() {
             workspace.state = read_object(&state)?;
         }
@@ -106,10 +106,20 @@ fn read_object(path: &Path) -> Result<Value> {
     Ok(Value::Object(object))
 }
 
-fn children(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+/// A workspace may be part of the repository, and so may hold links that the repository planted.
+pub fn inside(workspace: &Path, path: PathBuf) -> Result<PathBuf> {
+    if disk::leads_out(workspace, &path) {
+        let problem = "a link leads out of the workspace; remove it";
+        return Err(Error::in_file(&path.display().to_string(), None, problem));
+    }
+    Ok(path)
+}
+
+fn children(workspace: &Path, folder: PathBuf) -> Result<Vec<PathBuf>> {
+    let entries = inside(workspace, folder)?.read_dir().into_iter().flatten().flatten();
+    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
     paths.sort();
-    paths
+    Ok(paths)
 }
 
 /// Each finding's file, and whether it is archived. Duplicates that Mantis set aside are in `.trash`.
@@ -124,17 +134,21 @@ pub fn finding_files(workspace: &Path) -> Result<Vec<(PathBuf, bool)>> {
             name.strip_prefix("findings_pass_").or_else(|| name.strip_prefix("loop")?.strip_suffix("_findings"))?;
         Some(number.parse().unwrap_or(0))
     };
-    let mut passes: Vec<_> =
-        children(&workspace.join("archive")).into_iter().filter_map(|path| Some((pass_of(&path)?, path))).collect();
+    let mut passes: Vec<_> = children(workspace, workspace.join("archive"))?
+        .into_iter()
+        .filter_map(|path| Some((pass_of(&path)?, path)))
+        .collect();
     passes.sort_by(|a, b| b.cmp(a));
     let folders =
         std::iter::once((workspace.join("findings"), false)).chain(passes.into_iter().map(|(_, path)| (path, true)));
     let mut files = Vec::new();
     for (folder, is_archived) in folders {
-        let paths = children(&folder).into_iter().chain(children(&folder.join(".trash")));
+        let paths = [children(workspace, folder.clone())?, children(workspace, folder.join(".trash"))?].concat();
         let is_finding =
             |path: &PathBuf| path.is_file() && path.extension().is_some_and(|extension| extension == "json");
-        files.extend(paths.filter(is_finding).map(|path| (path, is_archived)));
+        for path in paths.into_iter().filter(is_finding) {
+            files.push((inside(workspace, path)?, is_archived));
+        }
     }
     Ok(files)
 }

@@ -80,6 +80,9 @@ pub fn record(root: &Path, registry: &Registry, keep: usize, warn: fn(String)) -
 }
 
 fn read(root: &Path, warn: fn(String)) -> Vec<(PathBuf, Entry)> {
+    if disk::leads_out(root, &root.join(FOLDER)) {
+        return Vec::new();
+    }
     let files = std::fs::read_dir(root.join(FOLDER)).into_iter().flatten().flatten();
     let files = files.filter(|file| file.file_type().is_ok_and(|kind| kind.is_file()));
     let mut paths: Vec<PathBuf> =
