@@ -1,11 +1,12 @@
 //! Which files were renamed, and which lines were added.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Pairing;
+use crate::resolve::file_name;
 use crate::source::SourceFile;
 
 /// A line that more removed files than this share says nothing about which one was renamed.
@@ -16,8 +17,22 @@ const COMMON_LINE: usize = 32;
 pub struct FileChanges {
     /// From the base's path to the head's.
     renames: FxHashMap<Arc<str>, Arc<str>>,
-    /// Every file of the head, with the lines added to it unless it is unchanged.
-    head: FxHashMap<Arc<str>, (Arc<SourceFile>, Option<AddedLines>)>,
+    /// Every file of the head.
+    head: FxHashMap<Arc<str>, HeadFile>,
+}
+
+#[derive(Clone)]
+struct HeadFile {
+    file: Arc<SourceFile>,
+    /// `None` if the file is unchanged.
+    added: Option<AddedLines>,
+    defined: OnceLock<FxHashSet<String>>,
+}
+
+impl HeadFile {
+    fn entry(file: &Arc<SourceFile>, added: Option<AddedLines>) -> (Arc<str>, Self) {
+        (file.path.clone(), Self { file: file.clone(), added, defined: OnceLock::new() })
+    }
 }
 
 #[derive(Clone)]
@@ -31,18 +46,14 @@ impl FileChanges {
         let mut files = Pairing::of(base, head);
         files
             .by(|file| Some(&file.path))
-            .by(|file| Some((file.path.rsplit('/').next(), file.text())))
+            .by(|file| Some((file_name(&file.path), file.text())))
             .by(|file| Some(file.text()));
         let alike = most_alike(&files.removed, &files.added);
         files.pairs.extend(alike);
 
         let mut changes = Self::default();
-        changes
-            .head
-            .extend(files.added.iter().map(|file| (file.path.clone(), ((*file).clone(), Some(AddedLines::All)))));
-        let compare = |(old, new): &(&Arc<SourceFile>, &Arc<SourceFile>)| {
-            (new.path.clone(), ((*new).clone(), (!Arc::ptr_eq(old, new)).then(|| added_lines(old, new))))
-        };
+        changes.head.extend(files.added.iter().map(|file| HeadFile::entry(file, Some(AddedLines::All))));
+        let compare = |(old, new): &Pair| HeadFile::entry(new, (!Arc::ptr_eq(old, new)).then(|| added_lines(old, new)));
         changes.head.extend(files.pairs.par_iter().map(compare).collect::<Vec<_>>());
         let renamed = files.pairs.iter().filter(|(old, new)| old.path != new.path);
         changes.renames.extend(renamed.map(|(old, new)| (old.path.clone(), new.path.clone())));
@@ -55,30 +66,31 @@ impl FileChanges {
     }
 
     pub fn is_unchanged(&self, path: &str) -> bool {
-        self.head.get(path).is_some_and(|(_, added)| added.is_none())
+        self.head.get(path).is_some_and(|head| head.added.is_none())
     }
 
     pub fn is_added(&self, path: &str, line: u32) -> bool {
-        match self.head.get(path) {
-            Some((_, Some(AddedLines::All))) => true,
-            Some((_, Some(AddedLines::These(lines)))) => lines.contains(&line),
-            _ => false,
+        match self.head.get(path).and_then(|head| head.added.as_ref()) {
+            Some(AddedLines::All) => true,
+            Some(AddedLines::These(lines)) => lines.contains(&line),
+            None => false,
         }
     }
 
     /// Whether what a base's file defined under this name is still defined in it.
     pub fn still_defines(&self, base_path: &str, name: &str) -> bool {
         let name = name.rsplit('.').next().unwrap_or(name);
-        let Some((file, _)) = self.head.get(self.head_path(base_path)).filter(|_| !name.is_empty()) else {
-            return false;
-        };
-        file.code().match_indices(name).any(|(at, _)| {
-            let is_whole =
-                !file.code()[at + name.len()..].starts_with(|letter: char| letter.is_alphanumeric() || letter == '_');
-            is_whole
-                && ["def ", "function ", "const ", "async "].iter().any(|keyword| file.code()[..at].ends_with(keyword))
-        })
+        let head = self.head.get(self.head_path(base_path));
+        head.is_some_and(|head| head.defined.get_or_init(|| defined_names(head.file.code())).contains(name))
     }
+}
+
+fn defined_names(code: &str) -> FxHashSet<String> {
+    let keywords =
+        ["def ", "function ", "const ", "async "].into_iter().flat_map(|keyword| code.match_indices(keyword));
+    let ends_name = |letter: char| !letter.is_alphanumeric() && !matches!(letter, '_' | '$' | '#');
+    let names = keywords.filter_map(|(at, keyword)| code[at + keyword.len()..].split(ends_name).next());
+    names.filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }
 
 type Pair<'a> = (&'a Arc<SourceFile>, &'a Arc<SourceFile>);

@@ -9,9 +9,10 @@ use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 
 use super::document::ChangeKind;
 use super::evidence;
+use super::roster::{Handle, Roster};
 use crate::disk;
 use crate::error::{Error, Result};
-use crate::registry::{Agent, Registry};
+use crate::registry::Agent;
 use crate::source::Redacted;
 use crate::tree::Tree;
 
@@ -74,28 +75,34 @@ pub enum Status {
     Expired,
 }
 
-impl Approval {
-    pub fn is_about(&self, agent: &Agent) -> bool {
-        if self.agent_id.is_empty() {
-            self.agent_name == agent.name
-        } else {
-            self.agent_id == agent.id || agent.id_aliases.contains(&self.agent_id)
-        }
-    }
+/// The change that an approval is of.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Subject<'a>(ChangeKind, &'a str);
 
+impl<'a> Subject<'a> {
     /// A new agent's entry names the agent again in `value`, which adds nothing.
-    pub fn names(&self, kind: ChangeKind, value: &str) -> bool {
-        self.kind == kind && (kind == ChangeKind::NewAgent || self.value == value)
+    pub fn new(kind: ChangeKind, value: &'a str) -> Self {
+        Self(kind, if kind == ChangeKind::NewAgent { "" } else { value })
+    }
+}
+
+impl Approval {
+    pub(super) fn handle(&self) -> Handle<'_> {
+        if self.agent_id.is_empty() { Handle::Name(&self.agent_name) } else { Handle::Id(&self.agent_id) }
     }
 
-    pub fn status(&self, head: &Registry, today: Date) -> Status {
+    pub(super) fn subject(&self) -> Subject<'_> {
+        Subject::new(self.kind, &self.value)
+    }
+
+    pub fn status(&self, head: &Roster, today: Date) -> Status {
         let holds = |agent: &Agent| {
             evidence::digest(head, agent, self.kind, &self.value)
                 .is_some_and(|now| self.evidence.as_ref().is_none_or(|then| *then == now))
         };
         match &self.expires {
             Some(day) if *day < today.to_string() => Status::Expired,
-            _ if head.agents.iter().any(|agent| self.is_about(agent) && holds(agent)) => Status::Active,
+            _ if head.known_as(self.handle()).iter().copied().any(holds) => Status::Active,
             _ => Status::Stale,
         }
     }
@@ -162,8 +169,7 @@ impl Approvals {
             .as_array_of_tables_mut()
             .ok_or_else(|| fault("write each entry under its own [[approval]]".into()))?;
         for approval in fresh {
-            let is_same =
-                |old: &Approval| old.agent_id == approval.agent_id && old.names(approval.kind, &approval.value);
+            let is_same = |old: &Approval| old.agent_id == approval.agent_id && old.subject() == approval.subject();
             let index = self.entries.iter().position(is_same).unwrap_or_else(|| {
                 let mut table = Table::new();
                 table.decor_mut().set_prefix(format!("{}\n", std::mem::take(&mut lead)));

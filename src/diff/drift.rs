@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::document::{Change, ChangeKind, Direction};
 use super::protection;
 use crate::compare::{FileChanges, Origin, Pairing};
@@ -19,6 +21,11 @@ pub fn place_of(tool: &Tool) -> Location {
     Location { path: tool.path.clone(), line: tool.line, cell: tool.cell, ..Location::default() }
 }
 
+/// Of namesakes, the first.
+pub fn tools_by_name(tools: &[Tool]) -> FxHashMap<&str, &Tool> {
+    tools.iter().rev().map(|tool| (&*tool.name, tool)).collect()
+}
+
 pub fn has_side_effect(tool: &Tool) -> bool {
     tool.high_impact || tool.money_action
 }
@@ -34,7 +41,8 @@ pub fn high_if(matters: bool) -> Severity {
 }
 
 fn missing<'a>(from: &'a [String], all: &'a [String]) -> impl Iterator<Item = &'a String> {
-    all.iter().filter(|item| !from.contains(item))
+    let from: FxHashSet<&String> = from.iter().collect();
+    all.iter().filter(move |item| !from.contains(item))
 }
 
 impl<'a> Changes<'a> {
@@ -232,14 +240,10 @@ fn pair_tools<'a>(base: &'a Agent, head: &'a Agent, files: &'a FileChanges) -> P
         .round(|tool, origin| Some((&tool.name, file(tool, origin), reach(tool))), |_, _| true)
         .by(|tool| Some(&tool.name))
         .by(|tool| Some((tool.symbol.as_ref()?, reach(tool))))
-        .by(|tool| Some((code_digest(tool)?, reach(tool))))
+        .by(|tool| Some((tool.code_digest.as_ref()?, reach(tool))))
         .round(
             |tool, origin| Some((file(tool, origin), reach(tool), params(tool))),
             |old, new| !old.params.is_empty() || old.line == new.line,
         );
     tools
-}
-
-pub fn code_digest(tool: &Tool) -> Option<&str> {
-    tool.code_digest.as_deref()
 }

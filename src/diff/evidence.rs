@@ -1,16 +1,15 @@
 //! What an approval is bound to. It is read from the head alone, and from nothing that a move or a
 //! formatter changes.
 
-use std::collections::BTreeSet;
-
 use super::document::ChangeKind;
-use super::drift::{code_digest, has_side_effect};
+use super::drift::has_side_effect;
 use super::protection::OWN_CODE;
+use super::roster::Roster;
 use crate::facts::short_digest;
-use crate::registry::{Agent, Effect, Registry, Tool};
+use crate::registry::{Agent, Effect, Tool};
 
 /// A digest of the code and the protections behind a change. `None` if the agent has no such thing.
-pub fn digest(registry: &Registry, agent: &Agent, kind: ChangeKind, value: &str) -> Option<String> {
+pub fn digest(head: &Roster, agent: &Agent, kind: ChangeKind, value: &str) -> Option<String> {
     let lists = |list: &[String]| list.iter().any(|item| item == value);
     let tools = |agent: &Agent, counts: &dyn Fn(&Tool) -> bool| {
         agent.tools.iter().filter(|tool| counts(tool)).map(describe_tool).collect::<Vec<_>>()
@@ -36,7 +35,7 @@ pub fn digest(registry: &Registry, agent: &Agent, kind: ChangeKind, value: &str)
     let mut parts = match kind {
         ChangeKind::Capability => lists(&agent.capabilities).then(|| behind_capability(agent))?,
         ChangeKind::DelegatedCapability => lists(&agent.delegated_capabilities)
-            .then(|| delegates(registry, agent).into_iter().flat_map(behind_capability).collect())?,
+            .then(|| head.delegates(agent).into_iter().flat_map(behind_capability).collect())?,
         ChangeKind::Integration => {
             lists(&agent.integrations).then(|| tools(agent, &|tool| lists(&tool.integrations)))?
         }
@@ -59,7 +58,7 @@ pub fn digest(registry: &Registry, agent: &Agent, kind: ChangeKind, value: &str)
 
 fn describe_tool(tool: &Tool) -> String {
     let approval = if tool.approval.is_some() { "approved" } else { "" };
-    let code = code_digest(tool).unwrap_or("");
+    let code = tool.code_digest.as_deref().unwrap_or("");
     format!("{}|{}|{code}|{approval}|{}", tool.name, tool.capabilities.join(","), describe_effects(&tool.effects))
 }
 
@@ -69,15 +68,4 @@ fn describe_effects(effects: &[Effect]) -> String {
         format!("{},{},{guards};", effect.capability, effect.approval.is_some())
     };
     effects.iter().map(describe).collect()
-}
-
-/// Every agent that this one hands off to, at any depth.
-fn delegates<'a>(registry: &'a Registry, agent: &'a Agent) -> Vec<&'a Agent> {
-    let (mut seen, mut pending, mut found) = (BTreeSet::from([&agent.id]), vec![agent], Vec::new());
-    while let Some(next) = pending.pop() {
-        let fresh = next.delegates_to.iter().filter(|id| seen.insert(id));
-        pending.extend(fresh.filter_map(|id| registry.agents.iter().find(|other| other.id == *id)));
-        found.extend((next.id != agent.id).then_some(next));
-    }
-    found
 }

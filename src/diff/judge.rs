@@ -1,7 +1,11 @@
 //! Holds approvals against changes, and remembers which ones counted.
 
-use super::approvals::{self, Approval, Approvals, Status};
+use rustc_hash::FxHashMap;
+
+use super::approvals::{self, Approval, Approvals, Status, Subject};
 use super::document::{ApprovalReport, Change, ChangeKind, DimensionDelta, Direction};
+use super::drift::tools_by_name;
+use super::roster::{Handle, Roster};
 use crate::registry::{Agent, Registry};
 use crate::vocabulary::{Severity, is_high_impact};
 
@@ -9,22 +13,27 @@ pub struct Judge<'a> {
     file: String,
     /// Each with whether it has been applied.
     entries: Vec<(&'a Approval, Status, bool)>,
+    /// The index of the first active entry for each change of each agent.
+    active: FxHashMap<(Handle<'a>, Subject<'a>), usize>,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(head: &Registry, approvals: &'a Approvals) -> Self {
-        let today = approvals::today();
-        Self {
-            file: approvals.path(),
-            entries: approvals.entries.iter().map(|entry| (entry, entry.status(head, today), false)).collect(),
+        let (head, today) = (Roster::of(head), approvals::today());
+        let entries: Vec<_> =
+            approvals.entries.iter().map(|entry| (entry, entry.status(&head, today), false)).collect();
+        let mut active = FxHashMap::default();
+        for (index, &(entry, ..)) in entries.iter().enumerate().filter(|(_, (_, status, _))| *status == Status::Active)
+        {
+            active.entry((entry.handle(), entry.subject())).or_insert(index);
         }
+        Self { file: approvals.path(), entries, active }
     }
 
     fn applies(&mut self, agent: &Agent, kind: ChangeKind, value: &str) -> bool {
-        let counts = |(entry, status, _): &&mut (&Approval, Status, bool)| {
-            *status == Status::Active && entry.names(kind, value) && entry.is_about(agent)
-        };
-        self.entries.iter_mut().find(counts).map(|(_, _, is_applied)| *is_applied = true).is_some()
+        let subject = Subject::new(kind, value);
+        let first = Handle::all_of(agent).filter_map(|handle| self.active.get(&(handle, subject)).copied()).min();
+        first.inspect(|index| self.entries[*index].2 = true).is_some()
     }
 
     pub fn approve(&mut self, agent: &Agent, changes: &mut [Change], dimensions: &mut [DimensionDelta]) {
@@ -40,8 +49,9 @@ impl<'a> Judge<'a> {
             .filter(|change| change.approved && change.kind == ChangeKind::Capability)
             .map(|change| change.value.clone())
             .collect();
+        let tools = tools_by_name(&agent.tools);
         for change in changes.iter_mut().filter(|change| change.kind == ChangeKind::Tool && change.is_escalation()) {
-            let Some(tool) = agent.tools.iter().find(|tool| *tool.name == change.value) else { continue };
+            let Some(tool) = tools.get(&*change.value) else { continue };
             let mut needed = tool
                 .capabilities
                 .iter()

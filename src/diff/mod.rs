@@ -6,11 +6,13 @@ mod drift;
 pub mod evidence;
 mod judge;
 mod protection;
+mod roster;
 
 use approvals::Approvals;
 pub use document::*;
-use drift::{Changes, has_side_effect};
+use drift::{Changes, has_side_effect, tools_by_name};
 use judge::Judge;
+pub use roster::Roster;
 use rustc_hash::FxHashMap;
 
 use crate::compare::{FileChanges, ReviewItem, ReviewKind, Side, pair_agents, pair_findings};
@@ -171,12 +173,11 @@ fn changed(
         return None;
     }
     judge.approve(head, &mut changes, &mut dimension_delta);
+    let tools = [&head.tools, &base.tools].map(|tools| tools_by_name(tools));
     let member = |change: &Change| Member {
         id: change.value.clone(),
         high_impact: match change.kind {
-            ChangeKind::Tool => {
-                head.tools.iter().chain(&base.tools).find(|tool| *tool.name == change.value).map(has_side_effect)
-            }
+            ChangeKind::Tool => tools.iter().find_map(|tools| tools.get(&*change.value).copied()).map(has_side_effect),
             ChangeKind::Capability | ChangeKind::DelegatedCapability => Some(is_high_impact(&change.value)),
             _ => None,
         },

@@ -49,6 +49,7 @@ pub fn seed(registry: &Registry, workspace: &Workspace, snapshot: &Snapshot, low
         workspace.records.iter().partition(|record| record.is_archived);
     let live: BTreeMap<_, _> =
         live.into_iter().rev().filter_map(|record| Some((record.fingerprint()?, record))).collect();
+    let archive = Archive::of(&archived, &present);
     let mut seeded = Seeded { written: 0, kept: 0, investigations: None };
     for finding in findings {
         let ids = || (0..).map(|attempt| uuid(&format!("{}:{attempt}", finding.fingerprint)));
@@ -63,7 +64,7 @@ pub fn seed(registry: &Registry, workspace: &Workspace, snapshot: &Snapshot, low
         let id = earlier.and_then(|record| record.text("id")).map(str::to_owned);
         let id = id.or_else(|| ids().find(|id| !by_name.contains_key(&**id))).unwrap_or_default();
         let mut document = document(finding, &id, workspace, snapshot, &time);
-        document["lineage_id"] = lineage(finding, &archived, &present).into();
+        document["lineage_id"] = archive.lineage(finding).into();
         document[PROVENANCE][SEAL] = seal(&document).into();
         let new_path = workspace.folder.join("findings").join(format!("{id}.json"));
         disk::write(earlier.map_or(&new_path, |record| &record.path), disk::to_json(&document))?;
@@ -98,16 +99,37 @@ fn signature(finding: &Finding) -> String {
     short_digest(&format!("{title}|{}|{}", finding.cwe.as_deref().unwrap_or(""), finding.path), 16)
 }
 
-/// An archived copy of this very finding gives the lineage; failing that, one with its signature that is no other present finding's.
-fn lineage(finding: &Finding, archived: &[&Record], present: &BTreeSet<&str>) -> String {
-    let signature = signature(finding);
-    let same = archived.iter().find(|record| record.fingerprint() == Some(&finding.fingerprint));
-    let is_free = |record: &Record| record.fingerprint().is_none_or(|fingerprint| !present.contains(fingerprint));
-    let alike = archived.iter().filter(|record| record.text("signature") == Some(&signature) && is_free(record));
-    let ancestor =
-        same.or_else(|| alike.min_by_key(|record| record.finding["code_paths"] != json!(code_paths(finding))));
-    let inherited = ancestor.and_then(|record| record.text("lineage_id").or(record.text("id")));
-    inherited.map_or_else(|| uuid(&format!("{}:lineage", finding.fingerprint)), str::to_owned)
+/// The records of earlier passes, each under what a finding can inherit its lineage by. The latest wins.
+#[derive(Default)]
+struct Archive<'w> {
+    by_fingerprint: BTreeMap<&'w str, &'w Record>,
+    /// These two leave out the records of findings that are still present.
+    by_signature_and_places: BTreeMap<(&'w str, String), &'w Record>,
+    by_signature: BTreeMap<&'w str, &'w Record>,
+}
+
+impl<'w> Archive<'w> {
+    fn of(latest_first: &[&'w Record], present: &BTreeSet<&str>) -> Self {
+        let mut archive = Self::default();
+        for &record in latest_first.iter().rev() {
+            archive.by_fingerprint.extend(record.fingerprint().map(|fingerprint| (fingerprint, record)));
+            let is_free = record.fingerprint().is_none_or(|fingerprint| !present.contains(fingerprint));
+            if let Some(signature) = record.text("signature").filter(|_| is_free) {
+                archive.by_signature_and_places.insert((signature, record.finding["code_paths"].to_string()), record);
+                archive.by_signature.insert(signature, record);
+            }
+        }
+        archive
+    }
+
+    fn lineage(&self, finding: &Finding) -> String {
+        let (signature, places) = (signature(finding), json!(code_paths(finding)).to_string());
+        let ancestor = (self.by_fingerprint.get(&*finding.fingerprint))
+            .or(self.by_signature_and_places.get(&(&*signature, places)))
+            .or(self.by_signature.get(&*signature));
+        let inherited = ancestor.and_then(|record| record.text("lineage_id").or(record.text("id")));
+        inherited.map_or_else(|| uuid(&format!("{}:lineage", finding.fingerprint)), str::to_owned)
+    }
 }
 
 fn severity(finding: &Finding) -> String {

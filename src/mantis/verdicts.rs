@@ -1,5 +1,6 @@
 //! Attaches a review's verdicts to the findings that they are about.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use super::seed::code_paths;
@@ -12,10 +13,11 @@ use crate::source::Redacted;
 /// Returns warnings.
 pub fn attach_verdicts(registry: &mut Registry, workspace: &Workspace, snapshot: &Snapshot) -> Vec<String> {
     let findings = registry.findings();
+    let by_place = LazyCell::new(|| fingerprints_by_place(&findings));
     let mut records = BTreeMap::<&str, Vec<&Record>>::new();
     // A finding that is still as Stoa seeded it has had no review.
     for record in workspace.records.iter().filter(|record| record.text("status").is_some() && !record.is_as_seeded()) {
-        if let Some(fingerprint) = record.fingerprint().or_else(|| fingerprint_by_place(record, &findings)) {
+        if let Some(fingerprint) = record.fingerprint().or_else(|| *by_place.get(&place_of(record)?)?) {
             records.entry(fingerprint).or_default().push(record);
         }
     }
@@ -49,17 +51,24 @@ pub fn attach_verdicts(registry: &mut Registry, workspace: &Workspace, snapshot:
     warnings
 }
 
-/// Mantis's own adapter reads `sast_findings.jsonl`, which has no fingerprints. The rule and the whole flow then have to fit one finding.
-fn fingerprint_by_place<'f>(record: &Record, findings: &[&'f Finding]) -> Option<&'f str> {
+/// A rule, and the places of a flow as JSON.
+type RuleAndPlaces = (String, String);
+
+/// Mantis's own adapter reads `sast_findings.jsonl`, which has no fingerprints. The rule and the whole
+/// flow then have to fit one finding; where they fit several, there is `None`.
+fn fingerprints_by_place<'f>(findings: &[&'f Finding]) -> BTreeMap<RuleAndPlaces, Option<&'f str>> {
+    let mut fingerprints = BTreeMap::new();
+    for finding in findings {
+        let place = (finding.rule_id.clone(), serde_json::json!(code_paths(finding)).to_string());
+        fingerprints.entry(place).and_modify(|only| *only = None).or_insert(Some(&*finding.fingerprint));
+    }
+    fingerprints
+}
+
+fn place_of(record: &Record) -> Option<RuleAndPlaces> {
     let provenance = &record.finding[PROVENANCE];
-    let is_ours = provenance["tool"].as_str().is_some_and(|tool| tool.eq_ignore_ascii_case("stoa"));
-    let fits = |finding: &&&Finding| {
-        is_ours
-            && provenance["rule_id"] == finding.rule_id
-            && record.finding["code_paths"] == serde_json::json!(code_paths(finding))
-    };
-    let mut fitting = findings.iter().filter(fits);
-    fitting.next().filter(|_| fitting.next().is_none()).map(|finding| &*finding.fingerprint)
+    provenance["tool"].as_str().filter(|tool| tool.eq_ignore_ascii_case("stoa"))?;
+    Some((provenance["rule_id"].as_str()?.to_owned(), record.finding["code_paths"].to_string()))
 }
 
 fn dismissal(review: &Review) -> Option<&str> {

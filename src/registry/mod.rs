@@ -48,6 +48,10 @@ pub struct Registry {
 }
 
 impl Registry {
+    pub fn agents_by_id(&self) -> rustc_hash::FxHashMap<&str, &Agent> {
+        self.agents.iter().map(|agent| (&*agent.id, agent)).collect()
+    }
+
     /// Each finding once, though several agents may carry it.
     pub fn findings(&self) -> Vec<&Finding> {
         let mut seen = rustc_hash::FxHashSet::default();

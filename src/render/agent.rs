@@ -38,8 +38,8 @@ fn joined<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
 fn facts(registry: &Registry, agent: &Agent) -> String {
     let mut table = Table::default();
     table.row([("autonomy", DIM), autonomy_words(agent.autonomy())]);
-    let name_of =
-        |id: &String| registry.agents.iter().find(|other| other.id == *id).map_or(id, |other| &other.name).clone();
+    let agents = registry.agents_by_id();
+    let name_of = |id: &String| agents.get(&**id).map_or(id, |other| &other.name).clone();
     let last_change = agent.last_commit.as_ref().map(|commit| {
         let author = agent.last_touched_by.as_ref().map_or(String::new(), |name| format!(" by {name}"));
         format!("{} on {}{author}", commit.hash, commit.date.split('T').next().unwrap_or(""))

@@ -14,9 +14,13 @@ use crate::runtime::forensic::record::{Event, EventType, State};
 /// How many unmatched groups an analysis lists; `map` lists them all.
 const LISTED: usize = 10;
 
-fn agent_name(id: &str, registry: Option<&Registry>) -> String {
-    let agent = registry.and_then(|registry| registry.agents.iter().find(|agent| agent.id == id));
-    printable(&agent.map_or(id.to_owned(), |agent| format!("{} ({})", agent.name, agent.path))).into_owned()
+/// Gives the words for an agent's id.
+fn namer(registry: Option<&Registry>) -> impl Fn(&str) -> String {
+    let agents = registry.map(Registry::agents_by_id).unwrap_or_default();
+    move |id| {
+        printable(&agents.get(id).map_or(id.to_owned(), |agent| format!("{} ({})", agent.name, agent.path)))
+            .into_owned()
+    }
 }
 
 fn spans(count: u64) -> String {
@@ -24,7 +28,7 @@ fn spans(count: u64) -> String {
 }
 
 pub fn analysis(analysis: &Analysis, registry: Option<&Registry>) -> String {
-    let (header, window) = (&analysis.header, &analysis.window);
+    let (header, window, agent_name) = (&analysis.header, &analysis.window, namer(registry));
     let mut text = format!("Read {} from {}", spans(window.span_count), counted(header.files_read, "file"));
     if window.window.start.is_some() {
         text += &format!(", {}", window.window);
@@ -36,10 +40,10 @@ pub fn analysis(analysis: &Analysis, registry: Option<&Registry>) -> String {
         }
     }
     for (id, summary) in &analysis.agents {
-        text += &format!("\n{BOLD}{}{BOLD:#}\n{}", agent_name(id, registry), evidence(&summary.evidence));
+        text += &format!("\n{BOLD}{}{BOLD:#}\n{}", agent_name(id), evidence(&summary.evidence));
     }
     if !analysis.no_runtime_evidence.is_empty() {
-        let idle = analysis.no_runtime_evidence.iter().take(LISTED).map(|id| agent_name(id, registry));
+        let idle = analysis.no_runtime_evidence.iter().take(LISTED).map(|id| agent_name(id));
         let more = if analysis.no_runtime_evidence.len() > LISTED { ", …" } else { "" };
         text += &format!("\nNo span observed for: {}{more}\n", idle.collect::<Vec<_>>().join(", "));
     }
@@ -106,9 +110,9 @@ pub fn findings(registry: &Registry) -> String {
 }
 
 pub fn drift(drift: &Drift, registry: Option<&Registry>, threshold: Option<Class>) -> String {
-    let mut text = String::new();
+    let (mut text, agent_name) = (String::new(), namer(registry));
     for events in drift.events.chunk_by(|a, b| a.agent_id == b.agent_id) {
-        text += &format!("{BOLD}{}{BOLD:#}\n", agent_name(&events[0].agent_id, registry));
+        text += &format!("{BOLD}{}{BOLD:#}\n", agent_name(&events[0].agent_id));
         for event in events {
             text += &format!("  {:<7}{}\n", event.class, printable(&event.change.to_string()));
         }

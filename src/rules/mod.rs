@@ -10,6 +10,7 @@ pub mod secret;
 pub use record::can_fail_build;
 
 use crate::facts::{AgentFacts, Observations};
+use crate::manifests::repository::Files;
 use crate::registry::assessment::FindingAssessment;
 use crate::source::{Place, SourceFile};
 use crate::vocabulary::{Confidence, Severity};
@@ -55,6 +56,16 @@ pub struct Context<'a> {
     pub observations: &'a Observations,
     /// `[rules.AI006] allowed_hosts`
     pub allowed_hosts: &'a [String],
+}
+
+impl Context<'_> {
+    /// The lines of a file from that of a place on. A notebook has none: its code is not its text.
+    fn lines_from(&self, place: &Place) -> std::str::Lines<'_> {
+        let file = Files(self.files).get(&place.path).filter(|_| place.cell.is_none());
+        let rest =
+            file.and_then(|file| file.code().get(file.offset(&Place { column: 1, ..place.clone() })? as usize..));
+        rest.unwrap_or_default().lines()
+    }
 }
 
 /// A finding before it has a snippet, a fingerprint, or the configuration applied.

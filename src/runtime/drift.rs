@@ -199,8 +199,7 @@ impl std::fmt::Display for Change {
 }
 
 pub fn compare(baseline: &Baseline, analysis: &Analysis, registry: Option<&Registry>, limits: &RuntimeDrift) -> Drift {
-    let scanned: BTreeMap<&str, &Agent> =
-        registry.iter().flat_map(|registry| &registry.agents).map(|agent| (&*agent.id, agent)).collect();
+    let scanned = registry.map(Registry::agents_by_id).unwrap_or_default();
     let ids_of = |id: &str| scanned.get(id).map_or(&[][..], |agent| &agent.id_aliases);
     let (none, mut events) = (Habits::default(), Vec::new());
     let mut silent: BTreeMap<&String, &Habits> = baseline.agents.iter().collect();

@@ -5,7 +5,7 @@ mod overview;
 pub mod svg;
 mod text;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use text::{dot, mermaid};
 
@@ -66,7 +66,7 @@ pub struct Atlas<'a> {
 
 impl<'a> Atlas<'a> {
     pub fn of(registry: &'a Registry) -> Self {
-        Self { agents: &registry.agents, by_id: registry.agents.iter().map(|agent| (&*agent.id, agent)).collect() }
+        Self { agents: &registry.agents, by_id: registry.agents_by_id() }
     }
 
     /// Every agent's picture in one graph, joined where they hand off or touch the same thing.
@@ -83,9 +83,10 @@ impl<'a> Atlas<'a> {
     /// The agents that one hands work to, each with whether traces show it.
     fn handoffs(&self, agent: &'a Agent) -> Vec<(&'a Agent, bool)> {
         let observed = agent.runtime.runtime_evidence.as_ref().map_or(&[][..], |evidence| &evidence.delegations_to);
-        let ids = agent.delegates_to.iter().chain(observed.iter().filter(|id| !agent.delegates_to.contains(id)));
+        let [scanned, traced] = [&agent.delegates_to[..], observed].map(FxHashSet::from_iter);
+        let ids = agent.delegates_to.iter().chain(observed.iter().filter(|id| !scanned.contains(id)));
         let others = ids.filter(|id| **id != agent.id);
-        others.filter_map(|id| Some((*self.by_id.get(&**id)?, observed.contains(id)))).collect()
+        others.filter_map(|id| Some((*self.by_id.get(&**id)?, traced.contains(id)))).collect()
     }
 }
 

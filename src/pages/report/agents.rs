@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::pages::graph::{Atlas, svg};
@@ -37,7 +36,7 @@ pub struct Row<'a> {
 }
 
 pub fn rows<'a>(registry: &'a Registry, atlas: Option<&Atlas<'a>>) -> Vec<Row<'a>> {
-    let titles: FxHashMap<&str, &str> = registry.agents.iter().map(|agent| (&*agent.id, agent.title())).collect();
+    let by_id = registry.agents_by_id();
     let mut agents: Vec<&Agent> = registry.agents.iter().collect();
     agents.sort_by_key(|agent| (is_test_path(&agent.path), Reverse((agent.autonomy(), agent.highest_severity))));
     let mut pictures = 0;
@@ -53,7 +52,7 @@ pub fn rows<'a>(registry: &'a Registry, atlas: Option<&Atlas<'a>>) -> Vec<Row<'a
             place: format!("{}:{}", agent.path, agent.first_line()),
             models: agent.models.iter().map(|model| &**model).collect(),
             tools: agent.tools.iter().map(|tool| tool.name.to_string()).chain(servers).collect(),
-            handoffs: agent.delegates_to.iter().filter_map(|id| titles.get(&**id).copied()).collect(),
+            handoffs: agent.delegates_to.iter().filter_map(|id| Some(by_id.get(&**id)?.title())).collect(),
             reach,
             delegated: delegated.map(|name| &**name).collect(),
             autonomy: agent.autonomy(),

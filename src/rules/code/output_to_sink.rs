@@ -1,11 +1,12 @@
-use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::agent::shown;
 use super::flows;
 use super::interpolated_sql::{self, Query};
 use crate::facts::{Destination, Observations, ObservedFlow};
 use crate::rules::{Draft, Rule};
-use crate::source::Place;
+
 use crate::vocabulary::Severity;
 
 pub const RULE: Rule = Rule {
@@ -36,17 +37,26 @@ def disk_usage(folder: str) -> str:
 };
 
 pub fn check(observations: &Observations, queries: &[Query]) -> Vec<Draft> {
-    let mut strings: FxHashMap<(&str, u32), Vec<&Place>> = FxHashMap::default();
-    for query in queries {
-        let place = &query.draft.place;
-        query.lines.clone().for_each(|line| strings.entry((&place.path, line)).or_default().push(place));
-    }
     let mut drafts = flows::gravest(observations.flows.iter().filter_map(draft));
-    for draft in drafts.iter_mut().filter(|draft| draft.variant == Some("sql")) {
-        let passed = draft.flow.iter().filter_map(|step| strings.get(&(&*step.path, step.line))).flatten();
-        draft.supersedes = passed.map(|place| (interpolated_sql::RULE.id, (*place).clone())).collect();
-    }
+    supersede(&mut drafts, queries);
     drafts
+}
+
+/// Names each query that a flow passes through on some finding, and some such query on each finding.
+/// Naming every pair would be quadratic where one statement holds many.
+fn supersede(drafts: &mut [Draft], queries: &[Query]) {
+    let mut passing: BTreeMap<(Arc<str>, u32), Vec<usize>> = BTreeMap::new();
+    for (index, draft) in drafts.iter().enumerate().filter(|(_, draft)| draft.variant == Some("sql")) {
+        draft.flow.iter().for_each(|step| passing.entry((step.path.clone(), step.line)).or_default().push(index));
+    }
+    let mut waiting = passing.clone();
+    for Query { draft: Draft { place, .. }, lines } in queries.iter().filter(|query| !query.lines.is_empty()) {
+        let lines = (place.path.clone(), *lines.start())..=(place.path.clone(), *lines.end());
+        let first = passing.range(lines.clone()).next().map(|(_, indexes)| indexes[0]);
+        for index in waiting.extract_if(lines, |_, _| true).flat_map(|(_, indexes)| indexes).chain(first) {
+            drafts[index].supersedes.push((interpolated_sql::RULE.id, place.clone()));
+        }
+    }
 }
 
 fn draft(flow: &ObservedFlow) -> Option<Draft> {

@@ -45,8 +45,7 @@ pub fn check(observations: &Observations, addresses: &[Address]) -> Vec<Draft> {
             }
             Remark::Endpoint(url) => {
                 let message = format!("The model at {} is reached over plain HTTP.", plain_http::public_host(url)?);
-                let literals = written.get(url.as_str()).into_iter().flatten().copied().chain([place]);
-                let supersedes = literals.map(|literal| (plain_http::RULE.id, literal.clone())).collect();
+                let supersedes = vec![(plain_http::RULE.id, place.clone())];
                 Some(Draft { supersedes, ..found("insecure-endpoint", Severity::Medium, message) })
             }
             Remark::Model(name) if is_floating(name) && !is_artifact(place, name) => {
@@ -56,9 +55,18 @@ pub fn check(observations: &Observations, addresses: &[Address]) -> Vec<Draft> {
             Remark::Model(_) | Remark::NoTimeout(_) => None,
         }
     };
-    let mut drafts: Vec<Draft> = observations.remarks.iter().filter_map(draft).collect();
-    drafts.dedup_by(|later, earlier| (&later.place, later.variant) == (&earlier.place, earlier.variant));
-    drafts
+    let remarks = observations.remarks.iter();
+    let mut drafts: Vec<(Draft, &Remark)> =
+        remarks.filter_map(|remarked| Some((draft(remarked)?, &remarked.1))).collect();
+    drafts.dedup_by(|(later, _), (earlier, _)| (&later.place, later.variant) == (&earlier.place, earlier.variant));
+    for (draft, remark) in &mut drafts {
+        // It is enough for one finding to supersede the places where an address is written.
+        if let Remark::Endpoint(url) = remark {
+            let literals = written.remove(url.as_str()).unwrap_or_default();
+            draft.supersedes.extend(literals.into_iter().map(|literal| (plain_http::RULE.id, literal.clone())));
+        }
+    }
+    drafts.into_iter().map(|(draft, _)| draft).collect()
 }
 
 /// A path, a file or a placeholder names no hosted model, and a name with a size stands for one set of weights.

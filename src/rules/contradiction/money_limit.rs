@@ -50,7 +50,7 @@ pub fn check(subject: &Subject, context: &Context) -> Vec<Draft> {
     let authority = subject.declared().and_then(|declared| declared.economic_authority.as_ref());
     let Some(limit) = authority.and_then(|authority| authority.max_per_action.as_ref()) else { return Vec::new() };
     let claim = format!("`{}` is declared to move at most {limit} in one action", subject.agent.title());
-    let mut drafts: Vec<Draft> = Vec::new();
+    let (mut drafts, mut places) = (Vec::new(), rustc_hash::FxHashSet::default());
     for (holder, effect) in subject.effects().filter(|(_, effect)| effect.is_money_action()) {
         let caps = caps(effect, limit, context);
         // Every cap is on every path, so the tightest decides. One of unknown size may be tight enough.
@@ -82,7 +82,7 @@ pub fn check(subject: &Subject, context: &Context) -> Vec<Draft> {
             }
             Some(_) => continue,
         };
-        if drafts.iter().all(|known| known.place != draft.place) {
+        if places.insert(draft.place.clone()) {
             drafts.push(draft);
         }
     }
@@ -174,7 +174,5 @@ fn test_at<'a>(context: &'a Context, place: &Place) -> &'a str {
 }
 
 fn line_at<'a>(context: &'a Context, place: &Place) -> &'a str {
-    let file = context.files.binary_search_by(|file| file.path.cmp(&place.path)).ok().map(|at| &context.files[at]);
-    let code = file.filter(|_| place.cell.is_none()).map_or("", |file| file.code());
-    code.lines().nth(place.line.saturating_sub(1) as usize).unwrap_or_default()
+    context.lines_from(place).next().unwrap_or_default()
 }

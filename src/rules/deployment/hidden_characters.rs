@@ -1,6 +1,5 @@
 use std::collections::BTreeSet;
 
-use crate::manifests::repository::Files;
 use crate::rules::{Context, Draft, Rule};
 use crate::source::Place;
 use crate::vocabulary::Severity;
@@ -63,8 +62,7 @@ pub fn check(context: &Context) -> Vec<Draft> {
 
 /// Where the character itself stands, unless it is written as an escape or in another file.
 fn written_at(context: &Context, start: &Place, text: &str, character: char) -> Option<Place> {
-    let file = Files(context.files).get(&start.path).filter(|_| start.cell.is_none())?;
-    let lines = file.code().lines().zip(1..).skip(start.line.saturating_sub(1) as usize);
+    let lines = context.lines_from(start).zip(start.line..);
     lines.take(text.lines().count() + LINES_TO_TEXT).find_map(|(line, number)| {
         let column = line.chars().position(|found| found == character).filter(|_| !hidden_in(line).is_empty())?;
         Some(Place { line: number, column: column as u32 + 1, ..start.clone() })
