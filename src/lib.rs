@@ -32,5 +32,6 @@ mod source;
 mod terraform;
 mod tree;
 mod vocabulary;
+mod wording;
 
 pub use cli::run;

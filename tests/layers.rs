@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-const LAYERS: &str = "error vocabulary source libraries ir facts registry disk git generated config declared tree \
+const LAYERS: &str = "error vocabulary wording source libraries ir facts registry disk git generated config declared tree \
                       lower resolve flow agents manifests terraform rules assess compare mantis runtime scan diff \
                       render pages cli lib main";
 

@@ -15,7 +15,7 @@ pub use taxonomy::Taxonomy;
 
 use crate::error::{Error, Result};
 use crate::source::line_at;
-use crate::vocabulary::nearest;
+use crate::wording::correction;
 
 /// A user's taxonomy or crosswalk, while it is being checked.
 struct File<'a> {
@@ -30,13 +30,11 @@ impl File<'_> {
 
     /// The valid word that was written, in any case.
     fn word<'v>(&self, at: &toml::Spanned<String>, word: &str, what: &str, valid: &[&'v str]) -> Result<&'v str> {
-        valid.iter().copied().find(|valid| valid.eq_ignore_ascii_case(word.trim())).ok_or_else(|| {
-            let mend = match nearest(word, valid.iter().copied()) {
-                Some(meant) => format!("did you mean `{meant}`?"),
-                None => format!("use one of {}", valid.join(", ")),
-            };
-            self.error(at, format!("unknown {what} `{word}`; {mend}"))
-        })
+        valid
+            .iter()
+            .copied()
+            .find(|valid| valid.eq_ignore_ascii_case(word.trim()))
+            .ok_or_else(|| self.error(at, format!("unknown {what} `{word}`; {}", correction(word, valid))))
     }
 
     /// `AI005`, or `AI005/floating-alias` for one variant. With no `rules`, any id is taken.

@@ -12,7 +12,7 @@ use crate::registry::Registry;
 use crate::registry::assessment::Exposure;
 use crate::render::style::counted;
 use crate::render::verdict::Verdict;
-use crate::vocabulary::nearest;
+use crate::wording::correction;
 
 /// The flags that `stoa approve` needs too, to see the same agents.
 const CARRIED_FLAGS: [&str; 7] =
@@ -120,8 +120,7 @@ fn check_dimension(id: &str, head: &Registry) -> Result<()> {
     if known.contains(&id) || known.is_empty() {
         return Ok(());
     }
-    let mend = nearest(id, known.iter().copied())
-        .map_or_else(|| format!("use one of {}", known.join(", ")), |meant| format!("did you mean `{meant}`?"));
+    let mend = correction(id, &known);
     Err(Error::Usage(format!("--fail-on-dimension-increase: unknown dimension `{id}`; {mend}")))
 }
 

@@ -2,10 +2,11 @@
 
 use crate::config::Threshold;
 use crate::registry::Finding;
-use crate::render::style::{counted, some_of};
+use crate::render::style::counted;
 use crate::render::verdict::Verdict;
 use crate::rules::can_fail_build;
 use crate::scan::Scan;
+use crate::wording::some_of;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Gate")]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::registry::Registry;
-use crate::render::style::some_of;
+use crate::wording::some_of;
 use crate::{disk, scan};
 
 #[derive(Debug, Default, clap::Args)]

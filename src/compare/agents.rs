@@ -16,12 +16,6 @@ fn given_name(agent: &Agent) -> Option<&str> {
     agent.display_name.as_deref().or((agent.name != agent.symbol).then_some(&agent.name))
 }
 
-/// Without the scope or the number that is added when a symbol repeats in its file.
-fn plain_symbol(agent: &Agent) -> &str {
-    let symbol = agent.symbol.split('#').next().unwrap_or(&agent.symbol);
-    symbol.rsplit('.').next().unwrap_or(symbol)
-}
-
 fn shares_most_tools(base: &Agent, head: &Agent) -> bool {
     let (old, new) = (tools(base), tools(head));
     let shared = old.intersection(&new).count();
@@ -55,10 +49,10 @@ pub fn pair_agents<'a>(base: &'a Registry, head: &'a Registry, changes: &'a File
         .by(|agent| Some(&agent.id))
         .round(|agent, _| Some((given_name(agent)?, tools(agent))), is_same_kind)
         .round(|agent, from| Some(file(agent, from)), is_akin)
-        .round(|agent, _| Some((plain_symbol(agent), given_name(agent)?)), is_same_kind)
+        .round(|agent, _| Some((agent.plain_symbol(), given_name(agent)?)), is_same_kind)
         .round(|agent, _| given_name(agent), is_akin)
         .round(|agent, _| Some((some_tools(agent)?, &agent.capabilities)), is_same_kind)
-        .round(|agent, _| Some(plain_symbol(agent)), is_akin)
+        .round(|agent, _| Some(agent.plain_symbol()), is_akin)
         .round(|agent, from| Some(file(agent, from)), is_alias)
         .round(
             |agent, from| Some((file(agent, from), &agent.frameworks, tools(agent), &agent.capabilities)),

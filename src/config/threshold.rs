@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use strum::VariantNames;
 
-use crate::vocabulary::{Severity, nearest};
+use crate::vocabulary::Severity;
+use crate::wording::correction;
 
 /// The lowest severity that fails a gate.
 #[derive(
@@ -60,10 +61,8 @@ pub struct Level(#[serde(deserialize_with = "word")] pub Severity);
 
 fn word<'de, D: Deserializer<'de>, T: FromStr + VariantNames>(deserializer: D) -> Result<T, D::Error> {
     let word = String::deserialize(deserializer)?;
-    word.trim().to_lowercase().parse().map_err(|_| {
-        serde::de::Error::custom(match nearest(&word, T::VARIANTS.iter().copied()) {
-            Some(meant) => format!("`{word}` is not a level; did you mean `{meant}`?"),
-            None => format!("`{word}` is not a level; use one of {}", T::VARIANTS.join(", ")),
-        })
-    })
+    word.trim()
+        .to_lowercase()
+        .parse()
+        .map_err(|_| serde::de::Error::custom(format!("`{word}` is not a level; {}", correction(&word, T::VARIANTS))))
 }

@@ -17,6 +17,7 @@ pub use bind::{Binding, Bindings};
 use reader::Reader;
 
 use crate::error::{Error, Result};
+use crate::facts::is_agent_id;
 use crate::registry::Agent;
 use crate::registry::assessment::{
     Business, DECLARATIONS_FILE, Declared, DeclaredRef, EvidencePointer, Governance, Risk,
@@ -122,8 +123,7 @@ impl Declarations {
             let (dimension, agent) = risk.subject();
             let (dimension, agent) = (dimension.trim(), agent.trim().to_lowercase());
             let line = self.reader.line_of(&format!("{row}.risk_id")).or(self.reader.line_of(&row)).unwrap_or(1);
-            let is_malformed =
-                dimension.is_empty() || agent.len() != 12 || !agent.bytes().all(|byte| byte.is_ascii_hexdigit());
+            let is_malformed = dimension.is_empty() || !is_agent_id(&agent);
             risk.risk_id = format!("{dimension}/{agent}");
             let treatment_line = self.reader.line_of(&format!("{row}.treatment"));
 

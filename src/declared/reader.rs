@@ -14,7 +14,7 @@ use super::money;
 use crate::error::{Error, Result};
 use crate::registry::assessment::DECLARATIONS_FILE;
 use crate::source::Redacted;
-use crate::vocabulary::nearest;
+use crate::wording::correction;
 
 /// A name that the user chooses is repeated in the path of everything under it.
 const LONGEST_NAME: usize = 256;
@@ -315,11 +315,8 @@ pub fn tidy(word: &str) -> String {
 }
 
 pub fn suggest(word: &str, valid: &[&str]) -> String {
-    let begun = || valid.iter().copied().find(|valid| word.len() >= 3 && valid.starts_with(word));
-    match begun().or_else(|| nearest(word, valid.iter().copied())) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => format!("use one of {}", valid.join(", ")),
-    }
+    let begun = valid.iter().find(|valid| word.len() >= 3 && valid.starts_with(word));
+    begun.map_or_else(|| correction(word, valid), |meant| format!("did you mean `{meant}`?"))
 }
 
 fn find<'f>(fields: &'f [Field], key: &Key) -> Option<&'f Field> {

@@ -1,6 +1,7 @@
 //! Writes the file's first draft, and edits it without touching another byte.
 
 use super::format::{self, Field, Shape};
+use crate::facts::is_agent_id;
 use crate::registry::Agent;
 
 const TOOLS_SHOWN: usize = 12;
@@ -85,7 +86,7 @@ fn quoted(text: &str) -> String {
 /// replaced wherever it stands: in sub-tables, in risk ids and in comments. An entry that is keyed
 /// by a name is replaced only after `agents.`.
 pub fn rekey(text: &str, old: &str, new: &str) -> String {
-    let is_id = old.len() == 12 && old.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_id = is_agent_id(old);
     let old = regex::escape(old);
     let pattern = if is_id {
         format!(r"(?i)(?<before>\b){old}(?<after>\b)")

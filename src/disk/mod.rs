@@ -16,8 +16,3 @@ pub fn cause(error: &std::io::Error) -> String {
     let text = error.to_string();
     text.split(" (os error").next().unwrap_or(&text).to_lowercase()
 }
-
-/// The digest of a file that was read in parts.
-pub fn hex(digest: sha2::Sha256) -> String {
-    sha2::Digest::finalize(digest).iter().map(|byte| format!("{byte:02x}")).collect()
-}

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use sha2::{Digest, Sha256};
-
+use super::agent_id;
 use crate::source::Place;
 use crate::vocabulary::{Capability, Control, PermissionTag, ToolKind};
 
@@ -70,17 +69,6 @@ impl AgentFacts {
     pub fn effects(&self) -> impl Iterator<Item = &Effect> {
         self.reaches().flat_map(|reach| &reach.effects)
     }
-}
-
-pub fn agent_id(path: &str, symbol: &str) -> String {
-    short_digest(&format!("{path}:{symbol}"), 12)
-}
-
-/// The first `digits` hexadecimal digits of the text's SHA-256.
-pub fn short_digest(text: &str, digits: usize) -> String {
-    let mut hex: String = Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect();
-    hex.truncate(digits);
-    hex
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

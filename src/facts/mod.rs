@@ -2,7 +2,9 @@
 //! these types. Text in them is raw: it is redacted on its way into the registry.
 
 mod agent;
+mod id;
 mod observation;
 
 pub use agent::*;
+pub use id::*;
 pub use observation::*;

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::document::{self, Node};
-use super::repository::{Code, Files, Notices, join};
+use super::repository::{Code, Files, Notices, join_inside};
 use super::{clients, library_tool, new_agent, set_model};
 use crate::facts::{AgentFacts, McpServerFacts, Text, agent_id};
 use crate::libraries::{Language, Libraries};
-use crate::resolve::file_name;
-use crate::resolve::{ancestors, parent};
+use crate::resolve::{ancestors, file_name, parent};
 use crate::source::SourceFile;
 use crate::vocabulary::Capability;
 
@@ -89,7 +88,7 @@ fn references(manifest: &Node) -> impl Iterator<Item = &Node> {
 }
 
 fn manifest_file<'a>(files: Files<'a>, from: &SourceFile, reference: &Node) -> Option<&'a Arc<SourceFile>> {
-    files.get(&join(parent(&from.path), reference.text_at("config_path").or(reference.text())?)?)
+    files.get(&join_inside(parent(&from.path), reference.text_at("config_path").or(reference.text())?)?)
 }
 
 /// The file and the member that `package.module.member` names, from the nearest folder above that has it.
@@ -98,7 +97,7 @@ fn python_name<'a, 'n>(files: Files<'a>, from: &SourceFile, name: &'n str) -> Op
     let module = module.trim_start_matches('.').replace('.', "/");
     // The scanned folder may be the package itself, whose name is then no part of any path.
     let inside = module.split_once('/').map(|(_, inside)| inside.to_owned());
-    let modules = ancestors(&from.path).filter_map(|folder| join(folder, &module)).chain(inside);
+    let modules = ancestors(&from.path).filter_map(|folder| join_inside(folder, &module)).chain(inside);
     let file = modules
         .flat_map(|module| [format!("{module}.py"), format!("{module}/__init__.py")])
         .find_map(|path| files.get(&path))?;

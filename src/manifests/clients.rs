@@ -4,8 +4,7 @@ use super::document::{self, Node};
 use super::repository::{Files, Notices};
 use super::{Bypass, Configured, masking};
 use crate::facts::McpServerFacts;
-use crate::resolve::file_name;
-use crate::resolve::parent;
+use crate::resolve::{file_name, parent};
 use crate::source::{Place, SourceFile};
 
 const SERVER_LISTS: [&str; 6] = [

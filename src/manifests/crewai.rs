@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::document::{self, Node};
-use super::repository::{Files, Notices, join};
+use super::repository::{Files, Notices, join_inside};
 use super::set_model;
 use crate::facts::{AgentFacts, Effect, Evidence, Origin, Text};
 use crate::resolve::parent;
@@ -61,7 +61,7 @@ fn configured_key(code: &SourceFile, line: u32) -> Option<&str> {
 fn manifest_file<'a>(files: Files<'a>, code: &SourceFile) -> Option<&'a Arc<SourceFile>> {
     let lines = code.code().lines().filter(|line| line.contains("agent"));
     let named = lines.flat_map(quoted).filter(|text| text.ends_with(".yaml") || text.ends_with(".yml"));
-    named.chain([DEFAULT_PATH]).find_map(|path| files.get(&join(parent(&code.path), path)?))
+    named.chain([DEFAULT_PATH]).find_map(|path| files.get(&join_inside(parent(&code.path), path)?))
 }
 
 fn apply(agent: &mut AgentFacts, file: &SourceFile, entry: &Node) {

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::document::{self, Node};
-use super::repository::{Files, Notices, join};
+use super::repository::{Files, Notices, join_inside};
 use crate::facts::{AgentFacts, Evidence};
-use crate::resolve::file_name;
-use crate::resolve::parent;
+use crate::resolve::{file_name, parent};
 use crate::vocabulary::Control;
 
 pub fn complete(files: Files, agents: &mut [AgentFacts], notices: &mut Notices) {
@@ -66,7 +65,7 @@ impl Graphs {
     /// The agent that `./file.py:name` stands for: the one of that name, else the file's only one.
     fn served(&self, folder: &str, graph: &Node) -> Option<usize> {
         let (path, symbol) = graph.text_at("path").or(graph.text())?.rsplit_once(':')?;
-        let name = (join(folder, path)?, symbol.to_owned());
+        let name = (join_inside(folder, path)?, symbol.to_owned());
         self.named.get(&name).copied().or_else(|| *self.alone_in.get(&name.0)?)
     }
 }

@@ -76,7 +76,7 @@ pub fn is_under(path: &str, folder: &str) -> bool {
 }
 
 /// A path relative to `folder` as one relative to the scanned folder, unless it leads outside.
-pub fn join(folder: &str, relative: &str) -> Option<String> {
+pub fn join_inside(folder: &str, relative: &str) -> Option<String> {
     let path = crate::resolve::join(folder, &relative.replace('\\', "/"));
     (!relative.starts_with('/') && path.split('/').next() != Some("..")).then_some(path)
 }

@@ -9,10 +9,13 @@ use super::workspace::{PROVENANCE, Record, SEAL, seal};
 use super::{Snapshot, Workspace};
 use crate::disk;
 use crate::error::Result;
-use crate::facts::short_digest;
+use crate::facts::{short_digest, uuid};
 use crate::registry::{Agent, Finding, Registry};
 use crate::rules;
 use crate::vocabulary::{Severity, is_high_impact};
+
+/// The version of the UUIDs that Mantis makes.
+const RANDOM: u8 = 4;
 
 pub struct Seeded {
     pub written: usize,
@@ -52,7 +55,7 @@ pub fn seed(registry: &Registry, workspace: &Workspace, snapshot: &Snapshot, low
     let archive = Archive::of(&archived, &present);
     let mut seeded = Seeded { written: 0, kept: 0, investigations: None };
     for finding in findings {
-        let ids = || (0..).map(|attempt| uuid(&format!("{}:{attempt}", finding.fingerprint)));
+        let ids = || (0..).map(|attempt| uuid(RANDOM, &format!("{}:{attempt}", finding.fingerprint)));
         // A file that was damaged, or rewritten without its provenance, is still known by its name.
         let named = || ids().map_while(|id| by_name.get(&*id)).find(|record| !record.is_archived);
         let earlier = live.get(&*finding.fingerprint).or_else(named);
@@ -78,12 +81,6 @@ pub fn seed(registry: &Registry, workspace: &Workspace, snapshot: &Snapshot, low
         disk::write(&plan, disk::to_json(&json!({ "investigations": investigations })))?;
     }
     Ok(seeded)
-}
-
-/// The form of a random UUID, made from a digest.
-fn uuid(seed: &str) -> String {
-    let hex = short_digest(seed, 30);
-    format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[12..15], &hex[15..18], &hex[18..])
 }
 
 /// The sink, and then the flow back to its source.
@@ -128,7 +125,7 @@ impl<'w> Archive<'w> {
             .or(self.by_signature_and_places.get(&(&*signature, places)))
             .or(self.by_signature.get(&*signature));
         let inherited = ancestor.and_then(|record| record.text("lineage_id").or(record.text("id")));
-        inherited.map_or_else(|| uuid(&format!("{}:lineage", finding.fingerprint)), str::to_owned)
+        inherited.map_or_else(|| uuid(RANDOM, &format!("{}:lineage", finding.fingerprint)), str::to_owned)
     }
 }
 
@@ -136,14 +133,10 @@ fn severity(finding: &Finding) -> String {
     finding.severity.max(Severity::Low).to_string().to_uppercase()
 }
 
-fn message(finding: &Finding) -> &str {
-    finding.message.as_deref().unwrap_or(&finding.title)
-}
-
 fn lead(finding: &Finding) -> Value {
     json!({
         "rule_id": finding.rule_id, "rule_name": finding.title, "cwe": finding.cwe, "severity": severity(finding),
-        "code_paths": code_paths(finding), "message": message(finding),
+        "code_paths": code_paths(finding), "message": finding.sentence(),
     })
 }
 
@@ -159,9 +152,9 @@ fn document(finding: &Finding, id: &str, workspace: &Workspace, snapshot: &Snaps
     let mut document = json!({
         "id": id,
         "title": finding.title,
-        "description": format!("{}\n\n{}:{}: {}", message(finding), finding.path, finding.line, finding.snippet),
+        "description": format!("{}\n\n{}:{}: {}", finding.sentence(), finding.path, finding.line, finding.snippet),
         "code_paths": code_paths(finding),
-        "impact": rule.map_or(message(finding), |rule| rule.why),
+        "impact": rule.map_or(finding.sentence(), |rule| rule.why),
         "severity": severity(finding),
         "privileges_required": privileges,
         "attacker_position": position,
@@ -185,7 +178,7 @@ fn document(finding: &Finding, id: &str, workspace: &Workspace, snapshot: &Snaps
             "original_severity": finding.severity,
             "scan_snapshot_id": snapshot.id,
             "line_verified": is_anchored || !workspace.has_snapshot(),
-            "message": message(finding),
+            "message": finding.sentence(),
             "fingerprint": finding.fingerprint,
         },
     });

@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use crate::disk::{self, cause};
 use crate::error::{Error, Result};
 use crate::facts::short_digest;
+use crate::source::hex;
 
 const SENTINEL: &str = ".mantis_snapshot_id";
 
@@ -131,7 +132,7 @@ fn file_digest(path: &Path) -> std::io::Result<String> {
     let (mut file, mut digest, mut buffer) = (File::open(path)?, Sha256::new(), [0; 1 << 14]);
     loop {
         match file.read(&mut buffer)? {
-            0 => return Ok(disk::hex(digest)),
+            0 => return Ok(hex(&digest.finalize())),
             count => digest.update(&buffer[..count]),
         }
     }

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use crate::facts::short_digest;
+use crate::facts::{short_digest, uuid};
 use crate::registry::{Agent, McpServer, Registry, Tool};
 
 const ROOT: &str = "repository";
+/// The version of a UUID that is a digest of one's own choosing.
+const CUSTOM: u8 = 8;
 
 #[derive(Default)]
 struct Bill {
@@ -51,14 +53,8 @@ pub fn document(registry: &Registry) -> Value {
     if !unseen.is_empty() {
         document["compositions"] = json!([{"aggregate": "incomplete", "dependencies": unseen}]);
     }
-    document["serialNumber"] = json!(serial_number(&document.to_string()));
+    document["serialNumber"] = json!(format!("urn:uuid:{}", uuid(CUSTOM, &document.to_string())));
     document
-}
-
-/// A UUID of version 8, which is the one for a digest of one's own choosing.
-fn serial_number(content: &str) -> String {
-    let hex = short_digest(content, 30);
-    format!("urn:uuid:{}-{}-8{}-8{}-{}", &hex[..8], &hex[8..12], &hex[12..15], &hex[15..18], &hex[18..])
 }
 
 impl Bill {

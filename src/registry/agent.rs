@@ -95,6 +95,22 @@ impl Agent {
         self.autonomy_level.as_ref().map_or(Autonomy::Indeterminate, |autonomy| autonomy.level)
     }
 
+    /// The name that people know the agent by.
+    pub fn title(&self) -> &str {
+        self.display_name.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or(&self.name)
+    }
+
+    /// The symbol without the scope or the number that is added when it repeats in its file.
+    pub fn plain_symbol(&self) -> &str {
+        let symbol = self.symbol.split('#').next().unwrap_or(&self.symbol);
+        symbol.rsplit('.').next().unwrap_or(symbol)
+    }
+
+    /// `path:line`
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.path, self.first_line())
+    }
+
     /// Documents before 1.9 give the line only in their evidence.
     pub fn first_line(&self) -> u32 {
         self.line.or(self.evidence.first().map(|evidence| evidence.line)).unwrap_or(1)
@@ -223,4 +239,10 @@ pub struct McpServer {
     pub approval: Option<Location>,
     #[serde(flatten)]
     pub location: Location,
+}
+
+impl McpServer {
+    pub fn title(&self) -> &str {
+        [&self.name, &self.url, &self.command].into_iter().find_map(Option::as_deref).unwrap_or("unnamed server")
+    }
 }

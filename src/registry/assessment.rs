@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray, VariantNames};
 
-use super::{Agent, Extra, Finding, McpServer, Registry};
+use super::{Agent, Extra};
 use crate::source::Redacted;
 use crate::vocabulary::{Autonomy, Confidence, Severity};
 
@@ -59,11 +59,6 @@ impl Agent {
         self.assessment.dimension_assessment.as_ref().map_or(&[], |assessment| &assessment.dimensions)
     }
 
-    /// The name that people know the agent by.
-    pub fn title(&self) -> &str {
-        self.display_name.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or(&self.name)
-    }
-
     pub fn owner(&self) -> Option<&str> {
         self.assessment.declared.as_ref().map(|declared| &*declared.owner).filter(|owner| !owner.is_empty())
     }
@@ -71,42 +66,6 @@ impl Agent {
     /// Where a field of the agent's declaration, such as `autonomy_intent`, is written.
     pub fn declared_ref(&self, field: &str) -> DeclaredRef {
         DeclaredRef::to_agent(self.assessment.declared_under.as_ref().unwrap_or(&self.id), field)
-    }
-}
-
-impl Registry {
-    /// Source files of which some or all code went unread, though nobody excluded them.
-    pub fn unread_files(&self) -> Vec<String> {
-        let lost = self.skipped_files.iter().filter(|file| file.unread);
-        self.degraded_files.iter().chain(lost.map(|file| &file.path)).cloned().collect()
-    }
-}
-
-impl McpServer {
-    pub fn title(&self) -> &str {
-        [&self.name, &self.url, &self.command].into_iter().find_map(Option::as_deref).unwrap_or("unnamed server")
-    }
-}
-
-impl Finding {
-    /// The name under which a dimension lists the finding.
-    pub fn reference(&self) -> &str {
-        self.id.as_ref().unwrap_or(&self.fingerprint)
-    }
-
-    /// The class of data that the finding is evidence of.
-    pub fn data_class(&self) -> Option<&'static str> {
-        match (&*self.rule_id, self.variant.as_deref()) {
-            ("SEC001" | "SEC002", _) | ("AI004" | "AI006", Some("secret")) => Some("authentication"),
-            ("AI004" | "AI006", Some("pii")) => Some("personal"),
-            _ => None,
-        }
-    }
-
-    /// Whether the finding holds a declaration against the code or against traces.
-    pub fn is_contradiction(&self) -> bool {
-        let is_good_news = self.rule_id == "RT005";
-        !is_good_news && (self.rule_id.starts_with("DECL") || self.rule_id.starts_with("RT"))
     }
 }
 

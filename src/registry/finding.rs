@@ -62,6 +62,38 @@ pub struct Finding {
     pub extra: Extra,
 }
 
+impl Finding {
+    /// The message; documents of other tools may have only a title.
+    pub fn sentence(&self) -> &str {
+        self.message.as_deref().unwrap_or(&self.title)
+    }
+
+    /// `path:line`
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.path, self.line)
+    }
+
+    /// The name under which a dimension lists the finding.
+    pub fn reference(&self) -> &str {
+        self.id.as_ref().unwrap_or(&self.fingerprint)
+    }
+
+    /// The class of data that the finding is evidence of.
+    pub fn data_class(&self) -> Option<&'static str> {
+        match (&*self.rule_id, self.variant.as_deref()) {
+            ("SEC001" | "SEC002", _) | ("AI004" | "AI006", Some("secret")) => Some("authentication"),
+            ("AI004" | "AI006", Some("pii")) => Some("personal"),
+            _ => None,
+        }
+    }
+
+    /// Whether the finding holds a declaration against the code or against traces.
+    pub fn is_contradiction(&self) -> bool {
+        let is_good_news = self.rule_id == "RT005";
+        !is_good_news && (self.rule_id.starts_with("DECL") || self.rule_id.starts_with("RT"))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Owasp {
     pub llm_top10_v1_1: Option<String>,

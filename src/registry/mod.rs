@@ -59,6 +59,12 @@ impl Registry {
         on_agents.chain(&self.repository_findings).filter(|finding| seen.insert(&finding.fingerprint)).collect()
     }
 
+    /// Source files of which some or all code went unread, though nobody excluded them.
+    pub fn unread_files(&self) -> Vec<String> {
+        let lost = self.skipped_files.iter().filter(|file| file.unread);
+        self.degraded_files.iter().chain(lost.map(|file| &file.path)).cloned().collect()
+    }
+
     /// Every copy of every finding.
     pub fn findings_mut(&mut self) -> impl Iterator<Item = &mut Finding> {
         let on_agents = self.agents.iter_mut().flat_map(|agent| &mut agent.findings);

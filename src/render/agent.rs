@@ -7,7 +7,7 @@ use crate::vocabulary::is_high_impact;
 
 pub fn render(registry: &Registry, agent: &Agent) -> String {
     let title = agent.display_name.as_ref().map_or(String::new(), |name| format!(" \"{}\"", printable(name)));
-    let place = format!("{}:{}", agent.path, agent.first_line());
+    let place = agent.place();
     let heading = format!(
         "{BOLD}{}{BOLD:#}{title}  {}  {DIM}{}{DIM:#}\n",
         printable(&agent.name),
@@ -118,8 +118,8 @@ fn findings(agent: &Agent) -> String {
         } else {
             (finding.severity.to_string(), severity_style(finding.severity))
         };
-        let place = format!("{}:{}", finding.path, finding.line);
-        let message = finding.message.as_deref().unwrap_or(&finding.title);
+        let place = finding.place();
+        let message = finding.sentence();
         table.row([(&severity.0, severity.1), (&finding.rule_id, BOLD), (&place, PLAIN), (message, PLAIN)]);
     }
     table.render("  ")

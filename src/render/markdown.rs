@@ -145,15 +145,10 @@ pub fn job_summary(scan: &Scan, diff: Option<&Diff>, verdict: &Verdict) -> Strin
     let findings = findings.into_iter().map(|it| {
         let severity =
             format!("{}{}", it.severity, if fails.contains(&*it.fingerprint) { ", fails the gate" } else { "" });
-        vec![
-            severity,
-            it.rule_id.clone(),
-            it.message.as_deref().unwrap_or(&it.title).into(),
-            format!("{}:{}", it.path, it.line),
-        ]
+        vec![severity, it.rule_id.clone(), it.sentence().into(), it.place()]
     });
     let agents = riskiest_first(registry).into_iter().map(|agent| {
-        let place = format!("{}:{}", agent.path, agent.first_line());
+        let place = agent.place();
         vec![
             agent.name.clone(),
             place,

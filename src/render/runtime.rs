@@ -98,7 +98,7 @@ pub fn findings(registry: &Registry) -> String {
     found.retain(|finding| finding.category == CATEGORY);
     found.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     for finding in found.iter().filter(|finding| !finding.suppressed) {
-        let (rule, message) = (&finding.rule_id, finding.message.as_deref().unwrap_or(&finding.title));
+        let (rule, message) = (&finding.rule_id, finding.sentence());
         text += &format!("\n{BOLD}{rule} {}{BOLD:#}, {} confidence\n", finding.severity, finding.confidence);
         let trace = finding.trace_ref.as_ref().map_or(String::new(), |span| format!(", trace {span}"));
         let places = format!("{}:{}{trace}", finding.path, finding.line);

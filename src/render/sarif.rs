@@ -134,7 +134,7 @@ fn result(scan: &Scan, finding: &Finding, rule_index: Option<usize>) -> Value {
         "ruleId": rule_id(finding),
         "ruleIndex": rule_index,
         "level": level(if is_doubted { finding.severity.min(Severity::Medium) } else { finding.severity }),
-        "message": message(finding.message.as_deref().unwrap_or(&finding.title)),
+        "message": message(finding.sentence()),
         "locations": [{"physicalLocation": place(&finding.path, region)}],
         "partialFingerprints": {"primaryLocationLineHash": format!("{}:1", finding.fingerprint)},
         "properties": {

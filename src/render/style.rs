@@ -61,12 +61,6 @@ pub fn autonomy_words(level: Autonomy) -> (&'static str, Style) {
     }
 }
 
-/// The first few items, and how many more there are.
-pub fn some_of<T: AsRef<str>>(items: &[T], most: usize) -> String {
-    let shown = items.iter().take(most).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
-    if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
-}
-
 /// Columns as wide as their widest cell. Cells are made [`printable`].
 #[derive(Default)]
 pub struct Table {

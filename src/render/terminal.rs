@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::diagnostic;
-use super::style::{BOLD, DIM, PLAIN, Table, WARNING, autonomy_words, counted, printable, severity_style, some_of};
+use super::style::{BOLD, DIM, PLAIN, Table, WARNING, autonomy_words, counted, printable, severity_style};
 use crate::registry::{Agent, Finding, Registry};
 use crate::rules::can_fail_build;
 use crate::scan::{Coverage, Scan};
 use crate::tree::SkipCause;
 use crate::vocabulary::{Confidence, Severity, is_high_impact};
+use crate::wording::some_of;
 
 const MOST_AGENTS: usize = 15;
 const MOST_FAILURES: usize = 20;
@@ -77,7 +78,7 @@ impl Report<'_> {
         let (agents, label) = (riskiest_first(registry), labeller(registry));
         let mut table = Table::with_header(&["AGENT", "PLACE", "FRAMEWORK", "TOOLS", "HIGH-IMPACT REACH", "AUTONOMY"]);
         for agent in agents.iter().take(self.limit(MOST_AGENTS)) {
-            let place = format!("{}:{}", agent.path, agent.first_line());
+            let place = agent.place();
             let built_on = agent.platform.clone().or_else(|| agent.frameworks.first().cloned());
             let tools = format!("{}{}", agent.tools.len(), if agent.tools_complete == Some(false) { "+" } else { "" });
             let reach = high_impact(agent);
@@ -253,8 +254,7 @@ fn list(findings: &[&Finding]) -> String {
             finding.review.as_ref().map(|review| format!("reviewed: {review}")),
         ];
         let remarks: String = remarks.into_iter().flatten().map(|remark| format!(" [{remark}]")).collect();
-        let text =
-            format!("{}:{}  {}", finding.path, finding.line, finding.message.as_deref().unwrap_or(&finding.title));
+        let text = format!("{}:{}  {}", finding.path, finding.line, finding.sentence());
         format!("      {}{DIM}{}{DIM:#}\n", printable(&text), printable(&remarks))
     };
     findings.iter().map(line).collect()

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::event::mcp_parts;
 use crate::registry::{Agent, Tool};
 use crate::source::is_test_path;
+use crate::wording::folded;
 
 type Index<K> = FxHashMap<K, Vec<usize>>;
 
@@ -25,10 +26,6 @@ fn add<K: Eq + std::hash::Hash>(index: &mut Index<K>, key: K, agent: usize) {
     }
 }
 
-fn folded(name: &str) -> String {
-    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
 fn tool_names(tool: &Tool) -> impl Iterator<Item = &str> {
     [Some(&*tool.name), tool.symbol.as_deref(), mcp_parts(&tool.name).map(|(_, name)| name)].into_iter().flatten()
 }
@@ -46,9 +43,7 @@ impl<'r> Directory<'r> {
             for alias in &agent.id_aliases {
                 directory.by_id.entry(alias).or_insert(index);
             }
-            let unnumbered = agent.symbol.split('#').next().unwrap_or(&agent.symbol);
-            let unqualified = unnumbered.rsplit('.').next().unwrap_or(unnumbered);
-            let symbols = [&agent.name, &agent.symbol, unqualified].map(|symbol| (1, symbol));
+            let symbols = [&agent.name, &agent.symbol, agent.plain_symbol()].map(|symbol| (1, symbol));
             for (rank, name) in agent.display_name.as_deref().map(|name| (0, name)).into_iter().chain(symbols) {
                 add(&mut directory.by_name[rank], name.to_owned(), index);
                 add(&mut directory.by_name[2], folded(name), index);

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use super::syntax::{self, Block, Expr, Object, Parsed};
 use crate::manifests::document::SyntaxError;
-use crate::manifests::repository::{Files, is_under, join, stem};
-use crate::resolve::file_name;
-use crate::resolve::{ancestors, parent};
+use crate::manifests::repository::{Files, is_under, join_inside, stem};
+use crate::resolve::{ancestors, file_name, parent};
 use crate::source::{SourceFile, is_test_path};
 
 /// Registry modules whose inputs are commonly an agent's Lambda or role, each restated as the few
@@ -57,7 +56,7 @@ impl Module {
     /// The folders of the local modules that this one calls.
     fn callees(&self) -> impl Iterator<Item = String> {
         let sources = self.blocks.values().filter_map(source);
-        sources.filter(|source| is_local(source)).filter_map(|source| join(&self.folder, source))
+        sources.filter(|source| is_local(source)).filter_map(|source| join_inside(&self.folder, source))
     }
 
     pub fn is_in_tests(&self) -> bool {
@@ -111,7 +110,7 @@ impl Modules {
 
     pub fn called(&self, caller: &Module, source: &str) -> Option<&Module> {
         if is_local(source) {
-            return self.local.get(&join(&caller.folder, source)?);
+            return self.local.get(&join_inside(&caller.folder, source)?);
         }
         self.published.iter().find(|(published, _)| source.ends_with(published)).map(|(_, module)| module)
     }

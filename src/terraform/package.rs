@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use super::deployment::{Deployment, Kinds, Resource};
 use super::value::Value;
-use crate::manifests::repository::{Files, is_under, join, stem};
-use crate::resolve::parent;
+use crate::manifests::repository::{Files, is_under, join_inside, stem};
+use crate::resolve::{parent, shared_depth};
 use crate::source::{SourceFile, is_test_path};
+use crate::wording::folded;
 
 const ARCHIVES: Kinds = &["data.archive_file", "archive_file"];
 const UPLOADS: Kinds = &["aws_s3_object", "aws_s3_bucket_object", "google_storage_bucket_object"];
@@ -47,7 +48,7 @@ impl<'a> Package<'a> {
     /// `settings` are the paths of the resource's settings that locate its code, the most exact first.
     pub fn of(resource: &Resource, settings: &[&str], deployment: &'a Deployment, files: Files<'a>) -> Self {
         let given = resource.at("function_name|agent_runtime_name|name").shown();
-        let names = [plain(&resource.name), plain(&given)].into();
+        let names = [folded(&resource.name), folded(&given)].into();
         let mut package = Self { files, root: &deployment.folder, paths: BTreeSet::new(), copied: None, names };
         for setting in settings {
             if package.paths.is_empty() {
@@ -83,7 +84,7 @@ impl<'a> Package<'a> {
         if text.contains('\n') {
             self.copied = self.copied.or(self.files.0.iter().find(|file| file.kind.is_code() && file.code() == text));
         } else if let Some(path) = self.source_path(text) {
-            let mut names = path.rsplit('/').take(2).map(|name| plain(stem(name)));
+            let mut names = path.rsplit('/').take(2).map(|name| folded(stem(name)));
             self.names.extend(names.find(|name| is_distinctive(name)));
             self.paths.extend(self.code_in(&path).next().map(|_| path));
         }
@@ -101,7 +102,7 @@ impl<'a> Package<'a> {
 
     /// An archive or a Dockerfile stands for the folder that it is made from.
     fn source_path(&self, written: &str) -> Option<String> {
-        let path = join(self.root, written).filter(|_| !written.is_empty())?;
+        let path = join_inside(self.root, written).filter(|_| !written.is_empty())?;
         let unpacked = [".zip", ".tar.gz", "/Dockerfile"].iter().find_map(|ending| path.strip_suffix(ending));
         Some(unpacked.unwrap_or(&path).to_owned())
     }
@@ -130,10 +131,9 @@ impl<'a> Package<'a> {
     /// the nearest to the root module. Its folder becomes the package.
     pub fn presume(&mut self, fits: impl Fn(&SourceFile) -> bool, has_no_rival: bool) -> Option<&'a Arc<SourceFile>> {
         let is_namesake = |file: &SourceFile| {
-            names_outward(file).take(4).map(plain).any(|name| is_distinctive(&name) && self.names.contains(&name))
+            names_outward(file).take(4).map(folded).any(|name| is_distinctive(&name) && self.names.contains(&name))
         };
-        let nearness =
-            |file: &SourceFile| file.path.split('/').zip(self.root.split('/')).take_while(|(a, b)| a == b).count();
+        let nearness = |file: &SourceFile| shared_depth(&file.path, self.root);
         let candidates =
             self.files.0.iter().filter(|file| file.kind.is_code() && !is_test_path(&file.path) && fits(file));
         let likely = candidates.filter(|file| has_no_rival || is_namesake(file));
@@ -166,9 +166,4 @@ fn best<'a, Score: Ord>(scored: impl Iterator<Item = (Score, &'a Arc<SourceFile>
         [(first, _), (second, _), ..] if first == second => None,
         _ => scored.first().map(|(_, file)| *file),
     }
-}
-
-/// A name without case or separators.
-pub fn plain(name: &str) -> String {
-    name.chars().filter(|character| character.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use indexmap::IndexMap;
 
 use super::{AgentRows, Area, Contradiction, Packet, Row, Status};
+use crate::wording::some_of;
 
 const NAMES_SHOWN: usize = 4;
 
@@ -36,7 +37,7 @@ impl Packet {
             writeln!(
                 page,
                 "- Not read in full: {}",
-                some_of(header.degraded_files.iter().map(|path| &**path).collect())
+                some_names(header.degraded_files.iter().map(|path| &**path).collect())
             )?;
         }
         writeln!(page, "- Scanned with Stoa {}; {}\n\n{LEGEND}\n", escaped(&header.stoa_version), self.schema)?;
@@ -88,7 +89,7 @@ impl Packet {
                 let whose = if names.len() > 1 && names.len() == self.header.agent_count {
                     "every agent".into()
                 } else {
-                    some_of(names)
+                    some_names(names)
                 };
                 format!("{} ({whose})", fields.join(", "))
             });
@@ -203,12 +204,8 @@ fn words(field: &str) -> String {
     }
 }
 
-fn some_of(names: Vec<&str>) -> String {
-    let shown = names.iter().take(NAMES_SHOWN).map(|name| escaped(name)).collect::<Vec<_>>().join(", ");
-    match names.len().saturating_sub(NAMES_SHOWN) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
+fn some_names(names: Vec<&str>) -> String {
+    escaped(&some_of(&names, NAMES_SHOWN))
 }
 
 /// Text that stays text in a table's cell. An underscore inside a word is inert, and is left to be read.

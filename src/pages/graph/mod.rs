@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use text::{dot, mermaid};
 
 use super::reach::{self, Guard};
-use crate::facts::short_digest;
+use crate::facts::{is_agent_id, short_digest};
 use crate::registry::{Agent, Registry};
 
 #[derive(Default)]
@@ -121,7 +121,7 @@ impl Node {
     fn agent(agent: &Agent) -> Self {
         Self {
             note: agent.autonomy().to_string().trim_end_matches("_autonomous").replace('_', " "),
-            detail: format!("{}:{}", agent.path, agent.first_line()),
+            detail: agent.place(),
             ..Self::new(plain_id(&agent.id), Kind::Agent, agent.title(), reach::of_autonomy(agent))
         }
     }
@@ -133,7 +133,6 @@ impl Node {
 
 /// A registry from elsewhere can hold anything in an id, a keyword of Mermaid's included.
 fn plain_id(id: &str) -> String {
-    let is_digest = id.len() == 12 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
     let is_name = id.contains('_') && id.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-    if is_digest || is_name { id.into() } else { short_digest(id, 12) }
+    if is_agent_id(id) || is_name { id.into() } else { short_digest(id, 12) }
 }

@@ -49,7 +49,7 @@ pub fn rows<'a>(registry: &'a Registry, atlas: Option<&Atlas<'a>>) -> Vec<Row<'a
         let delegated = agent.delegated_capabilities.iter().filter(|name| crate::vocabulary::is_high_impact(name));
         Row {
             name: agent.title(),
-            place: format!("{}:{}", agent.path, agent.first_line()),
+            place: agent.place(),
             models: agent.models.iter().map(|model| &**model).collect(),
             tools: agent.tools.iter().map(|tool| tool.name.to_string()).chain(servers).collect(),
             handoffs: agent.delegates_to.iter().filter_map(|id| Some(by_id.get(&**id)?.title())).collect(),

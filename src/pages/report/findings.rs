@@ -37,7 +37,7 @@ pub fn fixes<'a>(open: &[&'a Finding]) -> Vec<Fix<'a>> {
     groups.sort_by_key(|group| urgency(group[0]));
     let fix = |group: &Vec<&'a Finding>| {
         let first = group[0];
-        let places: indexmap::IndexSet<String> = group.iter().map(|finding| place(finding)).collect();
+        let places: indexmap::IndexSet<String> = group.iter().map(|finding| finding.place()).collect();
         Fix {
             rule: &first.rule_id,
             title: &first.title,
@@ -46,7 +46,7 @@ pub fn fixes<'a>(open: &[&'a Finding]) -> Vec<Fix<'a>> {
             more: places.len().saturating_sub(MOST_PLACES),
             places: places.into_iter().take(MOST_PLACES).collect(),
             mend: &first.remediation,
-            review: first.review.as_ref().map(|review| format!("{} is {review}", place(first))),
+            review: first.review.as_ref().map(|review| format!("{} is {review}", first.place())),
         }
     };
     groups.iter().take(MOST_FIXES).map(fix).collect()
@@ -66,10 +66,6 @@ fn urgency(finding: &Finding) -> u8 {
 
 fn is_good_news(finding: &Finding) -> bool {
     finding.assessment.crosswalk.as_ref().is_some_and(|label| label.relation == "control-observed")
-}
-
-fn place(finding: &Finding) -> String {
-    format!("{}:{}", finding.path, finding.line)
 }
 
 #[derive(Serialize)]
@@ -186,8 +182,8 @@ pub fn rows<'a>(open: &[&'a Finding]) -> Vec<Row<'a>> {
         Row {
             rule: &finding.rule_id,
             severity: finding.severity,
-            message: finding.message.as_deref().unwrap_or(&finding.title),
-            place: place(finding),
+            message: finding.sentence(),
+            place: finding.place(),
             snippet: finding.snippet.trim(),
             notes: notes.into_iter().flatten().collect(),
         }

@@ -1,6 +1,7 @@
 //! SEC002
 
 use crate::ir::Module;
+use crate::resolve::file_name;
 use crate::rules::{Draft, Rule};
 use crate::source::secrets::Secret;
 use crate::source::{SourceFile, Span, is_test_path};
@@ -36,7 +37,7 @@ pub struct Prose<'a> {
 impl<'a> Prose<'a> {
     pub fn of(file: &SourceFile, module: Option<&'a Module>) -> Self {
         let path = file.path.to_lowercase();
-        let name = path.rsplit('/').next().unwrap_or(&path);
+        let name = file_name(&path);
         let is_example =
             |word: &str| matches!(word, "example" | "sample" | "template" | "compose" | "test" | "openapi" | "swagger");
         let is_whole_file = is_test_path(&file.path)

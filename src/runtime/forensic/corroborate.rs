@@ -6,6 +6,7 @@ use super::entry::Entry;
 use super::record::State;
 use super::shell::{self, Words};
 use super::witness::{Process, Witness};
+use crate::resolve::file_name;
 use crate::runtime::event::Outcome;
 
 /// Seconds by which the clocks of a trace and a witness may differ.
@@ -41,7 +42,7 @@ fn vouched(words: &[String]) -> Vec<Words> {
         commands.extend(shell::commands(script));
     } else if LAUNCHERS.contains(&words[0].trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.')) {
         for start in 1..words.len().min(4) {
-            commands.push([&[shell::program(&words[start]).to_owned()], &words[start + 1..]].concat());
+            commands.push([&[file_name(&words[start]).to_owned()], &words[start + 1..]].concat());
         }
     }
     commands

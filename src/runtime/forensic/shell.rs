@@ -1,5 +1,7 @@
 //! Enough of the shell's grammar to say which programs a command line starts.
 
+use crate::resolve::file_name;
+
 /// Words that start no process of their own.
 #[rustfmt::skip]
 const BUILT_IN: &[&str] = &[
@@ -14,10 +16,6 @@ const DEEPEST_SCRIPT: usize = 4;
 
 /// A program's name without its folder, and its arguments.
 pub type Words = Vec<String>;
-
-pub fn program(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
 
 pub fn is_built_in(words: &[String]) -> bool {
     BUILT_IN.contains(&&*words[0])
@@ -46,7 +44,7 @@ fn nested_commands(line: &str, depth: usize) -> Vec<Words> {
         let opening = words.iter().take_while(|word| is_assignment(word) || OPENERS.contains(&word.as_str())).count();
         words.drain(..opening);
         let Some(first) = words.first_mut() else { continue };
-        *first = program(first).to_owned();
+        *first = file_name(first).to_owned();
         let inner = if words[0] == "eval" { Some(words[1..].join(" ")) } else { script(&words).map(str::to_owned) };
         match inner.filter(|_| depth < DEEPEST_SCRIPT) {
             Some(inner) => found.extend(nested_commands(&inner, depth + 1)),

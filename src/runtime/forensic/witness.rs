@@ -9,6 +9,7 @@ use super::record::evidence_ref;
 use super::shell::{self, Words};
 use crate::disk::cause;
 use crate::error::{Error, Result};
+use crate::resolve::file_name;
 use crate::runtime::event::label;
 use crate::runtime::moment::Moment;
 use crate::runtime::read::json::first_text;
@@ -80,7 +81,7 @@ impl Witness {
         witness.sha256 = lines.sha256().unwrap_or_default();
         witness.processes.retain(|process| !process.words.is_empty());
         for process in &mut witness.processes {
-            process.words[0] = shell::program(&process.words[0]).to_owned();
+            process.words[0] = file_name(&process.words[0]).to_owned();
         }
         witness.processes.sort_by_key(|process| process.mark.moment);
         Ok(witness)

@@ -7,6 +7,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use crate::runtime::event::Position;
+use crate::source::hex;
 
 /// A collector writes a whole batch on one line, so this is generous.
 const LONGEST_LINE: u64 = 128 << 20;
@@ -99,6 +100,6 @@ impl Lines {
     }
 
     pub fn sha256(self) -> Option<String> {
-        self.0.into_inner().digest.map(crate::disk::hex)
+        self.0.into_inner().digest.map(|digest| hex(&digest.finalize()))
     }
 }

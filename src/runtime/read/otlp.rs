@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 
 use super::json::{Member, Scalar};
 use super::{Flaw, Sink};
+use crate::facts::is_agent_id;
 use crate::runtime::event::{Amount, Approval, Claim, Event, Field, Format, Kind, Outcome, Position};
 use crate::runtime::moment::Moment;
 
@@ -252,10 +253,10 @@ fn kind(attributes: &Attributes, name: &str) -> Kind {
 
 fn claim<'s>(attributes: &'s Attributes, resource: &'s Attributes, kind: Kind, span_name: &'s str) -> Claim<'s> {
     let id = attributes.field(&["stoa.agent_id", "stoa.from_agent_id"]).or_else(|| resource.field(&["stoa.agent_id"]));
-    // `gen_ai.agent.id` is usually the framework's own, and new on each run; a registry id has this form.
+    // `gen_ai.agent.id` is usually the framework's own, and new on each run; a registry's has its own form.
     let own_id = attributes.field(&["gen_ai.agent.id"]);
-    let is_registry_id = |id: &Cow<str>| id.len() == 12 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
-    let id = id.or_else(|| own_id.clone().filter(is_registry_id));
+
+    let id = id.or_else(|| own_id.clone().filter(|id| is_agent_id(id)));
     let in_span_name = || span_name.strip_prefix("invoke_agent ").map(Cow::Borrowed);
     if let Some(name) = attributes.field(&["gen_ai.agent.name", "agent.name", "agent_name"]).or_else(in_span_name) {
         return Claim { id, name: Some(name), ..Claim::default() };

@@ -42,7 +42,7 @@ impl Secret {
             return "[REDACTED]".into();
         }
         let value = &text[self.value.clone()];
-        let digest: String = Sha256::digest(value)[..6].iter().map(|byte| format!("{byte:02x}")).collect();
+        let digest = super::hex(&Sha256::digest(value)[..6]);
         format!("{}…[REDACTED:{digest}]", value.chars().take(6).collect::<String>())
     }
 }

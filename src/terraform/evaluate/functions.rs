@@ -1,7 +1,7 @@
 //! Calls, and the functions that need the evaluator. Only scanned files are ever read.
 
 use super::{Evaluated, Evaluator, Frame, Invalid, WEIGHT_READ_PER_STEP, beyond_limits, collections, strings};
-use crate::manifests::repository::join;
+use crate::manifests::repository::join_inside;
 use crate::terraform::syntax::{self, Expr};
 use crate::terraform::value::{BYTES_PER_WEIGHT, MAX_WEIGHT, Origin, Value};
 
@@ -88,7 +88,7 @@ impl Evaluator<'_> {
 
     /// A path as Terraform reads it, which is from the root module.
     fn scanned_path(&self, path: &Value) -> Option<String> {
-        join(&self.scopes[0].module.folder, path.text()?)
+        join_inside(&self.scopes[0].module.folder, path.text()?)
     }
 
     pub(super) fn file(&mut self, path: &Value) -> Value {
@@ -97,7 +97,7 @@ impl Evaluator<'_> {
             Some(_) => beyond_limits(),
             None => {
                 let name = path.shown();
-                let name = join("", &name).unwrap_or(name);
+                let name = join_inside("", &name).unwrap_or(name);
                 Value::unknown(format!("the unscanned file {name}"), Origin::Derived, vec![path.clone()])
             }
         }

@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::manifests::document::{self, Node};
 use crate::manifests::masking::never_show;
 use crate::manifests::repository::Notices;
-use crate::source::{FileKind, SourceFile};
+use crate::source::{FileKind, SourceFile, line_at};
 use configuration::Configuration;
 use gaps::Sources;
 
@@ -34,8 +34,8 @@ pub struct Plan {
 impl Plan {
     pub fn parse(path: &str, text: &str) -> Result<Self> {
         let document = document::json(text).map_err(|error| {
-            let line = 1 + text.bytes().take(error.offset as usize).filter(|byte| *byte == b'\n').count();
-            Error::in_file(path, Some(line as u32), format!("not a plan in JSON ({}); {MEND}", error.problem))
+            let line = line_at(text, error.offset as usize);
+            Error::in_file(path, Some(line), format!("not a plan in JSON ({}); {MEND}", error.problem))
         })?;
         let version = document.text_at("format_version");
         if version.is_none() || document.get("planned_values").or(document.get("values")).is_none() {

@@ -1,11 +1,12 @@
 //! Databricks serving endpoints, supervisor agents and knowledge assistants.
 
-use super::lambda::listed;
-use super::record::{Record, new_tool, provide};
+use crate::wording::{folded, some_of};
+
+use super::record::{MAX_LISTED, Record, new_tool, provide};
 use crate::facts::{Bound, BoundKind, Effect, Reach};
 use crate::terraform::WideGrant;
 use crate::terraform::deployment::{Kinds, Resource};
-use crate::terraform::package::plain;
+
 use crate::terraform::value::{Position, Value};
 use crate::vocabulary::Capability::{self, *};
 use crate::vocabulary::{Control, PROVIDERS, ToolKind};
@@ -135,7 +136,7 @@ fn principals<'a>(record: &Record<'a>) -> Vec<&'a Resource> {
             !["sp", "spn", "service", "principal", "agent", "endpoint", "serving"]
                 .contains(&word.to_lowercase().as_str())
         });
-        plain(&words.collect::<String>())
+        folded(&words.collect::<String>())
     };
     // The address holds the module and the key, so that instances of one block are told apart.
     let names = |resource: &Resource, setting: &str| {
@@ -187,7 +188,7 @@ fn grants(record: &mut Record, principal: &Resource, reach: &mut Reach) {
         let description = format!(
             "{} has {} on the {securable} {}",
             principal.address,
-            listed(&privileges),
+            some_of(&privileges, MAX_LISTED),
             resource.at(securable).shown()
         );
         record.evidence("IAC_GRANT", &place, description.clone());

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::record::Record;
+use super::record::{MAX_LISTED, Record};
 use super::runtime::grant_to_tools;
 use crate::facts::{Effect, Reach, ToolFacts};
 use crate::source::Place;
@@ -14,12 +14,11 @@ use crate::terraform::iam::{Statement, actions};
 use crate::terraform::package::{Package, fit};
 use crate::terraform::value::Value;
 use crate::vocabulary::{Capability, PermissionTag};
+use crate::wording::some_of;
 
 const FUNCTIONS: Kinds = &["aws_lambda_function", "awscc_lambda_function"];
 const CODE_SETTINGS: &[&str] =
     &["source_code_hash", "filename", "s3_key", "code.s3_key", "image_uri", "code.image_uri"];
-/// How many actions or resources one piece of evidence spells out.
-const MAX_LISTED: usize = 6;
 
 pub fn handler_uses(deployment: &Deployment) -> FxHashMap<String, usize> {
     let mut uses = FxHashMap::default();
@@ -106,16 +105,17 @@ impl<'a> Record<'a> {
         let through = statement.managed_policy.as_ref().map(|name| format!(" through {name}")).unwrap_or_default();
         if gives_reach {
             let resources: Vec<String> = statement.resources.items().iter().map(Value::shown).collect();
-            let on = if resources.is_empty() { String::new() } else { format!(" on {}", listed(&resources)) };
+            let on =
+                if resources.is_empty() { String::new() } else { format!(" on {}", some_of(&resources, MAX_LISTED)) };
             self.evidence(
                 "IAC_IAM_POLICY",
                 &statement.place,
-                format!("{owner} allows {}{on}{through}", listed(&statement.actions)),
+                format!("{owner} allows {}{on}{through}", some_of(&statement.actions, MAX_LISTED)),
             );
         }
         let wildcards = statement.wildcards();
         if !wildcards.is_empty() {
-            let description = format!("{owner} allows {}{through}", listed(&wildcards));
+            let description = format!("{owner} allows {}{through}", some_of(&wildcards, MAX_LISTED));
             self.wide_grant(WideGrant { place: statement.place.clone(), description, gives_reach });
         }
     }
@@ -190,13 +190,5 @@ impl<'a> Record<'a> {
         for tool in tools {
             tool.resolved = is_resolved;
         }
-    }
-}
-
-pub fn listed(words: &[impl AsRef<str>]) -> String {
-    let first: Vec<&str> = words.iter().take(MAX_LISTED).map(AsRef::as_ref).collect();
-    match words.len() - first.len() {
-        0 => first.join(", "),
-        more => format!("{} and {more} more", first.join(", ")),
     }
 }

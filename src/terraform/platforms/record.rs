@@ -13,6 +13,8 @@ use crate::vocabulary::{Capability, Control, ToolKind};
 
 /// A deployed resource is an agent beyond doubt, so its own evidence makes the confidence high.
 const AGENT_WEIGHT: u32 = 8;
+/// How many actions, resources or privileges one piece of evidence spells out.
+pub const MAX_LISTED: usize = 6;
 
 pub struct Record<'a> {
     pub resource: &'a Resource,
