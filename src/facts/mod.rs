@@ -4,7 +4,9 @@
 mod agent;
 mod id;
 mod observation;
+mod reach;
 
 pub use agent::*;
 pub use id::*;
 pub use observation::*;
+pub use reach::*;

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::check::Fault;
-use super::check::Shape::{self, *};
+use super::shape::Fault;
+use super::shape::Shape::{self, *};
 
 const TEXTS: Shape = List(&Text);
 const INTEGER: Shape = Integer(f64::NEG_INFINITY, f64::INFINITY);

@@ -6,6 +6,7 @@
 mod check;
 mod contract;
 mod seed;
+mod shape;
 mod snapshot;
 mod verdicts;
 mod workspace;
