@@ -1,6 +1,6 @@
 //! Google ADK's agent YAML: each `root_agent.yaml`, and the files that it names.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::document::{self, Node};
@@ -50,6 +50,7 @@ pub fn agents(files: Files, code: &mut dyn Code, notices: &mut Notices) -> Vec<A
         manifests.insert(&file.path, parsed);
     }
     let mut agents = Vec::new();
+    let mut ids_in_code: Option<BTreeSet<String>> = None;
     for (path, manifest) in &manifests {
         let (Some(file), Some(manifest)) = (files.get(path), manifest) else { continue };
         let Some(mut agent) = agent(file, manifest) else { continue };
@@ -58,10 +59,8 @@ pub fn agents(files: Files, code: &mut dyn Code, notices: &mut Notices) -> Vec<A
                 .and_then(|file| Some(agent_id(&file.path, manifests.get(&*file.path)?.as_ref()?.text_at("name")?)));
             let in_code = || {
                 let (module, symbol) = python_name(files, file, reference.text_at("code")?)?;
-                code.agents()
-                    .iter()
-                    .find(|agent| agent.place.path == module.path && agent.symbol == symbol)
-                    .map(AgentFacts::id)
+                let ids = ids_in_code.get_or_insert_with(|| code.agents().iter().map(AgentFacts::id).collect());
+                ids.get(&agent_id(&module.path, symbol)).cloned()
             };
             match in_manifest.or_else(in_code) {
                 Some(id) => drop(agent.delegates.insert(id)),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::document::{self, Node};
-use super::repository::{Files, Notices, join_inside};
+use super::repository::{Files, Notices, code_from_line, join_inside};
 use super::set_model;
 use crate::facts::{AgentFacts, Effect, Evidence, Origin, Text};
 use crate::resolve::parent;
@@ -15,9 +15,11 @@ const DEFAULT_PATH: &str = "config/agents.yaml";
 
 pub fn complete(files: Files, agents: &mut [AgentFacts], notices: &mut Notices) {
     let mut manifests: BTreeMap<&str, Option<Node>> = BTreeMap::new();
+    let mut named_by = BTreeMap::new();
     for agent in agents.iter_mut().filter(|agent| agent.origin == Origin::Code && agent.frameworks.contains("crewai")) {
         let Some(code) = files.get(&agent.place.path) else { continue };
-        let Some((key, file)) = configured_key(code, agent.place.line).zip(manifest_file(files, code)) else {
+        let file = *named_by.entry(&code.path).or_insert_with(|| manifest_file(files, code));
+        let Some((key, file)) = configured_key(code, agent.place.line).zip(file) else {
             continue;
         };
         let parse = || {
@@ -46,7 +48,7 @@ fn quoted(text: &str) -> impl Iterator<Item = &str> {
 /// The key in `config=self.agents_config["key"]`, in the call that starts on this line.
 fn configured_key(code: &SourceFile, line: u32) -> Option<&str> {
     let mut depth = 0_isize;
-    let call = code.code().lines().skip(line.saturating_sub(1) as usize).enumerate().take_while(|(index, line)| {
+    let call = code_from_line(code, line).lines().enumerate().take_while(|(index, line)| {
         let is_inside = *index == 0 || depth > 0;
         depth += line.matches('(').count() as isize - line.matches(')').count() as isize;
         is_inside

@@ -80,3 +80,9 @@ pub fn join_inside(folder: &str, relative: &str) -> Option<String> {
     let path = crate::resolve::join(folder, &relative.replace('\\', "/"));
     (!relative.starts_with('/') && path.split('/').next() != Some("..")).then_some(path)
 }
+
+/// A file's code from the start of a line on.
+pub fn code_from_line(file: &SourceFile, line: u32) -> &str {
+    let start = file.offset(&Place { line, column: 1, ..Place::default() });
+    start.and_then(|start| file.code().get(start as usize..)).unwrap_or_default()
+}

@@ -10,7 +10,7 @@ pub mod secret;
 pub use record::can_fail_build;
 
 use crate::facts::{AgentFacts, Observations};
-use crate::manifests::repository::Files;
+use crate::manifests::repository::{Files, code_from_line};
 use crate::registry::assessment::FindingAssessment;
 use crate::source::{Place, SourceFile};
 use crate::vocabulary::{Confidence, Severity};
@@ -62,9 +62,7 @@ impl Context<'_> {
     /// The lines of a file from that of a place on. A notebook has none: its code is not its text.
     fn lines_from(&self, place: &Place) -> std::str::Lines<'_> {
         let file = Files(self.files).get(&place.path).filter(|_| place.cell.is_none());
-        let rest =
-            file.and_then(|file| file.code().get(file.offset(&Place { column: 1, ..place.clone() })? as usize..));
-        rest.unwrap_or_default().lines()
+        file.map_or("", |file| code_from_line(file, place.line)).lines()
     }
 }
 

@@ -1,6 +1,6 @@
 //! `runtime-analysis/1.0`: what the traces show of each agent.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
@@ -180,18 +180,18 @@ fn suggestions(owner: Owner, summary: &Summary, binder: &Binder) -> Vec<Suggesti
     const MOST: usize = 5;
     let Owner::Unbound(identity) = owner else { return Vec::new() };
     let (identity, directory) = (binder.identity(identity), &binder.directory);
-    let all = || 0..directory.agents.len();
+
     let in_module = |agent: &usize| identity.module.as_ref().is_some_and(|name| directory.is_in_module(*agent, name));
-    let holds_a_tool =
-        |agent: &usize| summary.evidence.tool_counts.keys().any(|tool| directory.holders(tool).contains(agent));
+    let holders: BTreeSet<usize> =
+        summary.evidence.tool_counts.keys().flat_map(|tool| directory.holders(tool)).copied().collect();
     fn names(agent: &Agent) -> impl Iterator<Item = &str> {
         [Some(&*agent.name), agent.display_name.as_deref()].into_iter().flatten()
     }
     let near = identity.name.as_ref().and_then(|name| nearest(name, directory.agents.iter().flat_map(names)));
     let choices = [
         identity.candidates.clone(),
-        all().filter(in_module).collect(),
-        all().filter(holds_a_tool).collect(),
+        (0..directory.agents.len()).filter(in_module).collect(),
+        holders.into_iter().collect(),
         near.map(|name| directory.named(name)).unwrap_or_default(),
     ];
     let chosen = choices.into_iter().find(|agents| !agents.is_empty()).unwrap_or_default();
@@ -215,7 +215,7 @@ fn header(reading: &Reading, tally: &Tally) -> Header {
         warnings.push(format!("actions whose approval span is not in their trace: {count}; they count as approved"));
     }
     let stated = tally.shapes.iter().filter_map(|shape| shape.capability.as_deref());
-    let unknown: std::collections::BTreeSet<_> = stated.filter(|word| word.parse::<Capability>().is_err()).collect();
+    let unknown: BTreeSet<_> = stated.filter(|word| word.parse::<Capability>().is_err()).collect();
     for word in unknown.into_iter().take(5) {
         let meant = nearest(word, Capability::VARIANTS.iter().copied());
         let mend = meant.map_or(String::new(), |meant| format!("; did you mean `{meant}`?"));

@@ -1,11 +1,15 @@
 //! What Google service accounts may do, and the functions and services that run tools.
 
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
 use super::record::{Record, provide};
 use super::runtime::grant_to_tools;
 use crate::facts::{Effect, Reach, ToolFacts};
 use crate::libraries::wildcard_match;
 use crate::terraform::WideGrant;
-use crate::terraform::deployment::{Kinds, Resource};
+use crate::terraform::deployment::{Deployment, Kinds, Resource};
 use crate::terraform::package::Package;
 use crate::terraform::value::Value;
 use crate::vocabulary::Capability::{self, *};
@@ -45,20 +49,48 @@ const ROLES: &[(&[&str], &[Capability])] = &[
        "cloudfunctions.developer", "iam.*Admin", "resourcemanager.*Admin"], &[CloudResourceAccess]),
 ];
 
+/// The indexes of the resources that grant a role, by the members that they name.
+#[derive(Default)]
+pub struct Bindings {
+    by_identity: FxHashMap<String, Vec<usize>>,
+    by_reference: FxHashMap<String, Vec<usize>>,
+}
+
+impl Bindings {
+    pub fn of(deployment: &Deployment) -> Self {
+        let is_binding = |kind: &str| {
+            kind.starts_with("google_") && (kind.ends_with("_iam_member") || kind.ends_with("_iam_binding"))
+        };
+        let mut bindings = Self::default();
+        for (index, binding) in
+            deployment.resources.iter().enumerate().filter(|(_, resource)| is_binding(&resource.kind))
+        {
+            let members = binding.at("member|members");
+            for identity in identities(deployment, &members) {
+                bindings.by_identity.entry(identity).or_default().push(index);
+            }
+            for address in members.references() {
+                bindings.by_reference.entry(address.to_owned()).or_default().push(index);
+            }
+        }
+        bindings
+    }
+}
+
+/// The address of each account that is defined here, and the email address of any other.
+fn identities(deployment: &Deployment, accounts: &Value) -> Vec<String> {
+    let identity = |item: &Value| match deployment.find(item, ACCOUNTS).first() {
+        Some(account) => account.address.to_string(),
+        None => item.identity().replace("serviceAccount:", ""),
+    };
+    accounts.items().iter().map(identity).collect()
+}
+
 impl Record<'_> {
     /// What the service account in a resource's setting is granted.
     pub fn google_roles(&mut self, holder: &Resource, path: &str) -> Reach {
         let (deployment, account, mut reach) = (self.deployment, holder.at(path), Reach::default());
-        let keys = |value: &Value| -> Vec<String> {
-            let key = |item: &Value| {
-                deployment.find(item, ACCOUNTS).first().map_or_else(
-                    || item.identity().replace("serviceAccount:", ""),
-                    |account| account.address.to_string(),
-                )
-            };
-            value.items().iter().map(key).collect()
-        };
-        let own = keys(&account);
+        let own = identities(deployment, &account);
         if !own.is_empty() && deployment.find(&account, &ACCOUNTS[..1]).is_empty() {
             self.unresolved_reach(
                 &holder.place_of(path),
@@ -66,18 +98,14 @@ impl Record<'_> {
                 &mut reach,
             );
         }
-        let is_binding = |resource: &&Resource| {
-            resource.kind.starts_with("google_")
-                && (resource.kind.ends_with("_iam_member") || resource.kind.ends_with("_iam_binding"))
-        };
-        for binding in deployment.resources.iter().filter(is_binding) {
-            let members = binding.at("member|members");
-            // An engine with an identity of its own is named by its `effective_identity`.
-            let names_holder = members.references().contains(&&*holder.address);
-            if names_holder || keys(&members).iter().any(|member| own.contains(member)) {
-                for role in binding.at("role").items() {
-                    self.google_role(&role, binding, holder, &mut reach);
-                }
+        let Bindings { by_identity, by_reference } = &self.surroundings.google_bindings;
+        // An engine with an identity of its own is named by its `effective_identity`.
+        let found =
+            own.iter().filter_map(|identity| by_identity.get(identity)).chain(by_reference.get(&*holder.address));
+        for index in found.flatten().collect::<BTreeSet<_>>() {
+            let binding = &deployment.resources[*index];
+            for role in binding.at("role").items() {
+                self.google_role(&role, binding, holder, &mut reach);
             }
         }
         reach

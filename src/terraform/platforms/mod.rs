@@ -121,6 +121,7 @@ pub fn may_hold_agents(text: &str) -> bool {
 struct Surroundings<'a> {
     deployment: &'a Deployment,
     iam: Iam<'a>,
+    google_bindings: google_iam::Bindings,
     files: Files<'a>,
     invocation_logs: Vec<&'a Resource>,
     /// How many Lambda functions have each handler.
@@ -132,6 +133,7 @@ pub fn agents(deployment: &Deployment, files: Files, code: &mut dyn Code, notice
     let surroundings = Surroundings {
         deployment,
         iam: Iam::new(deployment),
+        google_bindings: google_iam::Bindings::of(deployment),
         files,
         invocation_logs,
         handler_uses: lambda::handler_uses(deployment),
