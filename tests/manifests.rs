@@ -203,7 +203,11 @@ fn no_reference_leads_out_of_the_scanned_folder() {
     for folder in ["../outside", "link", project.path("outside").to_str().unwrap()] {
         project
             .write("repo/root_agent.yaml", format!("name: desk\nsub_agents:\n  - config_path: {folder}/helper.yaml\n"));
-        project.stoa(&["scan", "repo", "--json", "-"]).exits(0).says("sub-agent was not found").never_says("trespasser");
+        project
+            .stoa(&["scan", "repo", "--json", "-"])
+            .exits(0)
+            .says("sub-agent was not found")
+            .never_says("trespasser");
     }
 }
 

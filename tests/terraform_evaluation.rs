@@ -225,7 +225,8 @@ fn resources_that_share_a_large_value_do_not_crowd_out_the_agent() {
 #[cfg(unix)]
 #[test]
 fn no_path_leads_out_of_the_scanned_folder() {
-    let project = Project::new(&[("outside/name.tftpl", "trespasser"), ("outside/main.tf", &agent_block("private", ""))]);
+    let project =
+        Project::new(&[("outside/name.tftpl", "trespasser"), ("outside/main.tf", &agent_block("private", ""))]);
     project.write("repo/name.tftpl", "inside");
     std::os::unix::fs::symlink("../outside", project.path("repo/link")).unwrap();
     let mut text = agent_block("own", "agent_name = file(\"name.tftpl\")");

@@ -41,10 +41,10 @@ pub fn digest(head: &Roster, agent: &Agent, kind: ChangeKind, value: &str) -> Op
         }
         ChangeKind::Provider => lists(&agent.providers).then(Vec::new)?,
         ChangeKind::McpServer => launch()?,
-        ChangeKind::Approval if launch().is_some() && agent.tools.iter().all(|tool| *tool.name != *value) => launch()?,
+        ChangeKind::Approval if launch().is_some() && head.tools_named(agent, value).is_none() => launch()?,
         ChangeKind::Approval | ChangeKind::Cap if value == OWN_CODE => vec![own(agent)],
         ChangeKind::Tool | ChangeKind::Approval | ChangeKind::Cap => {
-            Some(tools(agent, &|tool| *tool.name == *value)).filter(|found| !found.is_empty())?
+            head.tools_named(agent, value)?.iter().copied().map(describe_tool).collect()
         }
         ChangeKind::Dimension => {
             vec![agent.dimensions().iter().find(|dimension| dimension.id == value)?.score.to_string()]

@@ -1,10 +1,10 @@
-//! A head's agents, as approvals and handoffs name them.
+//! A head's agents and tools, as approvals and handoffs name them.
 
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use crate::registry::{Agent, Registry};
+use crate::registry::{Agent, Registry, Tool};
 
 /// How an approval names its agent.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -20,19 +20,29 @@ impl<'a> Handle<'a> {
     }
 }
 
-pub struct Roster<'a>(FxHashMap<Handle<'a>, Vec<&'a Agent>>);
+#[derive(Default)]
+pub struct Roster<'a> {
+    agents: FxHashMap<Handle<'a>, Vec<&'a Agent>>,
+    /// By the agent's id and the tool's name.
+    tools: FxHashMap<(&'a str, &'a str), Vec<&'a Tool>>,
+}
 
 impl<'a> Roster<'a> {
     pub fn of(head: &'a Registry) -> Self {
-        let mut agents: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        let mut roster = Self::default();
         for agent in &head.agents {
-            Handle::all_of(agent).for_each(|handle| agents.entry(handle).or_default().push(agent));
+            Handle::all_of(agent).for_each(|handle| roster.agents.entry(handle).or_default().push(agent));
+            agent.tools.iter().for_each(|tool| roster.tools.entry((&agent.id, &tool.name)).or_default().push(tool));
         }
-        Self(agents)
+        roster
+    }
+
+    pub(super) fn tools_named(&self, agent: &'a Agent, name: &'a str) -> Option<&[&'a Tool]> {
+        self.tools.get(&(&*agent.id, name)).map(Vec::as_slice)
     }
 
     pub(super) fn known_as(&self, handle: Handle<'a>) -> &[&'a Agent] {
-        self.0.get(&handle).map_or(&[], Vec::as_slice)
+        self.agents.get(&handle).map_or(&[], Vec::as_slice)
     }
 
     /// Every agent that this one hands off to, at any depth.
