@@ -81,3 +81,17 @@ impl Budget {
         }
     }
 }
+
+#[test]
+fn costly_evaluations_drain_the_reserve_and_leave_each_its_own_steps() {
+    let mut reserve = Reserve::default();
+    let mut fits = |steps| {
+        let mut budget = Budget::drawn_from(&reserve);
+        let fits = budget.spend(steps);
+        budget.charge_to(&mut reserve);
+        fits
+    };
+    assert!((0..1000).all(|_| fits(OWN_STEPS)));
+    assert_eq!((0..10).filter(|_| fits(MAX_STEPS)).count(), 4);
+    assert!(fits(OWN_STEPS));
+}
