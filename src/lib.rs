@@ -13,6 +13,8 @@ mod disk;
 mod error;
 mod facts;
 mod flow;
+#[cfg(fuzzing)]
+pub mod fuzz;
 #[cfg(test)]
 mod generated;
 mod git;

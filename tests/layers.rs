@@ -4,7 +4,7 @@ use std::path::Path;
 
 const LAYERS: &str = "error vocabulary wording source libraries ir facts registry disk git generated config declared tree \
                       lower resolve flow agents manifests terraform rules assess compare mantis runtime scan diff \
-                      render pages cli lib main";
+                      render pages cli fuzz lib main";
 
 fn imports_of(path: &Path, into: &mut Vec<(String, String)>) {
     match path.read_dir() {

@@ -15,6 +15,11 @@ mod stage;
 mod summary;
 mod target;
 
+#[cfg(fuzzing)]
+pub mod fuzzed {
+    pub use super::{analysis::Analyser, findings::suppression, sources::Sources};
+}
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
