@@ -1,13 +1,17 @@
 //! `CODEOWNERS`, as GitHub and GitLab read it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+/// No path is longer, and a pattern too large to compile would cost every other line too.
+const LONGEST_PATTERN: usize = 4096;
 
 pub struct CodeOwners {
     globs: GlobSet,
     /// By glob: the GitLab section, counted from the top, and the owners.
-    rules: Vec<(usize, Vec<String>)>,
+    rules: Vec<(usize, Arc<[String]>)>,
 }
 
 impl CodeOwners {
@@ -17,7 +21,7 @@ impl CodeOwners {
     /// A line that is no valid pattern is passed over, as the forges do.
     pub fn parse(text: &str) -> Self {
         let (mut globs, mut rules) = (GlobSetBuilder::new(), Vec::new());
-        let (mut section, mut section_owners) = (0, Vec::new());
+        let (mut section, mut section_owners) = (0, Arc::default());
         for line in text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')) {
             if line.starts_with('[') || line.starts_with("^[") {
                 section += 1;
@@ -26,11 +30,14 @@ impl CodeOwners {
             }
             let is_end = |at: &usize| !line[..*at].ends_with('\\');
             let end = line.match_indices(char::is_whitespace).map(|(at, _)| at).find(is_end).unwrap_or(line.len());
+            if end > LONGEST_PATTERN {
+                continue;
+            }
             let named = Some(owners(&line[end..])).filter(|named| !named.is_empty());
             for pattern in patterns(&line[..end]) {
                 if let Ok(glob) = GlobBuilder::new(&pattern).literal_separator(true).backslash_escape(true).build() {
                     globs.add(glob);
-                    rules.push((section, named.clone().unwrap_or_else(|| section_owners.clone())));
+                    rules.push((section, named.clone().unwrap_or_else(|| Arc::clone(&section_owners))));
                 }
             }
         }
@@ -41,11 +48,16 @@ impl CodeOwners {
     pub fn of(&self, path: &str) -> Vec<String> {
         let matching = self.globs.matches(path).into_iter().map(|index| &self.rules[index]);
         let by_section: BTreeMap<_, _> = matching.map(|(section, owners)| (section, owners)).collect();
-        by_section.into_values().flatten().cloned().collect::<indexmap::IndexSet<_>>().into_iter().collect()
+        by_section
+            .into_values()
+            .flat_map(|owners| owners.iter().cloned())
+            .collect::<indexmap::IndexSet<_>>()
+            .into_iter()
+            .collect()
     }
 }
 
-fn owners(text: &str) -> Vec<String> {
+fn owners(text: &str) -> Arc<[String]> {
     let words = text.split([' ', '\t', ',']).take_while(|word| !word.starts_with('#'));
     words.filter(|word| word.contains('@')).map(str::to_owned).collect()
 }
@@ -84,4 +96,15 @@ fn the_last_matching_line_of_each_section_decides() {
     for (path, expected) in cases {
         assert_eq!(owners.of(path).join(" "), expected, "{path}");
     }
+}
+
+#[test]
+fn a_huge_pattern_costs_only_its_line() {
+    assert_eq!(CodeOwners::parse(&format!("* @all\n{} @other\n", "*a".repeat(100_000))).of("a.py"), ["@all"]);
+}
+
+#[test]
+fn lines_share_the_owners_of_their_section() {
+    let CodeOwners { rules, .. } = CodeOwners::parse("[Core] @core\n/a/\n/b/\n");
+    assert!(Arc::ptr_eq(&rules[0].1, &rules[1].1));
 }
