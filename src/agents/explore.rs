@@ -13,6 +13,9 @@ use crate::ir::FunctionKind;
 use crate::resolve::FileId;
 use crate::vocabulary::Control;
 
+/// How many agents or tools one place may make inside tools. A tool that makes its own kind never stops.
+const MAX_REMADE: u32 = 64;
+
 pub struct Explorer<'a> {
     pub machine: Machine<'a>,
     pub report: Report,
@@ -70,16 +73,23 @@ impl<'a> Explorer<'a> {
         self.read_entry(&trace, None);
         self.run_exported_handlers();
         let (mut agents_done, mut tools_done, mut presumed_done) = (0, 0, 0);
+        let mut remade = FxHashMap::default();
         loop {
             self.run_pending();
-            let agents = self.machine.agents[agents_done..].to_vec();
-            let tools = self.machine.tools[tools_done..].to_vec();
-            let presumed = self.machine.presumed_tools[presumed_done..].to_vec();
+            let is_first = agents_done + tools_done + presumed_done == 0;
+            let mut agents = self.machine.agents[agents_done..].to_vec();
+            let mut tools = self.machine.tools[tools_done..].to_vec();
+            let mut presumed = self.machine.presumed_tools[presumed_done..].to_vec();
             if agents.is_empty() && tools.is_empty() && presumed.is_empty() {
                 break;
             }
             (agents_done, tools_done, presumed_done) =
                 (agents_done + agents.len(), tools_done + tools.len(), presumed_done + presumed.len());
+            if !is_first {
+                agents.retain(|(id, _)| self.may_remake(Kind::Object(*id).into(), &mut remade));
+                tools.retain(|tool| self.may_remake(*tool, &mut remade));
+                presumed.retain(|tool| self.may_remake(*tool, &mut remade));
+            }
             self.describe_agents(agents);
             // A tool that no agent here binds still takes its parameters from a model.
             let own = tools
@@ -94,6 +104,17 @@ impl<'a> Explorer<'a> {
                 self.run_unbound(tool, is_presumed);
             }
         }
+    }
+
+    /// Counts an agent or a tool that a tool has made.
+    fn may_remake(&mut self, made: Value<'a>, remade: &mut FxHashMap<Site, u32>) -> bool {
+        let site = match made.kind {
+            Kind::Function(closure) => closure.original().site(),
+            _ => made.object().map_or(Site::default(), |id| self.machine.object(id).site),
+        };
+        let count = remade.entry(site).and_modify(|count| *count += 1).or_default();
+        self.machine.exhausted.extend((*count == MAX_REMADE).then_some(site));
+        *count < MAX_REMADE
     }
 
     /// Runs what has not been run, starting with what nothing in the file calls.

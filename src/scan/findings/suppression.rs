@@ -10,6 +10,8 @@ use crate::source::Redacted;
 const MARK: &str = "stoa:";
 /// A comment inside a longer line of a data file is not looked for.
 const LONGEST_LINE: usize = 2000;
+/// Each directive reads the lines around its comment, however long they are.
+const MOST_FROM_ONE_LINE: usize = 100;
 
 pub struct Suppression {
     pub rules: Vec<&'static str>,
@@ -53,6 +55,7 @@ impl Suppression {
 pub fn find(text: Text) -> (Vec<Suppression>, Vec<String>) {
     let (mut found, mut warnings) = (Vec::new(), Vec::new());
     let code = text.file.code();
+    let (mut opening_line, mut count) = (0, 0);
     for (at, _) in code.match_indices(MARK) {
         let Some(directive) = code[at + MARK.len()..].trim_start_matches(' ').strip_prefix("ignore") else { continue };
         let Some(comment) = comment_around(text, at) else { continue };
@@ -61,6 +64,14 @@ pub fn find(text: Text) -> (Vec<Suppression>, Vec<String>) {
         let written = code[start..end].split('\n').next().unwrap_or("");
         let line = text.file.place(at as u32).line;
         let mut warn = |problem: String| warnings.push(format!("{}:{line}: {problem}", text.file.path));
+        let opened = text.file.line_around(comment.start as u32).start;
+        (opening_line, count) = (opened, if opened == opening_line { count + 1 } else { 1 });
+        if count > MOST_FROM_ONE_LINE {
+            if count == MOST_FROM_ONE_LINE + 1 {
+                warn(format!("only {MOST_FROM_ONE_LINE} suppressions are read from one line or comment; split it"));
+            }
+            continue;
+        }
 
         let for_file = written.strip_prefix("-file").or_else(|| written.strip_prefix("_file"));
         let list = for_file.unwrap_or(written).trim_start().strip_prefix('[').and_then(|rest| rest.split_once(']'));
