@@ -51,3 +51,20 @@ fn a_comment_gives_a_bounded_number_of_suppressions() {
     let project = Project::new(&[("a.ts", &code)]);
     project.stoa(&["scan", "--no-git", "--no-html"]).exits(0).says("a.ts:1: only 100 suppressions are read");
 }
+
+fn owners_of_the_agent(codeowners: &str) -> Vec<Value> {
+    let project = Project::new(&[("a.py", "from agents import Agent\na = Agent()\n"), ("CODEOWNERS", codeowners)]);
+    project.commit();
+    project.scan(&["--no-html"])["agents"][0]["codeowners"].as_array().unwrap().clone()
+}
+
+#[test]
+fn a_huge_codeowners_pattern_costs_only_its_line() {
+    assert_eq!(owners_of_the_agent(&format!("* @all\n{} @other\n", "*a".repeat(100_000))), ["@all"]);
+}
+
+#[test]
+fn codeowners_lines_do_not_each_copy_the_owners_of_their_section() {
+    let owners: String = (0..50_000).map(|index| format!(" @o{index}")).collect();
+    assert_eq!(owners_of_the_agent(&format!("[Core]{owners}\n{}", "/a.py\n".repeat(2000))).len(), 50_000);
+}

@@ -97,14 +97,3 @@ fn the_last_matching_line_of_each_section_decides() {
         assert_eq!(owners.of(path).join(" "), expected, "{path}");
     }
 }
-
-#[test]
-fn a_huge_pattern_costs_only_its_line() {
-    assert_eq!(CodeOwners::parse(&format!("* @all\n{} @other\n", "*a".repeat(100_000))).of("a.py"), ["@all"]);
-}
-
-#[test]
-fn lines_share_the_owners_of_their_section() {
-    let CodeOwners { rules, .. } = CodeOwners::parse("[Core] @core\n/a/\n/b/\n");
-    assert!(Arc::ptr_eq(&rules[0].1, &rules[1].1));
-}
