@@ -1,12 +1,12 @@
 //! Runs everything in one file, and describes the agents that it makes.
 
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use bumpalo::Bump;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sighting::{Report, Use, key};
+use crate::error::contain;
 use crate::facts::{Reach, Route};
 use crate::flow::{CallLink, Closure, EventKind, Kind, Machine, ObjectId, Pending, Scope, Site, Trace, Value};
 use crate::ir::FunctionKind;
@@ -30,16 +30,15 @@ pub struct Explorer<'a> {
 }
 
 pub fn explore(scope: &Scope, root: FileId) -> Report {
-    let explored = catch_unwind(AssertUnwindSafe(|| {
+    let explored = contain(|| {
         let arena = Bump::new();
         let mut explorer = Explorer::new(scope, &arena, root);
         explorer.run_file();
         explorer.finish()
-    }));
-    explored.unwrap_or_else(|_| {
-        let unfinished =
-            (scope.project.file(root).path.to_string(), "an internal error stopped its analysis".to_owned());
-        Report { unfinished: Some(unfinished), files_read: vec![root], ..Report::default() }
+    });
+    explored.unwrap_or_else(|fault| Report {
+        unfinished: Some((scope.project.file(root).path.to_string(), fault)),
+        ..Report::default()
     })
 }
 
@@ -245,7 +244,7 @@ impl<'a> Explorer<'a> {
             let place = self.machine.place(*entry);
             (path, format!("evaluation passed its limit in the code at {}:{}", place.path, place.line))
         });
-        let files_read = self.machine.files_read.into_iter().collect();
-        Report { files_read, flows: self.machine.flows, remarks: self.machine.remarks, unfinished, ..self.report }
+        let is_common = !self.machine.met_difference.get();
+        Report { is_common, flows: self.machine.flows, remarks: self.machine.remarks, unfinished, ..self.report }
     }
 }

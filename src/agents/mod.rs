@@ -19,17 +19,15 @@ mod record;
 mod routes;
 mod schema;
 mod servers;
-mod shared;
 mod sighting;
 mod tool;
 mod tool_object;
 
 use rayon::prelude::*;
 
-pub use deployed::{handler_reach, tools_at};
+pub use deployed::Handlers;
 pub use link::link;
 pub use record::{is_pinned_model, records};
-pub use shared::SharedWork;
 
 pub use crate::resolve::Project;
 
@@ -46,25 +44,25 @@ pub struct Inventory {
     pub unfinished: Vec<(String, String)>,
 }
 
-/// Finds the agents in code.
-pub fn discover(project: &Project) -> Inventory {
-    let scope = Scope::new(project);
-    merged(project, scope.roots(), |root| explore::explore(&scope, root))
-}
-
-impl SharedWork {
-    /// As [`discover`], for each of several versions of one project.
-    pub fn discover(&self, project: &Project) -> Inventory {
-        let scope = Scope::new(project);
-        let version = self.version(&scope);
-        merged(project, self.in_own_order(scope.roots()), |root| {
-            version.report(root, || explore::explore(&scope, root))
-        })
+/// Finds the agents in the code of each version of a project.
+pub fn discover(projects: &[Project]) -> Vec<Inventory> {
+    let scopes = Scope::of_versions(projects);
+    let is_root = |file: &FileId| scopes.iter().any(|scope| scope.is_root(*file));
+    let roots: Vec<FileId> = projects.iter().take(1).flat_map(Project::ids).filter(is_root).collect();
+    let by_root: Vec<_> = roots.into_par_iter().with_max_len(1).map(|root| in_each_version(&scopes, root)).collect();
+    let mut by_version = vec![Vec::new(); projects.len()];
+    for reports in by_root {
+        by_version.iter_mut().zip(reports).for_each(|(version, report)| version.extend(report));
     }
+    projects.par_iter().zip(by_version).map(|(project, reports)| merge::merge(project, reports)).collect()
 }
 
-fn merged(project: &Project, roots: Vec<FileId>, explore: impl Fn(FileId) -> Report + Send + Sync) -> Inventory {
-    let mut reports: Vec<_> = roots.into_par_iter().with_max_len(1).map(|root| (root, explore(root))).collect();
-    reports.sort_by_key(|(root, _)| *root);
-    merge::merge(project, reports.into_iter().map(|(_, report)| report).collect())
+/// A file is explored again only if it led to something that the versions have differently.
+fn in_each_version(scopes: &[Scope], root: FileId) -> Vec<Option<Report>> {
+    let mut reports: Vec<Option<Report>> = Vec::new();
+    for scope in scopes {
+        let common = reports.iter().flatten().find(|report| report.is_common);
+        reports.push(scope.is_root(root).then(|| common.cloned().unwrap_or_else(|| explore::explore(scope, root))));
+    }
+    reports
 }

@@ -10,8 +10,8 @@ use crate::source::Place;
 
 #[derive(Clone, Default)]
 pub struct Report {
-    /// The files that the result depends on.
-    pub files_read: Vec<crate::resolve::FileId>,
+    /// Every version of the project would give this report.
+    pub is_common: bool,
     pub sightings: Vec<Sighting>,
     pub uses: Vec<Use>,
     pub flows: Vec<(ObservedFlow, Sighted)>,

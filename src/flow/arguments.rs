@@ -1,12 +1,12 @@
 //! A call's arguments, and binding them to a function's parameters.
 
 use super::machine::Machine;
-use super::value::{Args, Closure, Kind, Site, Value};
+use super::value::{Args, Closure, Few, Kind, Site, Value};
 use crate::ir::{Call, ExprKind, FunctionKind, ParamKind};
 
 impl<'a> Machine<'a> {
     pub(super) fn eval_args(&mut self, call: &'a Call) -> Args<'a> {
-        let (mut positional, mut keywords, mut rest) = (Vec::with_capacity(call.args.len()), Vec::new(), Value::UNSET);
+        let (mut positional, mut keywords, mut rest) = (Few::new(), Vec::new(), Value::UNSET);
         for argument in &call.args {
             let value = self.eval(argument);
             match (&argument.kind, value.object().filter(|id| self.object(*id).is_list())) {
@@ -92,7 +92,7 @@ impl<'a> Machine<'a> {
 
     pub(super) fn bind(&mut self, closure: &'a Closure<'a>, args: Args<'a>, site: Site) {
         let (function, is_python) = (closure.function, self.is_python(closure.file));
-        let mut positional = args.positional.to_vec();
+        let mut positional = Few::from_slice(args.positional);
         let mut receiver = closure.receiver;
         match (function.receiver, receiver) {
             (Some(_), None) if is_python && !positional.is_empty() => receiver = Some(positional.remove(0)),

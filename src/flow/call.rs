@@ -9,7 +9,7 @@ use super::heap::{Frame, FrameId, ObjectKind};
 use super::machine::{Activation, Machine};
 use super::path::Path;
 use super::taint::Role;
-use super::value::{Args, Closure, Keyed, Kind, Site, Value};
+use super::value::{Args, Closure, Few, Keyed, Kind, Site, Value};
 use crate::ir::{Call, ExprKind, FunctionId};
 use crate::resolve::FileId;
 
@@ -112,7 +112,7 @@ impl<'a> Machine<'a> {
         value: Value<'a>,
         mut apply: impl FnMut(&mut Self, Value<'a>) -> Value<'a>,
     ) -> Value<'a> {
-        let (start, mut end, mut results) = (self.path, Path::DEAD, Vec::new());
+        let (start, mut end, mut results) = (self.path, Path::DEAD, Few::new());
         let has_known = value.alternatives().any(|each| !each.is_unknown() && !each.is_scalar());
         // A placeholder beside a real value is what the variable held before it was set.
         let is_placeholder = |each: &Value| {
@@ -193,7 +193,7 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn new_frame(&mut self, file: FileId, function: FunctionId, parent: Option<FrameId>) -> FrameId {
-        let slots = vec![Value::UNSET; self.module(file).function(function).locals.len()];
+        let slots = self.arena.alloc_slice_fill_copy(self.module(file).function(function).locals.len(), Value::UNSET);
         self.steps += 1 + slots.len() as u64 / 8;
         self.frames.push(Frame { file, function, parent, slots, class: None, receiver: None });
         self.frames.len() as FrameId - 1

@@ -3,7 +3,7 @@
 use super::heap::{Object, ObjectId, ObjectKind};
 use super::library_path::LibraryPath;
 use super::machine::{Machine, Pending};
-use super::value::{Args, Closure, Kind, Site, Value};
+use super::value::{Args, Closure, Few, Kind, Site, Value};
 use crate::ir::{Class, FunctionKind};
 
 /// How many of a base class's subclasses stand in for an abstract method.
@@ -57,8 +57,8 @@ impl<'a> Machine<'a> {
     }
 
     /// A class and the repository's classes that it inherits from, nearest first.
-    pub fn ancestry(&mut self, class: ObjectId) -> Vec<ObjectId> {
-        let (mut found, mut pending) = (Vec::new(), vec![class]);
+    pub fn ancestry(&mut self, class: ObjectId) -> Few<ObjectId> {
+        let (mut found, mut pending) = (Few::new(), Few::from_slice(&[class]));
         while let Some(id) = pending.pop() {
             if !found.contains(&id)
                 && found.len() < MAX_ANCESTORS
@@ -282,10 +282,15 @@ impl<'a> Machine<'a> {
         let in_tests = crate::source::is_test_path(base_path);
         while let Some(name) = names.get(next).filter(|_| next < 4 * MAX_IMPLEMENTATIONS).copied() {
             next += 1;
-            for (file, subclass) in self.scope.subclasses(name).iter().take(4 * MAX_IMPLEMENTATIONS) {
+            for (file, subclass) in self.subclasses(name).iter().take(4 * MAX_IMPLEMENTATIONS) {
                 if found.len() == MAX_IMPLEMENTATIONS
                     || (!in_tests && crate::source::is_test_path(&self.project.file(*file).path))
                 {
+                    continue;
+                }
+                // A class that neither has the method nor passes one on is not worth running its module for.
+                self.note_file(*file);
+                if !self.module(*file).class_defines(subclass, method) && self.subclasses(subclass).is_empty() {
                     continue;
                 }
                 let Some(class) = self.top_level(*file, subclass).and_then(Value::object) else { continue };

@@ -6,7 +6,7 @@ use super::machine::{Machine, Pending};
 use super::path::Path;
 use super::statement::Outcome;
 use super::taint::{Flow, clean};
-use super::value::{Args, Closure, Kind, Site, Value};
+use super::value::{Args, Closure, Few, Kind, Site, Value};
 use crate::facts::Destination;
 use crate::ir::{Clause, Comprehension, Expr, ExprKind, FunctionId, FunctionKind, Operator, Target, Var, VarId};
 use crate::source::Span;
@@ -93,18 +93,20 @@ impl<'a> Machine<'a> {
                 self.keys(table, site)
             }
         };
-        if value.is_unset() { Value::UNKNOWN } else { self.checked_on(self.path, value) }
+        if value.is_unset() { Value::UNKNOWN } else { self.checked_on(&self.path, value) }
     }
 
-    fn eval_all(&mut self, exprs: &'a [Expr]) -> Vec<Value<'a>> {
+    fn eval_all(&mut self, exprs: &'a [Expr]) -> Few<Value<'a>> {
         exprs.iter().map(|expr| self.eval(expr)).collect()
     }
 
     /// A value that the path has found in a constant set can do no harm.
-    pub(super) fn checked_on(&self, path: Path<'a>, value: Value<'a>) -> Value<'a> {
-        if path.checked.is_empty() {
+    #[inline]
+    pub(super) fn checked_on(&self, path: &Path<'a>, value: Value<'a>) -> Value<'a> {
+        if path.checked.is_empty() || value.flows.is_empty() {
             return value;
         }
+        let path = *path;
         self.map_flows(value, |flow| Flow {
             clean: if is_checked(path, &flow) { clean::ALL } else { flow.clean },
             is_uncertain: flow.is_uncertain || is_in_unknown_set(path, &flow),
@@ -130,13 +132,13 @@ impl<'a> Machine<'a> {
         let holder = &self.frames[frame as usize];
         let (file, mut value) = (holder.file, holder.slots[slot as usize]);
         let local = &self.module(file).function(holder.function).locals[slot as usize];
-        let is_shared = holder.parent.is_none() && frame != self.active.frame && self.scope.is_mutated(&local.name);
+        let is_global = holder.parent.is_none() && frame != self.active.frame;
         if !local.imports.is_empty() && (value.is_unset() || value.is_scalar()) {
             // A constant beside an import is the fallback for when the import fails.
-            let imported: Vec<Value> = local.imports.iter().map(|import| self.import(file, *import)).collect();
+            let imported: Few<Value> = local.imports.iter().map(|import| self.import(file, *import)).collect();
             return self.join_all(imported);
         }
-        if (local.is_volatile || is_shared) && value.alternatives().all(Value::is_scalar) {
+        if value.alternatives().all(Value::is_scalar) && (local.is_volatile || (is_global && self.is_mutated(&local.name))) {
             value = self.join(value, Value::UNKNOWN);
         }
         value

@@ -47,6 +47,13 @@ pub struct Field<'a> {
     region: u32,
 }
 
+impl Field<'_> {
+    /// Fields are searched one by one, and the last letter tells most names apart without a call.
+    fn is_named(&self, name: &str) -> bool {
+        self.name.len() == name.len() && self.name.as_bytes().last() == name.as_bytes().last() && self.name == name
+    }
+}
+
 #[derive(Clone)]
 pub struct Object<'a> {
     pub kind: ObjectKind<'a>,
@@ -88,7 +95,7 @@ impl<'a> Object<'a> {
     }
 
     pub fn field(&self, name: &str) -> Option<Value<'a>> {
-        self.fields.iter().find(|field| field.name == name).map(|field| field.value)
+        self.fields.iter().find(|field| field.is_named(name)).map(|field| field.value)
     }
 
     pub fn len(&self) -> usize {
@@ -120,7 +127,7 @@ pub struct Frame<'a> {
     pub file: FileId,
     pub function: FunctionId,
     pub parent: Option<FrameId>,
-    pub slots: Vec<Value<'a>>,
+    pub slots: &'a mut [Value<'a>],
     /// The class whose body this frame ran.
     pub class: Option<ObjectId>,
     pub receiver: Option<Value<'a>>,
@@ -162,8 +169,7 @@ impl<'a> Machine<'a> {
         self.steps += 1;
         let is_like = |known: &Value| match (known.kind, item.kind) {
             (Kind::Either(one), Kind::Either(other)) => std::ptr::eq(one, other),
-            (Kind::Either(_), _) | (_, Kind::Either(_)) => false,
-            (one, other) => !item.is_scalar() && one.digest() == other.digest(),
+            (one, other) => !item.is_scalar() && one.is_like(&other),
         };
         let items = &self.object(list).items;
         let recent = items.len().saturating_sub(16);
@@ -180,10 +186,10 @@ impl<'a> Machine<'a> {
     pub fn put(&mut self, id: ObjectId, name: &'a str, value: Value<'a>) {
         let (region, object) = (self.region, self.object_mut(id));
         let is_full = object.fields.len() >= MAX_ENTRIES;
-        match object.fields.iter_mut().find(|field| field.name == name) {
+        match object.fields.iter_mut().find(|field| field.is_named(name)) {
             Some(field) => {
                 object.version += u32::from(
-                    field.value.kind.digest() != value.kind.digest() || field.value.flows.len() != value.flows.len(),
+                    !field.value.kind.is_like(&value.kind) || field.value.flows.len() != value.flows.len(),
                 );
                 *field = Field { name, value, region };
             }
@@ -195,11 +201,11 @@ impl<'a> Machine<'a> {
     /// Sets a field, which keeps what other code may have left there.
     pub fn store(&mut self, id: ObjectId, name: &'a str, value: Value<'a>) {
         let old =
-            self.object(id).fields.iter().find(|field| field.name == name && field.region != self.region).copied();
+            self.object(id).fields.iter().find(|field| field.is_named(name) && field.region != self.region).copied();
         let value = old.map_or(value, |old| self.join(old.value, value));
         self.put(id, name, value);
         if old.is_some()
-            && let Some(field) = self.object_mut(id).fields.iter_mut().find(|field| field.name == name)
+            && let Some(field) = self.object_mut(id).fields.iter_mut().find(|field| field.is_named(name))
         {
             field.region = 0;
         }

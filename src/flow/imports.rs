@@ -22,7 +22,7 @@ impl<'a> Machine<'a> {
         if let Some(loaded) = self.modules.get(&file) {
             return Some(loaded.frame);
         }
-        self.files_read.insert(file);
+        self.note_file(file);
         let top = self.project.module(file)?.functions.first().filter(|_| self.around.depth < MAX_IMPORT_DEPTH)?;
         let frame = self.new_frame(file, TOP_LEVEL, None);
         self.modules.insert(file, Loaded { frame, common: None });
@@ -64,7 +64,6 @@ impl<'a> Machine<'a> {
             _ if is_used => None,
             (None, _) => *target,
             (Some(member), Some(folder)) => self
-                .project
                 .submodule(folder, member)
                 .and_then(|found| if let Resolved::Local { file, .. } = found { file } else { None }),
             (Some(_), None) => None,
@@ -73,12 +72,13 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn module_member(&mut self, module: &'a LocalModule<'a>, name: &'a str) -> Option<Value<'a>> {
+        module.file.into_iter().for_each(|file| self.note_export(file, name));
         if let Some(found) =
             module.file.and_then(|file| self.as_library(file, name).or_else(|| self.exported(file, name)))
         {
             return Some(found);
         }
-        let Some(Resolved::Local { file, folder }) = self.project.submodule(module.folder?, name) else { return None };
+        let Some(Resolved::Local { file, folder }) = self.submodule(module.folder?, name) else { return None };
         let folder = folder.map(|folder| &*self.arena.alloc_str(&folder));
         Some(Kind::Module(self.arena.alloc(LocalModule { file, folder })).into())
     }
@@ -93,7 +93,6 @@ impl<'a> Machine<'a> {
 
     fn exported(&mut self, file: FileId, name: &'a str) -> Option<Value<'a>> {
         let module = self.project.module(file)?;
-        self.files_read.insert(file);
         let slot = module.export(name);
         let local = slot.map(|slot| &module.function(TOP_LEVEL).locals[slot as usize]);
         if let Some(slot) = slot.filter(|_| local.is_some_and(|local| local.imports.is_empty())) {
@@ -168,7 +167,7 @@ impl<'a> Machine<'a> {
         let (mut files, mut found, mut next) = (Vec::from_iter(module.file), Vec::new(), 0);
         while let Some(file) = files.get(next).copied() {
             next += 1;
-            self.files_read.insert(file);
+            self.note_file(file);
             let code = self.module(file);
             let is_own = |slot: u32| {
                 !self.is_python(file)
@@ -199,12 +198,14 @@ impl<'a> Machine<'a> {
 
     /// A name at the top level of a file, exported or not.
     pub fn top_level(&mut self, file: FileId, name: &'a str) -> Option<Value<'a>> {
+        self.note_file(file);
         let slot = self.module(file).functions.first()?.locals.iter().position(|local| *local.name == *name);
         let frame = self.load(file)?;
         slot.map(|slot| self.read_slot(frame, slot as u32)).or_else(|| self.exported(file, name))
     }
 
     pub(super) fn set_module_member(&mut self, module: &'a LocalModule<'a>, name: &str, value: Value<'a>) {
+        module.file.into_iter().for_each(|file| self.note_export(file, name));
         if let Some((file, slot)) = module.file.and_then(|file| Some((file, self.module(file).export(name)?)))
             && let Some(frame) = self.load(file)
         {

@@ -1,5 +1,6 @@
 //! The evaluator's state, its budgets, and the ways to start a run.
 
+use std::cell::Cell;
 use std::collections::{BTreeSet, VecDeque};
 
 use bumpalo::Bump;
@@ -81,8 +82,8 @@ pub struct Machine<'a> {
     pub(super) frames: Vec<Frame<'a>>,
     pub(super) modules: FxHashMap<FileId, super::imports::Loaded>,
     pub(super) imported: FxHashMap<(FileId, &'a str), Option<Value<'a>>>,
-    /// The files whose code or exports this machine has read.
-    pub files_read: FxHashSet<FileId>,
+    /// The machine has used something that another version of the project has otherwise.
+    pub met_difference: Cell<bool>,
     pub(super) roots: FxHashMap<(Language, &'a str), &'a LibraryPath<'a>>,
     pub(super) paths: FxHashMap<(u64, &'a str), &'a LibraryPath<'a>>,
     pub(super) assumed: FxHashMap<ObjectId, ObjectId>,
@@ -138,7 +139,7 @@ impl<'a> Machine<'a> {
             frames: Vec::new(),
             modules: FxHashMap::default(),
             imported: FxHashMap::default(),
-            files_read: FxHashSet::default(),
+            met_difference: Cell::new(false),
             roots: FxHashMap::default(),
             paths: FxHashMap::default(),
             assumed: FxHashMap::default(),

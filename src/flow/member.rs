@@ -110,7 +110,7 @@ impl<'a> Machine<'a> {
         if let Some(value) = object.field(key) {
             return Some(self.unless_changed(value, key, object.site));
         }
-        let is_unsure = object.is_open || object.len() == 0 || self.scope.is_mutated(key);
+        let is_unsure = object.is_open || object.len() == 0 || self.is_mutated(key);
         let unkeyed = object.items.clone();
         let unsure =
             if is_unsure && unkeyed.is_empty() { self.personal(Value::UNKNOWN, key, site) } else { Value::UNSET };
@@ -121,7 +121,7 @@ impl<'a> Machine<'a> {
     fn unless_changed(&mut self, value: Value<'a>, name: &str, owner: Site) -> Value<'a> {
         let may_change = match value.kind {
             Kind::Str(text) if !text.is_empty() => self.module(owner.file).mutated_fields.contains(name),
-            _ => value.alternatives().all(Value::is_scalar) && self.scope.is_mutated(name),
+            _ => value.alternatives().all(Value::is_scalar) && self.is_mutated(name),
         };
         if may_change { self.join(value, Value::UNKNOWN) } else { value }
     }

@@ -13,6 +13,7 @@ mod collection_methods;
 mod collections;
 mod condition;
 mod decorator;
+mod differences;
 mod effects;
 mod event;
 mod expression;

@@ -1,9 +1,12 @@
 //! What is known of the whole project before any of it is evaluated.
 
-use std::hash::BuildHasher;
+use std::sync::Arc;
 
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use aho_corasick::{AhoCorasick, MatchKind};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::differences::Differences;
 use crate::ir::{ExprKind, Module};
 use crate::libraries::Library;
 use crate::resolve::{FileId, Project, Resolved};
@@ -17,17 +20,36 @@ pub struct Scope<'a> {
     /// The classes that name each base, with their files.
     subclasses: FxHashMap<&'a str, Vec<(FileId, &'a str)>>,
     mutated_fields: FxHashSet<&'a str>,
+    pub(super) differences: Arc<Differences<'a>>,
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(project: &'a Project<'a>) -> Self {
-        let count = project.files.len();
+    /// A scope for each version of a project. They must share a numbering, and the module of each unchanged file.
+    pub fn of_versions(projects: &'a [Project<'a>]) -> Vec<Self> {
+        let mut scopes: Vec<Self> = projects.par_iter().map(Self::new).collect();
+        let mut differences = Differences { projects, ..Differences::default() };
+        for (one, other) in scopes.iter().zip(&scopes[1..]) {
+            let differs = |file: &FileId| {
+                !one.project.agrees_with(other.project, *file) || one.concerns_agents(*file) != other.concerns_agents(*file)
+            };
+            differences.files.extend(one.project.ids().filter(differs));
+            differences.fields.extend(one.mutated_fields.symmetric_difference(&other.mutated_fields));
+            let bases = one.subclasses.keys().chain(other.subclasses.keys());
+            differences.bases.extend(bases.filter(|base| one.subclasses(base) != other.subclasses(base)));
+        }
+        let differences = Arc::new(differences);
+        scopes.iter_mut().for_each(|scope| scope.differences = differences.clone());
+        scopes
+    }
+
+    fn new(project: &'a Project<'a>) -> Self {
+        let count = project.ids().len();
         let mut scope = Self { concerns_agents: vec![false; count], ..Self::thorough(project) };
         let mut importers = vec![Vec::new(); count];
         let mut pending = Vec::new();
         let mut libraries = FxHashMap::default();
         let model_hosts = model_hosts(project);
-        for (file, module) in (0..count as FileId).filter_map(|file| Some((file, project.module(file)?))) {
+        for (file, module) in project.modules() {
             let mut is_seed = names_own_tools(module)
                 || model_hosts.as_ref().is_some_and(|hosts| hosts.is_match(project.file(file).code()));
             scope.is_watched[file as usize] = module.called.contains("fetch")
@@ -73,12 +95,13 @@ impl<'a> Scope<'a> {
     pub fn thorough(project: &'a Project<'a>) -> Self {
         let mut scope = Self {
             project,
-            concerns_agents: vec![true; project.files.len()],
-            is_watched: vec![false; project.files.len()],
+            concerns_agents: vec![true; project.ids().len()],
+            is_watched: vec![false; project.ids().len()],
             subclasses: FxHashMap::default(),
             mutated_fields: FxHashSet::default(),
+            differences: Arc::default(),
         };
-        for (file, module) in (0..project.files.len() as FileId).filter_map(|file| Some((file, project.module(file)?)))
+        for (file, module) in project.modules()
         {
             for (class, base) in &module.subclasses {
                 scope.subclasses.entry(base).or_default().push((file, class));
@@ -88,23 +111,13 @@ impl<'a> Scope<'a> {
         scope
     }
 
-    /// Equal for two projects in which every file would be evaluated under the same assumptions.
-    pub fn digest(&self) -> u64 {
-        let paths: Vec<&str> = self.project.files.iter().map(|file| &*file.path).collect();
-        let fields = self.mutated_fields.iter().map(|field| FxBuildHasher.hash_one(field));
-        let classes = self.subclasses.iter().map(|entry| FxBuildHasher.hash_one(entry));
-        FxBuildHasher.hash_one((paths, &self.concerns_agents, fields.chain(classes).fold(0, u64::wrapping_add)))
-    }
-
     pub fn concerns_agents(&self, file: FileId) -> bool {
         self.concerns_agents[file as usize]
     }
 
-    /// The files that are worth evaluating.
-    pub fn roots(&self) -> Vec<FileId> {
-        (0..self.is_watched.len() as FileId)
-            .filter(|file| self.concerns_agents(*file) || self.is_watched[*file as usize])
-            .collect()
+    /// Whether a file is worth a machine of its own.
+    pub fn is_root(&self, file: FileId) -> bool {
+        self.concerns_agents(file) || self.is_watched[file as usize]
     }
 
     pub(super) fn subclasses(&self, base: &str) -> &[(FileId, &'a str)] {
@@ -133,13 +146,13 @@ fn libraries_of<'a>(project: &Project<'a>, file: FileId, steps: &[Box<str>], mem
 }
 
 /// Finds the addresses of model providers in a file's text.
-fn model_hosts(project: &Project) -> Option<aho_corasick::AhoCorasick> {
+fn model_hosts(project: &Project) -> Option<AhoCorasick> {
     let hosts = project.libraries.hosts().filter(|row| row.provider.is_some()).flat_map(|row| {
         let is_local = row.host.iter().any(|host| super::request::is_local_host(host));
         if is_local { row.under.iter() } else { row.host.iter() }
     });
     let pieces = hosts.filter_map(|host| host.split('*').max_by_key(|piece| piece.len()));
-    aho_corasick::AhoCorasick::new(pieces.chain(["/chat/completions"])).ok()
+    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(pieces.chain(["/chat/completions"])).ok()
 }
 
 fn names_own_tools(module: &Module) -> bool {

@@ -103,7 +103,7 @@ impl<'a> Machine<'a> {
             let old = self.frames[self.active.frame as usize].slots[slot as usize];
             let on = |outcome: &Outcome<'a>| {
                 let changed = outcome.changes.binary_search_by_key(&slot, |(slot, _)| *slot);
-                self.checked_on(outcome.path, changed.map_or(old, |index| outcome.changes[index].1))
+                self.checked_on(&outcome.path, changed.map_or(old, |index| outcome.changes[index].1))
             };
             let values: Vec<(Value, Path)> = outcomes.iter().map(|outcome| (on(outcome), outcome.path)).collect();
             let value = self.join_by_path(values);

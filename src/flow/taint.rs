@@ -6,7 +6,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::heap::ObjectKind;
 use super::machine::Machine;
-use super::value::{Args, Kind, Site, Value};
+use super::value::{Args, Few, Kind, Site, Value};
 use crate::facts::{Destination, ObservedFlow, Provenance};
 use crate::libraries::Cleans;
 
@@ -172,7 +172,7 @@ impl<'a> Machine<'a> {
         if one.is_empty() {
             return other;
         }
-        let mut merged = one.to_vec();
+        let mut merged = Few::from_slice(one);
         for flow in other {
             match merged.iter_mut().find(|known| known.is_like(flow)) {
                 Some(known) => {
@@ -200,11 +200,11 @@ impl<'a> Machine<'a> {
 
     /// Everything that a value carries, with what is inside its lists, tables and records.
     pub fn carried(&mut self, value: Value<'a>) -> &'a [Flow<'a>] {
-        let mut seen = Vec::new();
+        let mut seen = Few::new();
         self.carried_within(value, MAX_CONTAINER_DEPTH, &mut seen)
     }
 
-    fn carried_within(&mut self, value: Value<'a>, depth: u32, seen: &mut Vec<super::ObjectId>) -> &'a [Flow<'a>] {
+    fn carried_within(&mut self, value: Value<'a>, depth: u32, seen: &mut Few<super::ObjectId>) -> &'a [Flow<'a>] {
         let mut flows = value.flows;
         if depth == 0 || !matches!(value.kind, Kind::Object(_) | Kind::Keyed(_) | Kind::Either(_)) {
             return flows;

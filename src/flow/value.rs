@@ -13,6 +13,9 @@ use crate::ir::{Expr, Function, FunctionId};
 use crate::resolve::FileId;
 use crate::source::Span;
 
+/// A list that is nearly always short, and then needs no allocation.
+pub(super) type Few<T> = smallvec::SmallVec<[T; 6]>;
+
 /// Beyond this many, further alternatives are one unknown.
 const MAX_ALTERNATIVES: usize = 256;
 
@@ -53,7 +56,14 @@ pub enum Kind<'a> {
     Library(&'a LibraryPath<'a>, Option<&'a Value<'a>>),
     /// What a table gives when the model's choice of name is this one.
     Keyed(&'a Keyed<'a>),
-    Either(&'a [Value<'a>]),
+    Either(&'a [Alternative<'a>]),
+}
+
+/// One of the things that a value may be. The digest is kept, since a large union is joined again and again.
+#[derive(Clone, Copy)]
+pub struct Alternative<'a> {
+    pub kind: Kind<'a>,
+    digest: u64,
 }
 
 pub struct LocalModule<'a> {
@@ -179,6 +189,14 @@ impl<'a> Value<'a> {
 }
 
 impl Kind<'_> {
+    /// Whether the digests are equal, which seldom takes computing them.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Object(one), Self::Object(other)) => one == other,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other) && self.digest() == other.digest(),
+        }
+    }
+
     /// Equal for values that behave alike.
     pub fn digest(&self) -> u64 {
         let mut hasher = FxHasher::default();
@@ -201,9 +219,15 @@ impl Kind<'_> {
                 (path.digest, receiver.and_then(|receiver| receiver.object())).hash(&mut hasher)
             }
             Self::Keyed(keyed) => (keyed.when.digest(), keyed.value.kind.digest()).hash(&mut hasher),
-            Self::Either(many) => many.iter().for_each(|each| each.kind.digest().hash(&mut hasher)),
+            Self::Either(many) => many.iter().for_each(|each| each.digest.hash(&mut hasher)),
         }
         hasher.finish()
+    }
+}
+
+impl<'a> Alternative<'a> {
+    fn of(kind: Kind<'a>) -> Self {
+        Self { kind, digest: kind.digest() }
     }
 }
 
@@ -219,26 +243,42 @@ impl<'a> Machine<'a> {
 
     /// A value that may be any of these. Of none, it is [`Kind::Unset`].
     pub fn join_all(&mut self, values: impl IntoIterator<Item = Value<'a>>) -> Value<'a> {
-        let (mut kinds, mut digests): (Vec<Value>, Vec<u64>) = (Vec::new(), Vec::new());
-        let mut flows: &[Flow] = &[];
-        for value in values {
+        let mut values = values.into_iter();
+        let Some(first) = values.next() else { return Value::UNSET };
+        let (mut flows, mut known) = (first.flows, Few::<Alternative>::new());
+        self.steps += match first.kind {
+            Kind::Either(many) => many.len() as u64,
+            _ => u64::from(!first.is_unset()),
+        };
+        let Some(second) = values.next() else { return first };
+        match first.kind {
+            Kind::Either(many) => known.extend_from_slice(many),
+            Kind::Unset => {}
+            kind => known.push(Alternative::of(kind)),
+        }
+        let from_first = known.len();
+        for value in std::iter::once(second).chain(values) {
             flows = self.merge_flows(flows, value.flows);
-            for each in value.alternatives().filter(|each| !each.is_unset()) {
-                self.steps += 1;
-                let kind = if kinds.len() < MAX_ALTERNATIVES { each.kind } else { Kind::Unknown };
-                let digest = kind.digest();
-                if !digests.contains(&digest) {
-                    digests.push(digest);
-                    kinds.push(kind.into());
-                }
+            match value.kind {
+                Kind::Either(many) => many.iter().for_each(|each| self.add_alternative(&mut known, *each)),
+                Kind::Unset => {}
+                kind => self.add_alternative(&mut known, Alternative::of(kind)),
             }
         }
-        let kind = match kinds.as_slice() {
-            [] => Kind::Unset,
+        let kind = match known.as_slice() {
+            same if same.len() == from_first => first.kind,
             [only] => only.kind,
             many => Kind::Either(self.arena.alloc_slice_copy(many)),
         };
         Value { kind, flows }
+    }
+
+    fn add_alternative(&mut self, known: &mut Few<Alternative<'a>>, more: Alternative<'a>) {
+        self.steps += 1;
+        let more = if known.len() < MAX_ALTERNATIVES { more } else { Alternative::of(Kind::Unknown) };
+        if known.iter().all(|each| each.digest != more.digest) {
+            known.push(more);
+        }
     }
 
     /// Applies an operation to each thing that a value may be.
@@ -247,7 +287,7 @@ impl<'a> Machine<'a> {
         value: Value<'a>,
         mut apply: impl FnMut(&mut Self, Value<'a>) -> Value<'a>,
     ) -> Value<'a> {
-        let results: Vec<Value> = value.alternatives().map(|each| apply(self, each)).collect();
+        let results: Few<Value> = value.alternatives().map(|each| apply(self, each)).collect();
         self.join_all(results)
     }
 

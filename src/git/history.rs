@@ -1,11 +1,10 @@
 //! Who last changed each of some files, from one walk of the history.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
-use git2::{Oid, Repository};
-use rustc_hash::FxHashMap;
+use git2::Repository;
 
+use super::trees::{Trees, Wanted};
 use super::{Git, record, short};
 use crate::registry::Commit;
 
@@ -15,9 +14,6 @@ pub struct LastChange {
     /// The latest author who is not a bot.
     pub author: Option<String>,
 }
-
-/// A path in the repository, and its index among the wanted paths.
-type Wanted<'a> = (&'a str, usize);
 
 impl Git {
     /// For each path, what `git log -1 -- <path>` shows. A file that history does not reach has nothing.
@@ -38,12 +34,13 @@ fn walk(repository: &Repository, paths: &[String], changes: &mut [LastChange]) -
     wanted.sort();
     // Each path follows one line of parents. Newest first lets lines that rejoin be walked together.
     let mut queue = BTreeMap::from([((head.time().seconds(), head.id()), (head, wanted))]);
-    let mut trees = Trees { repository, recent: FxHashMap::default() };
+    let objects = repository.odb()?;
+    let mut trees = Trees::new(&objects);
     while let Some((_, (commit, mut wanted))) = queue.pop_last() {
         let mut handed: Vec<(git2::Commit, Vec<Wanted>)> = Vec::new();
         for parent in commit.parents() {
             let mut differing = Vec::new();
-            find_differing(&mut trees, commit.tree_id(), parent.tree_id(), &wanted, 0, &mut differing)?;
+            trees.find_differing([commit.tree_id(), parent.tree_id()], &wanted, 0, &mut differing)?;
             let mut same = std::mem::replace(&mut wanted, differing);
             if !wanted.is_empty() {
                 same.retain(|path| wanted.binary_search(path).is_err());
@@ -76,59 +73,6 @@ fn walk(repository: &Repository, paths: &[String], changes: &mut [LastChange]) -
             }
             queue.insert(key, (parent, paths));
         }
-    }
-    Ok(())
-}
-
-/// A parent's tree is needed again as a child's. libgit2's own cache would keep all of history's.
-struct Trees<'a> {
-    repository: &'a Repository,
-    recent: FxHashMap<Oid, Rc<git2::Tree<'a>>>,
-}
-
-impl<'a> Trees<'a> {
-    const KEPT: usize = 1024;
-
-    fn get(&mut self, id: Oid) -> Result<Rc<git2::Tree<'a>>, git2::Error> {
-        if let Some(tree) = self.recent.get(&id) {
-            return Ok(tree.clone());
-        }
-        if self.recent.len() == Self::KEPT {
-            self.recent.clear();
-        }
-        Ok(self.recent.entry(id).or_insert(Rc::new(self.repository.find_tree(id)?)).clone())
-    }
-}
-
-/// Collects, in order, the wanted paths that differ between two trees, which stand `depth` bytes into them.
-fn find_differing<'a>(
-    trees: &mut Trees,
-    tree: Oid,
-    other: Oid,
-    wanted: &[Wanted<'a>],
-    depth: usize,
-    differing: &mut Vec<Wanted<'a>>,
-) -> Result<(), git2::Error> {
-    if tree == other {
-        return Ok(());
-    }
-    let (tree, other) = (trees.get(tree)?, trees.get(other)?);
-    let mut rest = wanted;
-    while let Some((path, _)) = rest.first() {
-        let (name, is_folder) = path[depth..].split_once('/').map_or((&path[depth..], false), |(name, _)| (name, true));
-        let below = depth + name.len() + 1;
-        let count = if is_folder { rest.partition_point(|(other, _)| other.starts_with(&path[..below])) } else { 1 };
-        let entry = |tree: &git2::Tree| {
-            tree.get_name(name).map(|entry| (entry.id(), entry.kind() == Some(git2::ObjectType::Tree)))
-        };
-        match (entry(&tree), entry(&other)) {
-            (ours, theirs) if ours == theirs => {}
-            (Some((ours, true)), Some((theirs, true))) if is_folder => {
-                find_differing(trees, ours, theirs, &rest[..count], below, differing)?;
-            }
-            _ => differing.extend(&rest[..count]),
-        }
-        rest = &rest[count..];
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ mod base;
 mod codeowners;
 mod history;
 mod snapshot;
+mod trees;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};

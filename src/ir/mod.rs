@@ -50,6 +50,13 @@ impl Module {
         Some(self.exports[index].1)
     }
 
+    /// Whether the body of a class of this name gives it an attribute.
+    pub fn class_defines(&self, class: &str, attribute: &str) -> bool {
+        let bodies = self.functions.iter().filter(|function| function.kind == FunctionKind::Body);
+        let mut own = bodies.filter(|body| body.class_name.as_deref() == Some(class));
+        own.any(|body| body.locals.iter().any(|local| *local.name == *attribute))
+    }
+
     pub fn var_name(&self, var: VarId) -> &str {
         match &self.vars[var as usize] {
             Var::Global(name) => name,

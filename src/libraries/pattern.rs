@@ -12,6 +12,10 @@ const MAX_ALTERNATIVES: usize = 20_000;
 
 /// Whether text matches a pattern in which `*` is any run of characters.
 pub fn wildcard_match(pattern: &str, text: &str) -> bool {
+    // Most texts fail here, before any search for a star.
+    if pattern.as_bytes().first().is_some_and(|first| *first != b'*' && text.as_bytes().first() != Some(first)) {
+        return false;
+    }
     let Some((head, tail)) = pattern.split_once('*') else { return pattern == text };
     let Some(mut rest) = text.strip_prefix(head) else { return false };
     let (middle, last) = tail.rsplit_once('*').unwrap_or(("", tail));

@@ -57,6 +57,8 @@ impl<'t> Builder<'t> {
         self.module.exports.dedup_by(|later, earlier| later.0 == earlier.0);
         self.module.statements.sort_unstable();
         self.module.named.sort_unstable();
+        self.module.functions.shrink_to_fit();
+        self.module.vars.shrink_to_fit();
         self.module
     }
 

@@ -18,6 +18,9 @@ const MAX_COMMENT_RUN: usize = 40;
 
 /// The tree, and the code that is not in it.
 pub fn parse(kind: FileKind, code: &str) -> (Tree, Vec<(Span, &'static str)>) {
+    if let Some(tree) = mended_at_once(kind, code) {
+        return (tree, Vec::new());
+    }
     let mut input = Cow::Borrowed(code.as_bytes());
     if kind.is_python() {
         blank_comment_runs(code, &mut input);
@@ -63,6 +66,19 @@ pub fn parse(kind: FileKind, code: &str) -> (Tree, Vec<(Span, &'static str)>) {
     }
     lost.extend(tree.errors.iter().filter(|error| holds_code(&tree, code, **error)));
     (tree, lost.into_iter().map(|span| (span, SYNTAX_ERROR)).collect())
+}
+
+/// A template's tag with an object type, as in ``sql<{ id: string; }>`…` ``, is the commonest thing that
+/// the grammar lacks. Mending such a file first saves a parse.
+fn mended_at_once(kind: FileKind, code: &str) -> Option<Tree> {
+    static TYPED_TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\w<\s*\{[^<>`()]*\}\s*>`"));
+    memchr::memmem::find(code.as_bytes(), b">`").filter(|_| !kind.is_python())?;
+    let template = TYPED_TAG.find(code.as_bytes())?.end() as u32 - 1;
+    let mut bytes = code.as_bytes().to_vec();
+    mend_typescript(&mut bytes);
+    let tree = Tree::parse(kind, &bytes);
+    let is_code = tree.root(code).descendants().any(|node| node.span().start == template && node.kind() == "template_string");
+    (is_code && tree.errors.is_empty()).then_some(tree)
 }
 
 fn damage(tree: &Tree) -> usize {

@@ -1,9 +1,10 @@
 //! A syntax tree copied into one array, which is far cheaper to walk than tree-sitter's own.
 
 use std::cell::RefCell;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 
-use tree_sitter::{Language, Parser};
+use libmimalloc_sys::{mi_calloc, mi_free, mi_malloc, mi_realloc};
+use tree_sitter::{Allocator, Language, Parser};
 
 use crate::source::{FileKind, Span};
 
@@ -15,6 +16,10 @@ struct Grammar {
 
 impl Grammar {
     fn new(language: Language) -> Self {
+        static FAST_ALLOCATOR: Once = Once::new();
+        let allocator = Allocator { malloc: mi_malloc, calloc: mi_calloc, realloc: mi_realloc, free: mi_free };
+        // SAFETY: no parser is made before a grammar, so tree-sitter has allocated nothing, and other threads wait here.
+        FAST_ALLOCATOR.call_once(|| unsafe { tree_sitter::set_allocator(Some(allocator)) });
         let kind = |id| (language.node_kind_for_id(id).unwrap_or("").to_owned(), language.node_kind_is_named(id));
         let field = |id| language.field_name_for_id(id).unwrap_or("").to_owned();
         let kinds = (0..language.node_kind_count() as u16).map(kind).collect();
@@ -168,7 +173,7 @@ impl<'t> Node<'t> {
     }
 
     pub fn fields(self, name: &'static str) -> impl Iterator<Item = Self> + use<'t> {
-        self.tokens().filter(move |child| child.field_name() == name)
+        self.tokens().filter(move |child| child.entry().field != 0 && child.field_name() == name)
     }
 
     pub fn field(self, name: &'static str) -> Option<Self> {

@@ -1,10 +1,12 @@
 //! Which file, or which library, each import names. Nothing here reads the disk.
 
 mod node;
+mod numbering;
 mod python;
 
 use std::sync::Arc;
 
+pub use numbering::Numbering;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -12,7 +14,7 @@ use crate::ir::{ImportId, Module};
 use crate::libraries::{Language, Libraries};
 use crate::source::SourceFile;
 
-/// An index into the scanned files.
+/// A file's number in a [`Numbering`]. Numbers rise with paths.
 pub type FileId = u32;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -25,10 +27,10 @@ pub enum Resolved {
     Missing,
 }
 
-/// The scanned files, sorted by path, with their imports resolved.
+/// The scanned files of one version, with their imports resolved.
 pub struct Project<'a> {
+    /// Sorted by path.
     pub files: &'a [Arc<SourceFile>],
-    pub modules: &'a [Option<Arc<Module>>],
     pub libraries: &'a Libraries,
     /// Names that mark personal data, besides the built-in ones.
     pub personal_terms: &'a [String],
@@ -39,23 +41,29 @@ pub struct Project<'a> {
 }
 
 impl<'a> Project<'a> {
-    pub fn new(files: &'a [Arc<SourceFile>], modules: &'a [Option<Arc<Module>>], libraries: &'a Libraries) -> Self {
-        let paths = Paths::new(files);
-        let python = python::Resolver::new(&paths, modules, libraries);
-        let node = node::Resolver::new(&paths, libraries);
-        let resolve = |(file, module): (&Arc<SourceFile>, &Option<Arc<Module>>)| match module {
+    /// `files` and `modules` share their indexes.
+    pub fn new(
+        files: &'a [Arc<SourceFile>],
+        modules: &'a [Option<Arc<Module>>],
+        numbering: &Numbering,
+        libraries: &'a Libraries,
+    ) -> Self {
+        let paths = Paths::new(files, modules, numbering);
+        let (python, node) =
+            rayon::join(|| python::Resolver::new(&paths, libraries), || node::Resolver::new(&paths, libraries));
+        let resolve = |(file, module): (&Option<&SourceFile>, &Option<&Module>)| match file.zip(*module) {
             None => (Vec::new(), None),
-            Some(module) if file.kind.is_python() => {
+            Some((file, module)) if file.kind.is_python() => {
                 let imports = module.imports.iter().map(|import| python.resolve(&file.path, import));
                 (imports.collect(), python.library_path(&file.path))
             }
-            Some(module) => {
+            Some((file, module)) => {
                 let imports = module.imports.iter().map(|import| node.resolve(&file.path, &import.module));
                 (imports.collect(), node.library_path(&file.path))
             }
         };
-        let (imports, library_paths) = files.par_iter().zip(modules).map(resolve).unzip();
-        Self { files, modules, libraries, personal_terms: &[], paths, imports, library_paths }
+        let (imports, library_paths) = paths.by_id.par_iter().zip(&paths.modules).map(resolve).unzip();
+        Self { files, libraries, personal_terms: &[], paths, imports, library_paths }
     }
 
     pub fn with_personal_terms(self, personal_terms: &'a [String]) -> Self {
@@ -63,7 +71,24 @@ impl<'a> Project<'a> {
     }
 
     pub fn file(&self, file: FileId) -> &'a SourceFile {
-        &self.files[file as usize]
+        self.paths.by_id[file as usize].expect("a version comes upon only its own files")
+    }
+
+    /// Every number, used or not.
+    pub fn ids(&self) -> std::ops::Range<FileId> {
+        0..self.imports.len() as FileId
+    }
+
+    /// The files that hold code.
+    pub fn modules(&self) -> impl Iterator<Item = (FileId, &'a Module)> {
+        self.ids().filter_map(|file| Some((file, self.module(file)?)))
+    }
+
+    /// Whether another version has the very same code under this number, with its imports leading to the same places.
+    pub fn agrees_with(&self, other: &Self, file: FileId) -> bool {
+        self.module(file).map(std::ptr::from_ref) == other.module(file).map(std::ptr::from_ref)
+            && self.imports(file) == other.imports(file)
+            && self.library_path(file) == other.library_path(file)
     }
 
     pub fn find(&self, path: &str) -> Option<FileId> {
@@ -71,7 +96,7 @@ impl<'a> Project<'a> {
     }
 
     pub fn module(&self, file: FileId) -> Option<&'a Module> {
-        self.modules[file as usize].as_deref()
+        self.paths.modules[file as usize]
     }
 
     pub fn language(&self, file: FileId) -> Language {
@@ -98,16 +123,29 @@ impl<'a> Project<'a> {
 
 struct Paths<'a> {
     files: &'a [Arc<SourceFile>],
+    by_id: Vec<Option<&'a SourceFile>>,
+    modules: Vec<Option<&'a Module>>,
     by_path: FxHashMap<&'a str, FileId>,
     /// The folders that hold Python at any depth.
     python_folders: rustc_hash::FxHashSet<&'a str>,
 }
 
 impl<'a> Paths<'a> {
-    fn new(files: &'a [Arc<SourceFile>]) -> Self {
-        let by_path = files.iter().zip(0..).map(|(file, id)| (&*file.path, id)).collect();
+    fn new(files: &'a [Arc<SourceFile>], modules: &'a [Option<Arc<Module>>], numbering: &Numbering) -> Self {
         let python = files.iter().filter(|file| file.kind.is_python());
-        Self { files, by_path, python_folders: python.flat_map(|file| ancestors(&file.path)).collect() }
+        let mut paths = Self {
+            files,
+            by_id: vec![None; numbering.count()],
+            modules: vec![None; numbering.count()],
+            by_path: FxHashMap::default(),
+            python_folders: python.flat_map(|file| ancestors(&file.path)).collect(),
+        };
+        for (file, module) in files.iter().zip(modules) {
+            let id = numbering.id(&file.path);
+            (paths.by_id[id as usize], paths.modules[id as usize]) = (Some(&**file), module.as_deref());
+            paths.by_path.insert(&file.path, id);
+        }
+        paths
     }
 
     fn file(&self, path: &str) -> Option<FileId> {
@@ -115,7 +153,7 @@ impl<'a> Paths<'a> {
     }
 
     fn text(&self, path: &str) -> Option<&'a str> {
-        Some(self.files[self.file(path)? as usize].code())
+        Some(self.by_id[self.file(path)? as usize]?.code())
     }
 }
 
@@ -134,6 +172,10 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 
 /// A path from a folder, with `.` and `..` resolved. One that leaves the scanned folder keeps its `..`.
 pub fn join(folder: &str, relative: &str) -> String {
+    let is_plain = |path: &str| path.as_bytes().split(|byte| *byte == b'/').all(|part| !matches!(part, b"" | b"." | b".."));
+    if is_plain(folder) && is_plain(relative) {
+        return [folder, "/", relative].concat();
+    }
     let mut parts: Vec<&str> = Vec::new();
     for part in folder.split('/').chain(relative.split('/')) {
         match part {

@@ -1,16 +1,13 @@
 //! Python's imports. No `sys.path` is known, so a module is sought from the nearest root outwards.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashMap;
 
 use super::{Paths, Resolved, ancestors, file_name, join, parent, shared_depth};
-use crate::ir::{Import, Module};
+use crate::ir::Import;
 use crate::libraries::{Language, Libraries};
 
 pub struct Resolver<'a> {
     paths: &'a Paths<'a>,
-    modules: &'a [Option<Arc<Module>>],
     libraries: &'a Libraries,
     /// For each top-level module or package, the folders that hold one of that name.
     roots: FxHashMap<&'a str, Vec<&'a str>>,
@@ -27,9 +24,9 @@ pub fn module_at(paths: &Paths, path: &str) -> Option<Resolved> {
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(paths: &'a Paths<'a>, modules: &'a [Option<Arc<Module>>], libraries: &'a Libraries) -> Self {
+    pub fn new(paths: &'a Paths<'a>, libraries: &'a Libraries) -> Self {
         let mut resolver =
-            Self { paths, modules, libraries, roots: FxHashMap::default(), projects: FxHashMap::default() };
+            Self { paths, libraries, roots: FxHashMap::default(), projects: FxHashMap::default() };
         for file in paths.files {
             if let Some((folder, name)) = published_name(&file.path, file.code()) {
                 resolver.projects.entry(folder).or_insert(name);
@@ -82,7 +79,7 @@ impl<'a> Resolver<'a> {
             return false;
         }
         let is_submodule = |member: &str| module_at(self.paths, &join(&path, member)).is_some();
-        let Some(module) = file.and_then(|file| self.modules[file as usize].as_deref()) else {
+        let Some(module) = file.and_then(|file| self.paths.modules[file as usize]) else {
             return import.member.as_deref().map_or(!is_described, is_submodule);
         };
         if !is_described {

@@ -6,11 +6,12 @@ use super::assessed::Assessed;
 use super::findings::{Finisher, place};
 use super::sources::Sources;
 use super::{Input, Notes, Options, deployed, protections};
-use crate::agents::{self, Project};
+use crate::agents::{self, Inventory, Project};
 use crate::compare::Details;
 use crate::error::Result;
 use crate::libraries::Libraries;
 use crate::registry::{Registry, SCHEMA_VERSION};
+use crate::resolve::Numbering;
 use crate::rules::{self, Context, Draft};
 use crate::source::Redacted;
 
@@ -23,30 +24,41 @@ pub struct Analysis {
     pub details: Details,
 }
 
+/// The head or a base, read.
+pub struct Version<'a> {
+    pub input: Input<'a>,
+    pub sources: &'a Sources,
+    pub assessed: &'a Assessed,
+    pub notes: &'a mut Notes,
+}
+
 pub struct Analyser<'a> {
     pub options: &'a Options,
     pub libraries: &'a Libraries,
-    /// With a base: the evaluation of code that both trees have alike.
-    pub shared: Option<agents::SharedWork>,
 }
 
 impl Analyser<'_> {
-    pub fn analyse(
-        &self,
-        input: &Input,
-        sources: &Sources,
-        assessed: &Assessed,
-        notes: &mut Notes,
-    ) -> Result<Analysis> {
-        let project = Project::new(&sources.files, &sources.modules, self.libraries)
-            .with_personal_terms(input.config.pii_terms());
-        let mut inventory =
-            self.shared.as_ref().map_or_else(|| agents::discover(&project), |shared| shared.discover(&project));
+    /// The versions are analysed together, so that code which they have alike is evaluated once.
+    pub fn analyse(&self, versions: Vec<Version>) -> Vec<Result<Analysis>> {
+        let trees: Vec<_> = versions.iter().map(|version| (version.sources, version.input.config)).collect();
+        let numbering = Numbering::of(trees.iter().map(|(sources, _)| sources.files.as_slice()));
+        let projects = trees.into_par_iter().map(|(sources, config)| {
+            Project::new(&sources.files, &sources.modules, &numbering, self.libraries)
+                .with_personal_terms(config.pii_terms())
+        });
+        let projects: Vec<Project> = projects.collect();
+        let found = projects.par_iter().zip(agents::discover(&projects));
+        found.zip(versions).map(|((project, inventory), version)| self.complete(project, inventory, version)).collect()
+    }
+
+    /// Adds all but the agents in code.
+    fn complete(&self, project: &Project, mut inventory: Inventory, version: Version) -> Result<Analysis> {
+        let Version { ref input, sources, assessed, notes } = version;
         for (path, reason) in std::mem::take(&mut inventory.unfinished) {
             notes.degrade(&path, reason);
         }
-        let deployed = deployed::discover(&self.options.deployed, input, &project, &mut inventory, notes)?;
-        agents::link(&project, &mut inventory.agents);
+        let deployed = deployed::discover(&self.options.deployed, input, project, &mut inventory, notes)?;
+        agents::link(project, &mut inventory.agents);
         let agents = &inventory.agents;
         let context = Context {
             files: &sources.files,

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{Input, Notes};
-use crate::agents::{self, Inventory, Project};
+use crate::agents::{Handlers, Inventory, Project};
 use crate::error::{Error, Result};
-use crate::facts::{AgentFacts, Observations, Reach, ToolFacts};
+use crate::facts::{AgentFacts, Reach, ToolFacts};
 use crate::libraries::Libraries;
 use crate::manifests::repository::{Code, Files, Notices};
 use crate::manifests::{self, masking};
@@ -38,10 +38,10 @@ pub fn discover(
     let (files, mut notices) = (Files(project.files), Notices::default());
     manifests::complete(files, &mut inventory.agents, &mut notices);
     let mut code = Analysis {
-        project,
+        libraries: project.libraries,
         agents: &inventory.agents,
-        observations: &mut inventory.observations,
-        handlers: BTreeMap::new(),
+        handlers: Handlers::new(project, &mut inventory.observations),
+        reaches: BTreeMap::new(),
     };
     let deployed = match (&args.tf_plan, input.config.iac.enabled) {
         (Some(_), false) => {
@@ -114,11 +114,11 @@ impl Deployed {
 }
 
 struct Analysis<'a> {
-    project: &'a Project<'a>,
+    libraries: &'a Libraries,
     agents: &'a [AgentFacts],
-    observations: &'a mut Observations,
+    handlers: Handlers<'a>,
     /// By the file, the function and the tools, since many agents may share one function.
-    handlers: BTreeMap<Vec<String>, Option<Vec<Reach>>>,
+    reaches: BTreeMap<Vec<String>, Option<Vec<Reach>>>,
 }
 
 impl Code for Analysis<'_> {
@@ -128,15 +128,14 @@ impl Code for Analysis<'_> {
 
     fn reach(&mut self, path: &str, function: &str, tools: &[&str]) -> Option<Vec<Reach>> {
         let key = [path, function].iter().chain(tools).map(|part| (*part).to_owned()).collect();
-        let analyse = || agents::handler_reach(self.project, path, function, tools, self.observations);
-        self.handlers.entry(key).or_insert_with(analyse).clone()
+        self.reaches.entry(key).or_insert_with(|| self.handlers.reach(path, function, tools)).clone()
     }
 
     fn tools(&mut self, path: &str, name: &str) -> Option<Vec<ToolFacts>> {
-        agents::tools_at(self.project, path, name, self.observations)
+        self.handlers.tools_at(path, name)
     }
 
     fn libraries(&self) -> &Libraries {
-        self.project.libraries
+        self.libraries
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::analysis::{Analyser, Analysis};
+use super::analysis::{Analyser, Analysis, Version};
 use super::assessed::{self, Assessed};
 use super::baseline::{self, Baseline, Files};
 use super::sources::{Reader, Sources};
@@ -60,21 +60,18 @@ impl<'a> Scanner<'a> {
         let (head, libraries) = rayon::join(|| self.read_head(&mut notes), || self.libraries());
         let (head, libraries) = (head?, libraries?);
         let mut bases = self.read_bases(&head, &mut notes)?;
-        let shared = (!bases.is_empty()).then(Default::default);
-        let analyser = Analyser { options: self.options, libraries: &libraries, shared };
 
         self.progress.set_message("Following calls");
-        let analyse_base = |Base { read: base, notes, .. }: &mut Base| {
-            let is_same = baseline::is_same(&base.files(notes), &head.files(notes));
-            (!is_same).then(|| analyser.analyse(&self.input(&base.tree), &base.sources, &base.assessed, notes))
-        };
-        let (analysis, base_analyses): (_, Vec<_>) = rayon::join(
-            || analyser.analyse(&self.input(&head.tree), &head.sources, &head.assessed, &mut notes),
-            || bases.iter_mut().map(analyse_base).collect(),
-        );
-        let mut analysis = analysis?;
+        let differs: Vec<bool> =
+            bases.iter().map(|base| !baseline::is_same(&base.read.files(&base.notes), &head.files(&notes))).collect();
+        let changed = bases.iter_mut().zip(&differs).filter(|(_, differs)| **differs);
+        let changed = changed.map(|(base, _)| self.version(&base.read, &mut base.notes));
+        let versions = std::iter::once(self.version(&head, &mut notes)).chain(changed).collect();
+        let mut outcomes = Analyser { options: self.options, libraries: &libraries }.analyse(versions).into_iter();
+        let mut analysis = outcomes.next().expect("the head is analysed first")?;
         let mut baselines = Vec::new();
-        for (base, outcome) in bases.iter().zip(base_analyses) {
+        for (base, differs) in bases.iter().zip(differs) {
+            let outcome = if differs { outcomes.next() } else { None };
             match outcome.unwrap_or_else(|| Ok(analysis.clone())) {
                 Ok(analysed) => baselines.push(self.baseline(base, analysed, &head.files(&notes))),
                 Err(error) => self.without_base(base.reference, &error.to_string(), &mut notes)?,
@@ -99,14 +96,18 @@ impl<'a> Scanner<'a> {
             skipped: sources.skipped.clone(),
             other_languages: sources.other_languages.clone(),
         };
-        // Nobody waits for this memory to be freed.
-        rayon::spawn(move || drop(sources));
+        // A command scans once, and its exit frees this far faster.
+        std::mem::forget(sources);
         let prefix = crate::git::prefix_of(self.root);
         Ok(Scan { root: self.root.into(), prefix, config: self.config.clone(), registry, details, coverage, baseline })
     }
 
     fn input<'t>(&'t self, tree: &'t Tree) -> Input<'t> {
         Input { tree, config: self.config, strict: self.options.strict && tree.snapshot().is_none() }
+    }
+
+    fn version<'t>(&'t self, read: &'t Read, notes: &'t mut Notes) -> Version<'t> {
+        Version { input: self.input(&read.tree), sources: &read.sources, assessed: &read.assessed, notes }
     }
 
     fn metadata(&self) -> Option<&Git> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::{Secret, SecretKind, Syntax, line_before, run, run_back, values};
 use crate::vocabulary::Confidence;
@@ -13,7 +13,8 @@ const LONGEST_VALUE: usize = 2100;
 
 #[rustfmt::skip]
 static TRIGGERS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    AhoCorasick::new([
+    // Only a leftmost search is done with vector instructions.
+    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build([
         "://", "pass", "Pass", "PASS", "pwd", "Pwd", "PWD", "secret", "Secret", "SECRET", "token", "Token", "TOKEN",
         "key", "Key", "KEY",
     ])
