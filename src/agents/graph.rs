@@ -56,7 +56,8 @@ impl<'a> Explorer<'a> {
             let approval = approval_before(&nodes, name, "");
             // A node to which only some tool calls are routed is those tools' code.
             let ways_in = nodes.values().flat_map(|other| &other.next).filter(|(next, _)| next == name);
-            let choice = ways_in.fold(Path::DEAD, |all, (_, path)| all.or(path.choice(), self.machine.arena));
+            let choice =
+                ways_in.fold(Path::DEAD, |all, (_, path)| all.or(path.choice(self.machine.arena), self.machine.arena));
             let is_chosen = choice.selector.is_some() && choice.names.only().is_some() && !node.calls_model();
             for mut event in node.trace.iter().copied() {
                 match event.kind {
@@ -80,9 +81,9 @@ impl<'a> Explorer<'a> {
                     EventKind::Unresolved { callee: "invoke" | "ainvoke" | "astream", .. } => is_agent = true,
                     _ => {}
                 }
-                event.path = approval
-                    .filter(|_| !node.calls_model())
-                    .map_or(event.path, |site| event.path.and(Path::approved_at(site), self.machine.arena));
+                event.path = approval.filter(|_| !node.calls_model()).map_or(event.path, |site| {
+                    event.path.and(Path::approved_at(site, self.machine.arena), self.machine.arena)
+                });
                 if is_chosen && !matches!(event.kind, EventKind::Run(_)) {
                     event.path = event.path.and(choice, self.machine.arena);
                 }

@@ -134,7 +134,10 @@ impl<'a> Explorer<'a> {
             self.machine.covered.insert(site);
             let ((), trace, is_finished) = self.machine.run_tool(site, |machine| {
                 let schema = tool.schema.and_then(|schema| parameters::of_schema(machine, schema));
-                machine.path = tool.approval.map_or(Path::capped(tool.threshold), Path::approved_at);
+                machine.path = match tool.approval {
+                    Some(site) => Path::approved_at(site, machine.arena),
+                    None => Path::capped(tool.threshold, machine.arena),
+                };
                 let args = parameters::model_arguments(machine, each, schema.as_deref(), site, is_presumed);
                 machine.call(each, args, site);
             });

@@ -53,13 +53,14 @@ impl<'a> Machine<'a> {
     pub(super) fn checking(&self, subject: Value<'a>) -> Test<'a> {
         Test::when_true(Path::checking(
             self.arena.alloc_slice_fill_iter(subject.flows.iter().map(|flow| flow.identity)),
+            self.arena,
         ))
     }
 
     /// The set may be an allow-list from the settings, so what passes is no longer sure to do harm.
     pub(super) fn checking_against_unknown(&self, subject: Value<'a>) -> Test<'a> {
         let marks = subject.flows.iter().map(|flow| flow.identity ^ IN_UNKNOWN_SET);
-        Test::when_true(Path::checking(self.arena.alloc_slice_fill_iter(marks)))
+        Test::when_true(Path::checking(self.arena.alloc_slice_fill_iter(marks), self.arena))
     }
 
     /// A match against a pattern, if it tells anything: a person's answer, or a narrow pattern for the whole text.
@@ -81,7 +82,7 @@ impl<'a> Machine<'a> {
         let test = self.truth(only);
         let passed = if is_all { test.yes } else { test.no };
         let marks = self.arena.alloc_slice_fill_iter(passed.checked.iter().map(|identity| identity ^ EVERY_ITEM));
-        let whole = Test::when_true(Path::checking(marks));
+        let whole = Test::when_true(Path::checking(marks, self.arena));
         self.test_value(if is_all { whole } else { whole.negated() })
     }
 }

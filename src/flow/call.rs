@@ -203,7 +203,9 @@ impl<'a> Machine<'a> {
     pub(super) fn in_frame(&mut self, frame: FrameId, code: impl FnOnce(&mut Self)) -> Activation<'a> {
         let file = self.frames[frame as usize].file;
         let outer = std::mem::replace(&mut self.active, Activation { frame, file, ..Activation::default() });
+        let trail_start = self.trail.len();
         code(self);
+        self.trail.truncate(trail_start);
         std::mem::replace(&mut self.active, outer)
     }
 
@@ -332,6 +334,6 @@ impl<'a> Machine<'a> {
         if outer_chain.is_none() {
             self.last_returns = ended.returns.iter().copied().filter(|(_, path)| path.is_live()).collect();
         }
-        self.join_by_path(ended.returns)
+        self.join_by_path(&ended.returns)
     }
 }

@@ -176,6 +176,6 @@ impl<'a> Machine<'a> {
     }
 
     fn kept_when(&mut self, path: Path<'a>, item: Value<'a>) -> Value<'a> {
-        if path.selector.is_some() && !item.is_from_model() { self.keyed(path.choice(), item) } else { item }
+        if path.selector.is_some() && !item.is_from_model() { self.keyed(path.choice(self.arena), item) } else { item }
     }
 }

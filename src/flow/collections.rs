@@ -277,7 +277,8 @@ impl<'a> Machine<'a> {
             match (name.map(|name| name.strip_prefix(prefix)?.strip_suffix(suffix)), chooser) {
                 (Some(None), _) => {}
                 (Some(Some(name)), Some(chooser)) => {
-                    let when = Test::selects(std::slice::from_ref(self.arena.alloc(name)), chooser.source).yes;
+                    let when =
+                        Test::selects(std::slice::from_ref(self.arena.alloc(name)), chooser.source, self.arena).yes;
                     values.push(self.keyed(when, value));
                 }
                 _ => values.push(value),

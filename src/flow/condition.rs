@@ -1,5 +1,9 @@
 //! What a condition tells about each branch: a person's answer, a choice of tool, a cap, an allow-list.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
 use super::machine::Machine;
 use super::path::{Cap, Path, Test};
 use super::taint::{Flow, Role, clean};
@@ -20,12 +24,15 @@ fn is_refusal(word: &str) -> Option<bool> {
 
 /// Whether a setting of this name turns something on, or off, when it is set.
 fn switches_on(name: &str) -> Option<bool> {
-    let name = name.to_lowercase();
-    let holds = |words: &[&str]| words.iter().any(|word| name.contains(word));
-    if holds(&["disable", "kill", "pause", "halt", "emergency", "maintenance", "suspend", "freeze"]) {
+    static OFF: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let words = ["disable", "kill", "pause", "halt", "emergency", "maintenance", "suspend", "freeze"];
+        let mut builder = AhoCorasick::builder();
+        builder.ascii_case_insensitive(true).prefilter(false).build(words).expect("the words are few and short")
+    });
+    if OFF.is_match(name) {
         return Some(false);
     }
-    holds(&["enable"]).then_some(true)
+    name.as_bytes().windows("enable".len()).any(|word| word.eq_ignore_ascii_case(b"enable")).then_some(true)
 }
 
 impl<'a> Machine<'a> {
@@ -62,7 +69,7 @@ impl<'a> Machine<'a> {
                     if let ExprKind::Call(call) = &expr.kind { call.args.first().and_then(Expr::as_str) } else { None };
                 let names = [flag, expr.last_name(self.module(self.active.file))];
                 let is_on = names.into_iter().flatten().find_map(switches_on);
-                is_on.map_or(test, |is_on| test.with(switch(self.site(expr.span), is_on), self.arena))
+                is_on.map_or(test, |is_on| test.with(switch(self.site(expr.span), is_on, self.arena), self.arena))
             }
         }
     }
@@ -71,7 +78,7 @@ impl<'a> Machine<'a> {
         match (test.yes.is_live(), test.no.is_live()) {
             (true, false) if test.yes.full_approval().is_none() => Kind::Bool(true).into(),
             (false, _) => Kind::Bool(false).into(),
-            _ if test.yes.digest() == test.no.digest() => Value::UNKNOWN,
+            _ if test.yes.is_like(test.no) => Value::UNKNOWN,
             _ => Kind::Test(self.arena.alloc(test)).into(),
         }
     }
@@ -106,9 +113,11 @@ impl<'a> Machine<'a> {
     fn answer(&self, value: Value<'a>, is_refusal: bool) -> Test<'a> {
         let test = value.flows.iter().find_map(|flow| match flow.source.provenance {
             Provenance::Human if flow.source.epoch == self.epoch || self.around.in_tool => {
-                Some(Test::when_true(Path::approved_at(flow.source.site)))
+                Some(Test::when_true(Path::approved_at(flow.source.site, self.arena)))
             }
-            Provenance::Environment => switches_on(flow.source.label).map(|is_on| switch(flow.source.site, is_on)),
+            Provenance::Environment => {
+                switches_on(flow.source.label).map(|is_on| switch(flow.source.site, is_on, self.arena))
+            }
             _ => None,
         });
         test.map_or(Test::UNKNOWN, |test| if is_refusal { test.negated() } else { test })
@@ -209,7 +218,7 @@ impl<'a> Machine<'a> {
         if let Some(name) = name.filter(|_| !words.is_empty()) {
             let words = self.arena.alloc_slice_copy(&words);
             self.log(super::EventKind::Compared(words), name.source.site);
-            let mut selected = Test::selects(words, name.source);
+            let mut selected = Test::selects(words, name.source, self.arena);
             if is_open {
                 selected.yes = Path::ANY;
             }
@@ -244,7 +253,10 @@ impl<'a> Machine<'a> {
         let stops_at = if is_strict == (amount == 0) { ">" } else { ">=" };
         let cap =
             self.cap(subject, stops_at, values[amount], (values[1 - amount], self.site(sides[1 - amount].span)), site);
-        let test = Test { yes: Path::exceeding(cap), no: Path::capped(std::slice::from_ref(self.arena.alloc(cap))) };
+        let test = Test {
+            yes: Path::exceeding(cap, self.arena),
+            no: Path::capped(std::slice::from_ref(self.arena.alloc(cap)), self.arena),
+        };
         if amount == 0 { test } else { test.negated() }
     }
 
@@ -271,7 +283,7 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn add_cap(&mut self, cap: &'a Cap<'a>) {
-        self.path = self.path.and(Path::capped(std::slice::from_ref(self.arena.alloc(cap))), self.arena);
+        self.path = self.path.and(Path::capped(std::slice::from_ref(self.arena.alloc(cap)), self.arena), self.arena);
     }
 
     /// A schema's upper bound on a tool's parameter.
@@ -288,8 +300,8 @@ impl<'a> Machine<'a> {
     }
 }
 
-fn switch<'a>(site: Site, is_on: bool) -> Test<'a> {
-    let test = Test::when_true(Path::switched(site));
+fn switch(site: Site, is_on: bool, arena: &bumpalo::Bump) -> Test<'_> {
+    let test = Test::when_true(Path::switched(site, arena));
     if is_on { test } else { test.negated() }
 }
 

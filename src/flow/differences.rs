@@ -41,7 +41,9 @@ fn forwarding<'a>(project: &'a Project<'a>, file: FileId, name: &str) -> Option<
         library_path: project.library_path(file),
         is_named: local.is_some(),
         has_exports: !module.exports.is_empty(),
-        imports: imports.map(|id| (module.imports[*id as usize].member.as_deref(), project.import(file, *id))).collect(),
+        imports: imports
+            .map(|id| (module.imports[*id as usize].member.as_deref(), project.import(file, *id)))
+            .collect(),
     })
 }
 

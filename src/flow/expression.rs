@@ -93,7 +93,7 @@ impl<'a> Machine<'a> {
                 self.keys(table, site)
             }
         };
-        if value.is_unset() { Value::UNKNOWN } else { self.checked_on(&self.path, value) }
+        if value.is_unset() { Value::UNKNOWN } else { self.checked_on(self.path, value) }
     }
 
     fn eval_all(&mut self, exprs: &'a [Expr]) -> Few<Value<'a>> {
@@ -102,11 +102,10 @@ impl<'a> Machine<'a> {
 
     /// A value that the path has found in a constant set can do no harm.
     #[inline]
-    pub(super) fn checked_on(&self, path: &Path<'a>, value: Value<'a>) -> Value<'a> {
+    pub(super) fn checked_on(&self, path: Path<'a>, value: Value<'a>) -> Value<'a> {
         if path.checked.is_empty() || value.flows.is_empty() {
             return value;
         }
-        let path = *path;
         self.map_flows(value, |flow| Flow {
             clean: if is_checked(path, &flow) { clean::ALL } else { flow.clean },
             is_uncertain: flow.is_uncertain || is_in_unknown_set(path, &flow),
@@ -138,7 +137,9 @@ impl<'a> Machine<'a> {
             let imported: Few<Value> = local.imports.iter().map(|import| self.import(file, *import)).collect();
             return self.join_all(imported);
         }
-        if value.alternatives().all(Value::is_scalar) && (local.is_volatile || (is_global && self.is_mutated(&local.name))) {
+        if value.alternatives().all(Value::is_scalar)
+            && (local.is_volatile || (is_global && self.is_mutated(&local.name)))
+        {
             value = self.join(value, Value::UNKNOWN);
         }
         value
@@ -146,7 +147,7 @@ impl<'a> Machine<'a> {
 
     pub(super) fn set_slot(&mut self, slot: u32, value: Value<'a>) {
         let old = std::mem::replace(&mut self.frames[self.active.frame as usize].slots[slot as usize], value);
-        self.active.trail.push((slot, old));
+        self.trail.push((slot, old));
     }
 
     /// Assigns to a frame that other code shares, which keeps what it held.
@@ -244,7 +245,7 @@ impl<'a> Machine<'a> {
 
     fn conditional(&mut self, [condition, then, otherwise]: &'a [Expr; 3]) -> Value<'a> {
         let test = self.test(condition);
-        let (mut values, mut outcomes) = (Vec::new(), Vec::new());
+        let (mut values, mut outcomes) = (Few::new(), Few::new());
         for (side, result) in [(test.yes, then), (test.no, otherwise)] {
             let path = self.path.and(side, self.arena);
             self.active.has_pruned |= !path.is_live();
@@ -252,8 +253,8 @@ impl<'a> Machine<'a> {
                 outcomes.push(self.branch(path, |machine| values.push((machine.eval(result), machine.path))));
             }
         }
-        self.merge(outcomes);
-        self.join_by_path(values)
+        self.merge(&outcomes);
+        self.join_by_path(&values)
     }
 
     fn chain_of(&mut self, operator: Operator, operands: &'a [Expr], site: Site) -> Value<'a> {
@@ -272,7 +273,7 @@ impl<'a> Machine<'a> {
 
     /// `a or b`, `a and b` and `a ?? b`, as values.
     fn first_decisive(&mut self, operator: Operator, operands: &'a [Expr]) -> Value<'a> {
-        let (mut values, mut outcomes) = (Vec::new(), Vec::new());
+        let (mut values, mut outcomes) = (Few::new(), Few::new());
         let rest = self.branch(self.path, |machine| {
             for (index, operand) in operands.iter().enumerate() {
                 let value = machine.eval(operand);
@@ -306,8 +307,8 @@ impl<'a> Machine<'a> {
             }
         });
         outcomes.push(rest);
-        self.merge(outcomes);
-        self.join_by_path(values)
+        self.merge(&outcomes);
+        self.join_by_path(&values)
     }
 
     fn comprehension(&mut self, comprehension: &'a Comprehension, site: Site) -> Value<'a> {
@@ -348,7 +349,7 @@ impl<'a> Machine<'a> {
                 let key = comprehension.key.as_ref().map_or(Value::UNKNOWN, |key| self.eval(key));
                 let value = self.eval(&comprehension.value);
                 let is_chosen = start.selector.is_some() && start.names.only().is_some();
-                let value = if is_chosen { self.keyed(start.choice(), value) } else { value };
+                let value = if is_chosen { self.keyed(start.choice(self.arena), value) } else { value };
                 self.set_index(result, key, value);
             }
         }

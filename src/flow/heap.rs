@@ -188,9 +188,8 @@ impl<'a> Machine<'a> {
         let is_full = object.fields.len() >= MAX_ENTRIES;
         match object.fields.iter_mut().find(|field| field.is_named(name)) {
             Some(field) => {
-                object.version += u32::from(
-                    !field.value.kind.is_like(&value.kind) || field.value.flows.len() != value.flows.len(),
-                );
+                object.version +=
+                    u32::from(!field.value.kind.is_like(&value.kind) || field.value.flows.len() != value.flows.len());
                 *field = Field { name, value, region };
             }
             None if is_full => object.is_open = true,

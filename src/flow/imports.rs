@@ -39,17 +39,18 @@ impl<'a> Machine<'a> {
         let member = self.module(file).imports[id as usize].member.as_deref();
         match self.project.import(file, id) {
             Resolved::Library(steps) => {
-                let path = self.library_steps(self.project.language(file), steps.iter().map(|step| &**step));
+                let path = self.resolved_path(self.project.language(file), steps);
                 match member.filter(|member| *member != "default" || self.is_python(file)) {
                     Some(member) => self.library_member(path, None, &[], member, Site { file, ..Site::default() }),
                     None => Kind::Library(path, None).into(),
                 }
             }
             Resolved::Local { file, folder } => {
-                let module = &*self.arena.alloc(LocalModule { file: *file, folder: folder.as_deref() });
-                member
-                    .map_or(Some(Kind::Module(module).into()), |member| self.module_member(module, member))
-                    .unwrap_or_default()
+                let module = LocalModule { file: *file, folder: folder.as_deref() };
+                match member {
+                    Some(member) => self.module_member(&module, member).unwrap_or_default(),
+                    None => Kind::Module(self.arena.alloc(module)).into(),
+                }
             }
             Resolved::Missing => Value::UNKNOWN,
         }
@@ -71,7 +72,7 @@ impl<'a> Machine<'a> {
         target.map(|target| self.load(target));
     }
 
-    pub(super) fn module_member(&mut self, module: &'a LocalModule<'a>, name: &'a str) -> Option<Value<'a>> {
+    pub(super) fn module_member(&mut self, module: &LocalModule<'a>, name: &'a str) -> Option<Value<'a>> {
         module.file.into_iter().for_each(|file| self.note_export(file, name));
         if let Some(found) =
             module.file.and_then(|file| self.as_library(file, name).or_else(|| self.exported(file, name)))
@@ -85,8 +86,8 @@ impl<'a> Machine<'a> {
 
     /// When the scanned project is a described library, what the data names is taken from the data.
     fn as_library(&mut self, file: FileId, name: &'a str) -> Option<Value<'a>> {
-        let steps = self.project.library_path(file)?;
-        let path = self.library_steps(self.project.language(file), steps.iter().map(|step| &**step).chain([name]));
+        let module = self.resolved_path(self.project.language(file), self.project.library_path(file)?);
+        let path = self.extend(module, name);
         let is_module = self.is_python(file) && !name.starts_with(char::is_uppercase) && !path.has_rows();
         (path.is_named() && !is_module).then_some(Kind::Library(path, None).into())
     }

@@ -318,7 +318,7 @@ impl<'a> Machine<'a> {
     pub(super) fn ask(&mut self, row: &CallRow, site: Site) {
         self.log(EventKind::Asked, site);
         if row.aborts {
-            self.path = self.path.and(super::Path::approved_at(site), self.arena);
+            self.path = self.path.and(super::Path::approved_at(site, self.arena), self.arena);
         }
     }
 }

@@ -1,9 +1,13 @@
 //! Paths into libraries, and the rows that they match.
 
-use super::machine::Machine;
-use crate::libraries::{AgentRow, CALL, CallRow, ITEM, Language, LibraryFile, State, ToolRow};
-use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
+
+use bumpalo::Bump;
+use rustc_hash::FxBuildHasher;
+
+use super::machine::Machine;
+use super::value::Few;
+use crate::libraries::{AgentRow, CALL, CallRow, ITEM, Language, LibraryFile, State, ToolRow};
 
 /// A longer chain of calls is still matched, but no longer spelt out.
 const MAX_PATH_TEXT: usize = 400;
@@ -15,30 +19,42 @@ pub struct LibraryPath<'a> {
     pub digest: u64,
     pub is_python: bool,
     states: &'a [State<'a>],
+    /// Those of the states that have rows. Most paths have none.
+    matches: &'a [State<'a>],
 }
 
 impl<'a> LibraryPath<'a> {
+    fn new(
+        text: &'a str,
+        last: &'a str,
+        digest: u64,
+        is_python: bool,
+        states: &[State<'a>],
+        arena: &'a Bump,
+    ) -> &'a Self {
+        let matches: Few<State> = states.iter().copied().filter(|state| state.has_rows()).collect();
+        let (states, matches) = (arena.alloc_slice_copy(states), arena.alloc_slice_copy(&matches));
+        arena.alloc(Self { text, last, digest, is_python, states, matches })
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = (&'a LibraryFile, &'a CallRow)> + use<'a> {
-        self.states.iter().flat_map(|state| state.calls().map(|row| (&state.library.file, row)))
+        self.matches.iter().flat_map(|state| state.calls().map(|row| (&state.library.file, row)))
     }
 
     pub fn agents(&self) -> impl Iterator<Item = (&'a LibraryFile, &'a AgentRow)> + use<'a> {
-        self.states.iter().flat_map(|state| state.agents().map(|row| (&state.library.file, row)))
+        self.matches.iter().flat_map(|state| state.agents().map(|row| (&state.library.file, row)))
     }
 
     pub fn tools(&self) -> impl Iterator<Item = (&'a LibraryFile, &'a ToolRow)> + use<'a> {
-        self.states.iter().flat_map(|state| state.tools().map(|row| (&state.library.file, row)))
+        self.matches.iter().flat_map(|state| state.tools().map(|row| (&state.library.file, row)))
     }
 
     pub fn routes(&self) -> impl Iterator<Item = &'a crate::libraries::RouteRow> + use<'a> {
-        self.states.iter().flat_map(|state| state.routes())
+        self.matches.iter().flat_map(|state| state.routes())
     }
 
     pub fn has_rows(&self) -> bool {
-        self.calls().next().is_some()
-            || self.agents().next().is_some()
-            || self.tools().next().is_some()
-            || self.routes().next().is_some()
+        !self.matches.is_empty()
     }
 
     /// The files that describe the package which the path lies in.
@@ -70,29 +86,32 @@ impl<'a> Machine<'a> {
         self.library_steps(language, State::steps(path))
     }
 
-    pub(super) fn library_steps(
-        &mut self,
-        language: Language,
-        mut steps: impl Iterator<Item = &'a str>,
-    ) -> &'a LibraryPath<'a> {
+    fn library_steps(&mut self, language: Language, mut steps: impl Iterator<Item = &'a str>) -> &'a LibraryPath<'a> {
         let name = steps.next().unwrap_or("");
         let (arena, libraries) = (self.arena, self.project.libraries);
         let root = *self.roots.entry((language, name)).or_insert_with(|| {
-            let states = arena.alloc_slice_copy(&libraries.start(language, name));
-            arena.alloc(LibraryPath {
-                text: name,
-                last: name,
-                digest: FxBuildHasher.hash_one((language, name)),
-                is_python: language == Language::Python,
-                states,
-            })
+            let digest = FxBuildHasher.hash_one((language, name));
+            LibraryPath::new(name, name, digest, language == Language::Python, &libraries.start(language, name), arena)
         });
         steps.fold(root, |path, step| self.extend(path, step))
+    }
+
+    /// The path that an import, or a described library's own file, stands for. It is asked for at each use of a name.
+    pub(super) fn resolved_path(&mut self, language: Language, steps: &'a [Box<str>]) -> &'a LibraryPath<'a> {
+        if let Some(known) = self.resolved.get(&(steps.as_ptr().addr(), language)) {
+            return known;
+        }
+        let path = self.library_steps(language, steps.iter().map(|step| &**step));
+        self.resolved.insert((steps.as_ptr().addr(), language), path);
+        path
     }
 
     pub(super) fn extend(&mut self, path: &'a LibraryPath<'a>, step: &'a str) -> &'a LibraryPath<'a> {
         if step == "default" && !path.is_python {
             return path;
+        }
+        if let Some(known) = self.paths.get(&(path.digest, step)) {
+            return known;
         }
         let arena = self.arena;
         self.paths.entry((path.digest, step)).or_insert_with(|| {
@@ -105,13 +124,7 @@ impl<'a> Machine<'a> {
             };
             let last = if step == CALL || step == ITEM { path.last } else { step };
             let digest = FxBuildHasher.hash_one((path.digest.rotate_left(23), step));
-            arena.alloc(LibraryPath {
-                text,
-                last,
-                digest,
-                is_python: path.is_python,
-                states: arena.alloc_slice_copy(&states),
-            })
+            LibraryPath::new(text, last, digest, path.is_python, &states, arena)
         })
     }
 }

@@ -43,8 +43,6 @@ pub enum Pending<'a> {
 pub(super) struct Activation<'a> {
     pub frame: FrameId,
     pub file: FileId,
-    /// Each assignment to this frame with what it replaced, so that a branch can be undone.
-    pub trail: Vec<(u32, Value<'a>)>,
     pub returns: Vec<(Value<'a>, Path<'a>)>,
     pub yields: Vec<Value<'a>>,
     pub exits: Vec<super::statement::Exits<'a>>,
@@ -86,12 +84,16 @@ pub struct Machine<'a> {
     pub met_difference: Cell<bool>,
     pub(super) roots: FxHashMap<(Language, &'a str), &'a LibraryPath<'a>>,
     pub(super) paths: FxHashMap<(u64, &'a str), &'a LibraryPath<'a>>,
+    /// The paths of resolved imports, by the address of their steps.
+    pub(super) resolved: FxHashMap<(usize, Language), &'a LibraryPath<'a>>,
     pub(super) assumed: FxHashMap<ObjectId, ObjectId>,
     /// The instance that each annotation stands for, by its address and frame.
     pub(super) typed: FxHashMap<(usize, FrameId), Value<'a>>,
     pub(super) calls: super::call::Memory<'a>,
 
     pub(super) active: Activation<'a>,
+    /// Each assignment of the calls in progress with what it replaced, so that a branch can be undone.
+    pub(super) trail: Vec<(u32, Value<'a>)>,
     pub(super) around: Surroundings<'a>,
     pub(super) chain: Option<&'a CallLink<'a>>,
     pub(super) current_item: Option<Value<'a>>,
@@ -142,10 +144,12 @@ impl<'a> Machine<'a> {
             met_difference: Cell::new(false),
             roots: FxHashMap::default(),
             paths: FxHashMap::default(),
+            resolved: FxHashMap::default(),
             assumed: FxHashMap::default(),
             typed: FxHashMap::default(),
             calls: super::call::Memory::default(),
             active: Activation { file: root, ..Activation::default() },
+            trail: Vec::new(),
             around: Surroundings::default(),
             chain: None,
             current_item: None,

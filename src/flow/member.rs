@@ -47,6 +47,10 @@ impl<'a> Machine<'a> {
 
     /// Marks an unknown value whose name says that it is personal data.
     pub(super) fn personal(&mut self, value: Value<'a>, name: &'a str, site: Site) -> Value<'a> {
+        // What a model wrote is not the owner's record of anybody.
+        if value.is_from_model() {
+            return value;
+        }
         let letters = || name.bytes().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase());
         let is_term = |term: &str| {
             letters().eq(term.bytes().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()))
@@ -55,10 +59,9 @@ impl<'a> Machine<'a> {
         let mut terms = PERSONAL_TERMS
             .iter()
             .copied()
-            .filter(|term| term.bytes().next() == first)
+            .filter(|term| term.len() <= name.len() && term.bytes().next() == first)
             .chain(self.project.personal_terms.iter().map(String::as_str));
-        // What a model wrote is not the owner's record of anybody.
-        if value.is_from_model() || !terms.any(is_term) {
+        if !terms.any(is_term) {
             return value;
         }
         let source = self.source(Provenance::Personal, site, name);

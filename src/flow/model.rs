@@ -234,7 +234,7 @@ impl<'a> Machine<'a> {
     fn new_output(&mut self, agent: Option<Site>, label: &'a str, site: Site) -> Value<'a> {
         if !self.around.in_tool && self.path.is_live() {
             self.epoch += 1;
-            self.path = self.path.after_model_call();
+            self.path = self.path.after_model_call(self.arena);
         }
         self.source_value(Source { provenance: Provenance::Model, site, label, agent, epoch: self.epoch })
     }

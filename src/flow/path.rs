@@ -66,8 +66,12 @@ pub struct Cap<'a> {
     pub flows: &'a [Flow<'a>],
 }
 
+/// Paths are copied at every branch and nearly always hold nothing, so a path is only a pointer.
 #[derive(Clone, Copy)]
-pub struct Path<'a> {
+pub struct Path<'a>(&'a Guards<'a>);
+
+#[derive(Clone, Copy)]
+pub struct Guards<'a> {
     /// The tools for which this point is reached. With none, it is not reached.
     pub names: Names<'a>,
     /// Those of them for which nobody has confirmed.
@@ -84,87 +88,119 @@ pub struct Path<'a> {
     pub switch: Option<Site>,
 }
 
+static UNGUARDED: Guards = Guards {
+    names: Names::ALL,
+    unapproved: Names::ALL,
+    approval: None,
+    selector: None,
+    caps: &[],
+    exceeded: None,
+    checked: &[],
+    switch: None,
+};
+static UNREACHED: Guards = Guards { names: Names::NONE, unapproved: Names::NONE, ..UNGUARDED };
+
+impl<'a> std::ops::Deref for Path<'a> {
+    type Target = Guards<'a>;
+
+    fn deref(&self) -> &Guards<'a> {
+        self.0
+    }
+}
+
 impl<'a> Path<'a> {
-    pub const ANY: Self = Self {
-        names: Names::ALL,
-        unapproved: Names::ALL,
-        approval: None,
-        selector: None,
-        caps: &[],
-        exceeded: None,
-        checked: &[],
-        switch: None,
-    };
-    pub const DEAD: Self = Self { names: Names::NONE, unapproved: Names::NONE, ..Self::ANY };
+    pub const ANY: Self = Self(&UNGUARDED);
+    pub const DEAD: Self = Self(&UNREACHED);
 
-    pub fn approved_at(site: Site) -> Self {
-        Self { unapproved: Names::NONE, approval: Some(site), ..Self::ANY }
+    fn new(guards: Guards<'a>, arena: &'a Bump) -> Self {
+        let Guards { names, unapproved, approval, selector, caps, exceeded, checked, switch } = guards;
+        let holds_nothing = approval.or(switch).is_none()
+            && selector.is_none()
+            && exceeded.is_none()
+            && caps.is_empty()
+            && checked.is_empty()
+            && names.listed.is_empty()
+            && names == unapproved;
+        match (holds_nothing, names.is_inverted) {
+            (true, true) => Self::ANY,
+            (true, false) => Self::DEAD,
+            (false, _) => Self(arena.alloc(guards)),
+        }
     }
 
-    pub fn capped(caps: &'a [&'a Cap<'a>]) -> Self {
-        Self { caps, ..Self::ANY }
+    fn is(self, other: Self) -> bool {
+        std::ptr::eq(self.0, other.0)
     }
 
-    pub fn exceeding(cap: &'a Cap<'a>) -> Self {
-        Self { exceeded: Some(cap), ..Self::ANY }
+    pub fn approved_at(site: Site, arena: &'a Bump) -> Self {
+        Self::new(Guards { unapproved: Names::NONE, approval: Some(site), ..UNGUARDED }, arena)
     }
 
-    pub fn checking(checked: &'a [u32]) -> Self {
-        Self { checked, ..Self::ANY }
+    pub fn capped(caps: &'a [&'a Cap<'a>], arena: &'a Bump) -> Self {
+        Self::new(Guards { caps, ..UNGUARDED }, arena)
     }
 
-    pub fn switched(site: Site) -> Self {
-        Self { switch: Some(site), ..Self::ANY }
+    pub fn exceeding(cap: &'a Cap<'a>, arena: &'a Bump) -> Self {
+        Self::new(Guards { exceeded: Some(cap), ..UNGUARDED }, arena)
+    }
+
+    pub fn checking(checked: &'a [u32], arena: &'a Bump) -> Self {
+        Self::new(Guards { checked, ..UNGUARDED }, arena)
+    }
+
+    pub fn switched(site: Site, arena: &'a Bump) -> Self {
+        Self::new(Guards { switch: Some(site), ..UNGUARDED }, arena)
     }
 
     /// Only which tools this path is for.
-    pub fn choice(&self) -> Self {
-        Self { names: self.names, unapproved: self.names, selector: self.selector, ..Self::ANY }
+    pub fn choice(self, arena: &'a Bump) -> Self {
+        Self::new(Guards { names: self.names, unapproved: self.names, selector: self.selector, ..UNGUARDED }, arena)
+    }
+
+    pub fn with_selector(self, selector: Option<&'a Source<'a>>, arena: &'a Bump) -> Self {
+        if self.selector.map(std::ptr::from_ref) == selector.map(std::ptr::from_ref) {
+            return self;
+        }
+        Self::new(Guards { selector, ..*self }, arena)
     }
 
     /// The path after a table's entries have been used: for the same tools as before it.
     pub fn with_choice_of(self, start: Self, arena: &'a Bump) -> Self {
+        if self.is(Self::ANY) && start.is(Self::ANY) {
+            return self;
+        }
         let untouched = start.unapproved.intersection(self.names.inverted(), arena);
         let unapproved =
             if self.full_approval().is_some() { Names::NONE } else { self.unapproved.union(untouched, arena) };
-        Self {
-            names: start.names,
-            unapproved: unapproved.intersection(start.names, arena),
-            selector: start.selector,
-            ..self
-        }
+        let unapproved = unapproved.intersection(start.names, arena);
+        Self::new(Guards { names: start.names, unapproved, selector: start.selector, ..*self }, arena)
     }
 
     /// The path after a call. A choice of tool that was made inside it ends with it.
     pub fn after_call(self, start: Self, arena: &'a Bump) -> Self {
         if self.names == start.names {
-            Self { selector: start.selector, ..self }
+            self.with_selector(start.selector, arena)
         } else {
             self.with_choice_of(start, arena)
         }
     }
 
     pub fn is_live(&self) -> bool {
-        self.names != Names::NONE
-    }
-
-    /// Where a person confirmed, if one did whichever tool was chosen.
-    pub fn full_approval(&self) -> Option<Site> {
-        self.approval.filter(|_| self.unapproved == Names::NONE)
-    }
-
-    pub fn approval_of(&self, tool: &str) -> Option<Site> {
-        self.approval.filter(|_| !self.unapproved.contains(tool))
+        self.names.is_inverted || !self.names.listed.is_empty()
     }
 
     /// What a model says next has been neither chosen among nor approved.
-    pub fn after_model_call(self) -> Self {
-        Self { switch: self.switch, caps: self.caps, checked: self.checked, ..Self::ANY }
+    pub fn after_model_call(self, arena: &'a Bump) -> Self {
+        Self::new(Guards { switch: self.switch, caps: self.caps, checked: self.checked, ..UNGUARDED }, arena)
     }
 
     /// Equal for paths that are for the same tools, with the same ones approved.
     pub fn approval_digest(&self) -> u64 {
         FxBuildHasher.hash_one((self.names, self.unapproved, self.caps.is_empty()))
+    }
+
+    pub fn is_like(self, other: Self) -> bool {
+        self.is(other) || self.digest() == other.digest()
     }
 
     pub fn digest(&self) -> u64 {
@@ -180,7 +216,41 @@ impl<'a> Path<'a> {
     }
 
     /// Both hold.
+    #[inline]
     pub fn and(self, other: Self, arena: &'a Bump) -> Self {
+        if self.is(Self::ANY) {
+            other
+        } else if other.is(Self::ANY) || self.is(other) {
+            self
+        } else {
+            Self::new(self.0.and(other.0, arena), arena)
+        }
+    }
+
+    /// Either holds.
+    #[inline]
+    pub fn or(self, other: Self, arena: &'a Bump) -> Self {
+        if !self.is_live() {
+            other
+        } else if !other.is_live() || (self.is(other) && self.selector.is_none()) {
+            self
+        } else {
+            Self::new(self.0.or(other.0, arena), arena)
+        }
+    }
+}
+
+impl<'a> Guards<'a> {
+    /// Where a person confirmed, if one did whichever tool was chosen.
+    pub fn full_approval(&self) -> Option<Site> {
+        self.approval.filter(|_| self.unapproved == Names::NONE)
+    }
+
+    pub fn approval_of(&self, tool: &str) -> Option<Site> {
+        self.approval.filter(|_| !self.unapproved.contains(tool))
+    }
+
+    fn and(&self, other: &Self, arena: &'a Bump) -> Self {
         Self {
             names: self.names.intersection(other.names, arena),
             unapproved: self.unapproved.intersection(other.unapproved, arena),
@@ -193,11 +263,7 @@ impl<'a> Path<'a> {
         }
     }
 
-    /// Either holds.
-    pub fn or(self, other: Self, arena: &'a Bump) -> Self {
-        if !self.is_live() || !other.is_live() {
-            return if self.is_live() { self } else { other };
-        }
+    fn or(&self, other: &Self, arena: &'a Bump) -> Self {
         // A way on which a person confirms needs no cap.
         let caps = match (self.full_approval(), other.full_approval()) {
             (Some(_), None) => other.caps,
@@ -252,8 +318,8 @@ impl<'a> Test<'a> {
     }
 
     /// Whether the model chose one of these tools.
-    pub fn selects(listed: &'a [&'a str], selector: &'a Source<'a>) -> Self {
-        let side = |names| Path { names, unapproved: names, selector: Some(selector), ..Path::ANY };
+    pub fn selects(listed: &'a [&'a str], selector: &'a Source<'a>, arena: &'a Bump) -> Self {
+        let side = |names| Path::new(Guards { names, unapproved: names, selector: Some(selector), ..UNGUARDED }, arena);
         let names = Names { is_inverted: false, listed };
         Self { yes: side(names), no: side(names.inverted()) }
     }

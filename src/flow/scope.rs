@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use rayon::prelude::*;
+use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::differences::Differences;
@@ -30,7 +30,8 @@ impl<'a> Scope<'a> {
         let mut differences = Differences { projects, ..Differences::default() };
         for (one, other) in scopes.iter().zip(&scopes[1..]) {
             let differs = |file: &FileId| {
-                !one.project.agrees_with(other.project, *file) || one.concerns_agents(*file) != other.concerns_agents(*file)
+                !one.project.agrees_with(other.project, *file)
+                    || one.concerns_agents(*file) != other.concerns_agents(*file)
             };
             differences.files.extend(one.project.ids().filter(differs));
             differences.fields.extend(one.mutated_fields.symmetric_difference(&other.mutated_fields));
@@ -49,9 +50,13 @@ impl<'a> Scope<'a> {
         let mut pending = Vec::new();
         let mut libraries = FxHashMap::default();
         let model_hosts = model_hosts(project);
+        let is_seed = |file: FileId| {
+            let names_a_host = || model_hosts.as_ref().is_some_and(|hosts| hosts.is_match(project.file(file).code()));
+            project.module(file).is_some_and(|module| names_own_tools(module) || names_a_host())
+        };
+        let seeds: Vec<bool> = project.ids().into_par_iter().map(is_seed).collect();
         for (file, module) in project.modules() {
-            let mut is_seed = names_own_tools(module)
-                || model_hosts.as_ref().is_some_and(|hosts| hosts.is_match(project.file(file).code()));
+            let mut is_seed = seeds[file as usize];
             scope.is_watched[file as usize] = module.called.contains("fetch")
                 && module.vars.iter().any(|var| matches!(var, crate::ir::Var::Global(name) if &**name == "process"));
             for (import, resolved) in module.imports.iter().zip(project.imports(file)) {
@@ -101,8 +106,7 @@ impl<'a> Scope<'a> {
             mutated_fields: FxHashSet::default(),
             differences: Arc::default(),
         };
-        for (file, module) in project.modules()
-        {
+        for (file, module) in project.modules() {
             for (class, base) in &module.subclasses {
                 scope.subclasses.entry(base).or_default().push((file, class));
             }
@@ -146,13 +150,13 @@ fn libraries_of<'a>(project: &Project<'a>, file: FileId, steps: &[Box<str>], mem
 }
 
 /// Finds the addresses of model providers in a file's text.
-fn model_hosts(project: &Project) -> Option<AhoCorasick> {
+fn model_hosts(project: &Project) -> Option<Regex> {
     let hosts = project.libraries.hosts().filter(|row| row.provider.is_some()).flat_map(|row| {
         let is_local = row.host.iter().any(|host| super::request::is_local_host(host));
         if is_local { row.under.iter() } else { row.host.iter() }
     });
     let pieces = hosts.filter_map(|host| host.split('*').max_by_key(|piece| piece.len()));
-    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(pieces.chain(["/chat/completions"])).ok()
+    Regex::new(&pieces.chain(["/chat/completions"]).map(regex::escape).collect::<Vec<_>>().join("|")).ok()
 }
 
 fn names_own_tools(module: &Module) -> bool {

@@ -2,7 +2,7 @@
 
 use super::machine::Machine;
 use super::path::{Path, Test};
-use super::value::{Kind, Value};
+use super::value::{Few, Kind, Value};
 use crate::ir::{Block, Expr, ExprKind, Handler, Loop, Stmt, Target, Var, VarId};
 
 /// A loop that would, with those round it, turn more often than this runs once on all its items together.
@@ -62,7 +62,7 @@ impl<'a> Machine<'a> {
                 let mut outcomes = Vec::new();
                 let end = self.exiting(false, self.path, &mut outcomes, |machine| machine.block(body));
                 outcomes.extend(end);
-                self.merge(outcomes);
+                self.merge(&outcomes);
             }
             Stmt::Try { body, handlers, finally } => self.attempt(body, handlers, finally),
         }
@@ -70,11 +70,11 @@ impl<'a> Machine<'a> {
 
     /// Runs code on a path, then undoes its assignments and returns them.
     pub(super) fn branch(&mut self, path: Path<'a>, code: impl FnOnce(&mut Self)) -> Outcome<'a> {
-        let (start, region) = (self.active.trail.len(), self.enter_region());
+        let (start, region) = (self.trail.len(), self.enter_region());
         let before = std::mem::replace(&mut self.path, path);
         code(self);
         let outcome = self.outcome_since(start);
-        for (slot, old) in self.active.trail.drain(start..).rev() {
+        for (slot, old) in self.trail.drain(start..).rev() {
             self.frames[self.active.frame as usize].slots[slot as usize] = old;
         }
         (self.path, self.region) = (before, region);
@@ -86,7 +86,7 @@ impl<'a> Machine<'a> {
         if self.path.is_live() {
             let current =
                 |(slot, _): &(u32, Value)| (*slot, self.frames[self.active.frame as usize].slots[*slot as usize]);
-            changes.extend(self.active.trail[start..].iter().map(current));
+            changes.extend(self.trail[start..].iter().map(current));
             changes.sort_unstable_by_key(|(slot, _)| *slot);
             changes.dedup_by_key(|(slot, _)| *slot);
         }
@@ -94,37 +94,39 @@ impl<'a> Machine<'a> {
     }
 
     /// Goes on from wherever the outcomes ended.
-    pub(super) fn merge(&mut self, mut outcomes: Vec<Outcome<'a>>) {
-        outcomes.retain(|outcome| outcome.path.is_live());
-        let mut slots: Vec<u32> = outcomes.iter().flat_map(|outcome| &outcome.changes).map(|(slot, _)| *slot).collect();
+    pub(super) fn merge(&mut self, outcomes: &[Outcome<'a>]) {
+        let outcomes = outcomes.iter().filter(|outcome| outcome.path.is_live());
+        let mut slots: Few<u32> =
+            outcomes.clone().flat_map(|outcome| &outcome.changes).map(|(slot, _)| *slot).collect();
         slots.sort_unstable();
         slots.dedup();
         for slot in slots {
             let old = self.frames[self.active.frame as usize].slots[slot as usize];
             let on = |outcome: &Outcome<'a>| {
                 let changed = outcome.changes.binary_search_by_key(&slot, |(slot, _)| *slot);
-                self.checked_on(&outcome.path, changed.map_or(old, |index| outcome.changes[index].1))
+                self.checked_on(outcome.path, changed.map_or(old, |index| outcome.changes[index].1))
             };
-            let values: Vec<(Value, Path)> = outcomes.iter().map(|outcome| (on(outcome), outcome.path)).collect();
-            let value = self.join_by_path(values);
+            let values: Few<(Value, Path)> = outcomes.clone().map(|outcome| (on(outcome), outcome.path)).collect();
+            let value = self.join_by_path(&values);
             self.set_slot(slot, value);
         }
-        self.path = outcomes.iter().fold(Path::DEAD, |path, outcome| path.or(outcome.path, self.arena));
+        self.path = outcomes.fold(Path::DEAD, |path, outcome| path.or(outcome.path, self.arena));
     }
 
     /// Joins the values that several paths give. A flag or a handler keeps what held where it was set.
-    pub(super) fn join_by_path(&mut self, mut values: Vec<(Value<'a>, Path<'a>)>) -> Value<'a> {
-        values.retain(|(value, path)| path.is_live() && !value.is_unset());
-        if let [(only, _)] = values[..] {
-            return only;
+    pub(super) fn join_by_path(&mut self, values: &[(Value<'a>, Path<'a>)]) -> Value<'a> {
+        let values = values.iter().copied().filter(|(value, path)| path.is_live() && !value.is_unset());
+        let mut others = values.clone().peekable();
+        let Some((first, first_path)) = others.next() else { return Value::UNSET };
+        if others.peek().is_none() {
+            return first;
         }
-        let first = values.first().map(|(_, path)| path.digest());
-        if values.iter().all(|(_, path)| Some(path.digest()) == first) {
-            return self.join_all(values.into_iter().map(|(value, _)| value));
+        if others.all(|(_, path)| path.is_like(first_path)) {
+            return self.join_all(values.map(|(value, _)| value));
         }
-        let is_flag = |value: &Value| matches!(value.kind, Kind::Bool(_) | Kind::Test(_));
-        if values.iter().any(|(value, _)| is_flag(value))
-            && values.iter().all(|(value, _)| is_flag(value) || value.is_unknown() || matches!(value.kind, Kind::None))
+        let is_flag = |value: Value| matches!(value.kind, Kind::Bool(_) | Kind::Test(_));
+        if values.clone().any(|(value, _)| is_flag(value))
+            && values.clone().all(|(value, _)| is_flag(value) || value.is_unknown() || matches!(value.kind, Kind::None))
         {
             let mut joined = Test { yes: Path::DEAD, no: Path::DEAD };
             for (value, path) in values {
@@ -134,18 +136,18 @@ impl<'a> Machine<'a> {
             }
             return self.test_value(joined);
         }
-        let keyed: Vec<Value> = values.into_iter().map(|(value, path)| self.remembering(value, path)).collect();
+        let keyed: Few<Value> = values.map(|(value, path)| self.remembering(value, path)).collect();
         self.join_all(keyed)
     }
 
     /// A value that, when it is used, brings back the choice of tool or the approval under which it was made.
     fn remembering(&mut self, value: Value<'a>, path: Path<'a>) -> Value<'a> {
         let is_chosen = path.selector.is_some() && path.names.only().is_some() && !value.is_from_model();
-        if is_chosen { self.keyed(path.choice(), value) } else { value }
+        if is_chosen { self.keyed(path.choice(self.arena), value) } else { value }
     }
 
     fn branches(&mut self, arms: &'a [(Expr, Block)], otherwise: &'a Block) {
-        let mut outcomes = Vec::new();
+        let mut outcomes = Few::new();
         for (condition, body) in arms {
             if !self.path.is_live() {
                 self.pass_over(body);
@@ -158,13 +160,13 @@ impl<'a> Machine<'a> {
         self.arm(self.path, otherwise, &mut outcomes);
         let is_dispatch =
             outcomes.iter().filter(|outcome| outcome.path.is_live() && outcome.path.selector.is_some()).count() > 1;
-        self.merge(outcomes);
+        self.merge(&outcomes);
         if is_dispatch {
-            self.path.selector = None;
+            self.path = self.path.with_selector(None, self.arena);
         }
     }
 
-    fn arm(&mut self, path: Path<'a>, body: &'a Block, outcomes: &mut Vec<Outcome<'a>>) {
+    fn arm(&mut self, path: Path<'a>, body: &'a Block, outcomes: &mut Few<Outcome<'a>>) {
         match (path.is_live(), body.is_empty()) {
             (true, true) => outcomes.push(Outcome::unchanged(path)),
             (true, false) => outcomes.push(self.branch(path, |machine| machine.block(body))),
@@ -214,7 +216,7 @@ impl<'a> Machine<'a> {
         breaks: &mut Vec<Outcome<'a>>,
         code: impl FnOnce(&mut Self),
     ) -> Vec<Outcome<'a>> {
-        let trail_start = self.active.trail.len();
+        let trail_start = self.trail.len();
         self.active.exits.push(Exits { is_loop, trail_start, breaks: Vec::new(), continues: Vec::new() });
         let mut ends = vec![self.branch(path, code)];
         if let Some(exits) = self.active.exits.pop() {
@@ -316,7 +318,7 @@ impl<'a> Machine<'a> {
         let broken = outcomes.iter().fold(Path::DEAD, |path, outcome| path.or(outcome.path, self.arena));
         outcomes.extend(ends);
         outcomes.push(Outcome::unchanged(after));
-        self.merge(outcomes);
+        self.merge(&outcomes);
         self.path = match (is_endless, broken.is_live() || !self.active.returns.is_empty()) {
             (true, true) => broken,
             _ => after.or(broken, self.arena),
@@ -354,7 +356,7 @@ impl<'a> Machine<'a> {
         let start = self.path;
         let mut partial = Vec::new();
         let mut outcomes = vec![self.branch(start, |machine| {
-            let trail_start = machine.active.trail.len();
+            let trail_start = machine.trail.len();
             machine.block(body);
             let end = std::mem::replace(&mut machine.path, start);
             partial = machine.outcome_since(trail_start).changes;
@@ -373,7 +375,7 @@ impl<'a> Machine<'a> {
                 machine.block(&handler.body);
             }));
         }
-        self.merge(outcomes);
+        self.merge(&outcomes);
         if self.path.is_live() {
             self.block(finally);
         } else if !finally.is_empty() {

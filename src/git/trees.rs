@@ -58,8 +58,10 @@ impl<'a> Trees<'a> {
             let (name, is_folder) =
                 path[depth..].split_once('/').map_or((&path[depth..], false), |(name, _)| (name, true));
             let below = depth + name.len() + 1;
-            let count = if is_folder { rest.partition_point(|(other, _)| other.starts_with(&path[..below])) } else { 1 };
-            let named = |entries: &Vec<Entry<'_>>| entries.binary_search_by_key(&name.as_bytes(), |entry| entry.name).ok();
+            let count =
+                if is_folder { rest.partition_point(|(other, _)| other.starts_with(&path[..below])) } else { 1 };
+            let named =
+                |entries: &Vec<Entry<'_>>| entries.binary_search_by_key(&name.as_bytes(), |entry| entry.name).ok();
             match changed.each_ref().map(|entries| Some(entries[named(entries)?])) {
                 [ours, theirs] if ours == theirs => {}
                 [Some(ours), Some(theirs)] if is_folder && ours.is_folder && theirs.is_folder => {

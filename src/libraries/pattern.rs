@@ -182,6 +182,11 @@ impl<'a> State<'a> {
         self.node().rows.contains(&Row::Package)
     }
 
+    /// Whether any row describes the path, beyond placing it in a package.
+    pub fn has_rows(self) -> bool {
+        self.node().rows.iter().any(|row| *row != Row::Package)
+    }
+
     fn rows<T: 'a>(self, pick: fn(&'a LibraryFile, Row) -> Option<&'a T>) -> impl Iterator<Item = &'a T> {
         self.node().rows.iter().filter_map(move |row| pick(&self.library.file, *row))
     }

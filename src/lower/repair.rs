@@ -77,7 +77,8 @@ fn mended_at_once(kind: FileKind, code: &str) -> Option<Tree> {
     let mut bytes = code.as_bytes().to_vec();
     mend_typescript(&mut bytes);
     let tree = Tree::parse(kind, &bytes);
-    let is_code = tree.root(code).descendants().any(|node| node.span().start == template && node.kind() == "template_string");
+    let is_code =
+        tree.root(code).descendants().any(|node| node.span().start == template && node.kind() == "template_string");
     (is_code && tree.errors.is_empty()).then_some(tree)
 }
 

@@ -172,7 +172,8 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 
 /// A path from a folder, with `.` and `..` resolved. One that leaves the scanned folder keeps its `..`.
 pub fn join(folder: &str, relative: &str) -> String {
-    let is_plain = |path: &str| path.as_bytes().split(|byte| *byte == b'/').all(|part| !matches!(part, b"" | b"." | b".."));
+    let is_plain =
+        |path: &str| path.as_bytes().split(|byte| *byte == b'/').all(|part| !matches!(part, b"" | b"." | b".."));
     if is_plain(folder) && is_plain(relative) {
         return [folder, "/", relative].concat();
     }

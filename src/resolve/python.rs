@@ -25,8 +25,7 @@ pub fn module_at(paths: &Paths, path: &str) -> Option<Resolved> {
 
 impl<'a> Resolver<'a> {
     pub fn new(paths: &'a Paths<'a>, libraries: &'a Libraries) -> Self {
-        let mut resolver =
-            Self { paths, libraries, roots: FxHashMap::default(), projects: FxHashMap::default() };
+        let mut resolver = Self { paths, libraries, roots: FxHashMap::default(), projects: FxHashMap::default() };
         for file in paths.files {
             if let Some((folder, name)) = published_name(&file.path, file.code()) {
                 resolver.projects.entry(folder).or_insert(name);

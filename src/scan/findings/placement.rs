@@ -26,19 +26,8 @@ pub fn place(
         }
     }
 
-    let within = |path: &str, first: u32, last: u32| {
-        let before =
-            |limit: u32| shared.partition_point(|finding| (finding.path.as_str(), finding.line) < (path, limit));
-        before(first)..before(last.saturating_add(1))
-    };
-    let reached_by = |agent: &AgentFacts| -> BTreeSet<usize> {
-        let functions =
-            agent.reaches().flat_map(|reach| &reach.functions).map(|(path, first, last)| within(path, *first, *last));
-        let calls =
-            agent.effects().flat_map(|effect| &effect.chain).map(|call| within(&call.path, call.line, call.line));
-        functions.chain(calls).flatten().collect()
-    };
-    let reached: Vec<BTreeSet<usize>> = agents.iter().map(reached_by).collect();
+    let by_place = Index::of(shared.iter().map(|finding| (finding.path.as_str(), finding.line)).zip(0..));
+    let reached = reached_by_each(agents, &shared);
     let mut claimed_in_file = vec![false; shared.len()];
     for (agent, reached) in agents.iter().zip(&reached) {
         reached
@@ -49,7 +38,7 @@ pub fn place(
 
     for (index, (record, own)) in registry.agents.iter_mut().zip(own).enumerate() {
         let mut carried = reached[index].clone();
-        carried.extend(within(&record.path, 0, u32::MAX));
+        carried.extend(by_place.within((&record.path, 0, u32::MAX)));
         let counts = |at: &&usize| reached[index].contains(at) || !claimed_in_file[**at];
         let counted = carried.iter().filter(counts).map(|at| &shared[*at]).chain(&own);
         scored[index].extend(counted.map(|finding| finding.fingerprint.clone()));
@@ -61,6 +50,69 @@ pub fn place(
         .repository_findings
         .extend(shared.into_iter().filter(|finding| !with_agents.contains(finding.path.as_str())));
     sort(&mut registry.repository_findings);
+}
+
+/// A path, with a first and a last line.
+type Stretch<'a> = (&'a str, u32, u32);
+
+/// Positions in a list of findings, sorted by a path and a line.
+struct Index<'a>(Vec<((&'a str, u32), usize)>);
+
+impl<'a> Index<'a> {
+    fn of(entries: impl Iterator<Item = ((&'a str, u32), usize)>) -> Self {
+        let mut entries: Vec<_> = entries.collect();
+        entries.sort_unstable();
+        Self(entries)
+    }
+
+    fn within(&self, (path, first, last): Stretch) -> impl Iterator<Item = usize> {
+        let from_first = &self.0[self.0.partition_point(|(place, _)| *place < (path, first))..];
+        let count = from_first.partition_point(|(place, _)| *place <= (path, last));
+        from_first[..count].iter().map(|(_, position)| *position)
+    }
+}
+
+/// The code that an agent's tools run, sorted and without overlaps.
+fn code_of(agent: &AgentFacts) -> Vec<Stretch<'_>> {
+    let functions =
+        agent.reaches().flat_map(|reach| &reach.functions).map(|(path, first, last)| (&**path, *first, *last));
+    let calls = agent.effects().flat_map(|effect| &effect.chain).map(|call| (&*call.path, call.line, call.line));
+    let mut code: Vec<Stretch> = functions.chain(calls).collect();
+    code.sort_unstable();
+    code.dedup_by(|later, earlier| {
+        let overlaps = later.0 == earlier.0 && later.1 <= earlier.2;
+        earlier.2 = if overlaps { earlier.2.max(later.2) } else { earlier.2 };
+        overlaps
+    });
+    code
+}
+
+fn holds(code: &[Stretch], finding: &Finding) -> bool {
+    let before = &code[..code.partition_point(|(path, first, _)| (*path, *first) <= (&finding.path, finding.line))];
+    before.last().is_some_and(|(path, _, last)| *path == finding.path && finding.line <= *last)
+}
+
+/// The findings in each agent's code. A flow that some agent runs from its source to its sink is not
+/// charged to another that only shares the sink.
+fn reached_by_each(agents: &[AgentFacts], findings: &[Finding]) -> Vec<BTreeSet<usize>> {
+    let sources = findings.iter().zip(0..).filter_map(|(finding, position)| {
+        let source = finding.flow.first()?;
+        Some(((source.path.as_deref()?, source.line), position))
+    });
+    let by_source = Index::of(sources);
+    let code: Vec<Vec<Stretch>> = agents.iter().map(code_of).collect();
+    let whole_flows = |code: &Vec<Stretch>| -> BTreeSet<usize> {
+        let started = code.iter().flat_map(|stretch| by_source.within(*stretch));
+        started.filter(|position| holds(code, &findings[*position])).collect()
+    };
+    let mut reached: Vec<BTreeSet<usize>> = code.iter().map(whole_flows).collect();
+    let claimed: FxHashSet<usize> = reached.iter().flatten().copied().collect();
+    let places = findings.iter().map(|finding| (finding.path.as_str(), finding.line)).zip(0..);
+    let unclaimed = Index::of(places.filter(|(_, position)| !claimed.contains(position)));
+    for (reached, code) in reached.iter_mut().zip(&code) {
+        reached.extend(code.iter().flat_map(|stretch| unclaimed.within(*stretch)));
+    }
+    reached
 }
 
 fn sort(findings: &mut [Finding]) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use regex::Regex;
 
 use super::{Secret, SecretKind, Syntax, line_before, run, run_back, values};
 use crate::vocabulary::Confidence;
@@ -11,14 +11,9 @@ use crate::vocabulary::Confidence;
 const LONGEST_NAME: usize = 80;
 const LONGEST_VALUE: usize = 2100;
 
-#[rustfmt::skip]
-static TRIGGERS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    // Only a leftmost search is done with vector instructions.
-    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build([
-        "://", "pass", "Pass", "PASS", "pwd", "Pwd", "PWD", "secret", "Secret", "SECRET", "token", "Token", "TOKEN",
-        "key", "Key", "KEY",
-    ])
-    .expect("the triggers are few and short")
+static TRIGGERS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new("://|pass|Pass|PASS|pwd|Pwd|PWD|secret|Secret|SECRET|token|Token|TOKEN|key|Key|KEY")
+        .expect("the pattern is valid")
 });
 
 /// Before `password`, these words name something about a password.
@@ -46,7 +41,7 @@ pub fn find(text: &str, syntax: Syntax) -> Vec<Secret> {
     let (mut found, mut read) = (Vec::new(), 0);
     let bytes = text.as_bytes();
     for hit in TRIGGERS.find_iter(text) {
-        if hit.pattern().as_usize() == 0 {
+        if hit.as_str() == "://" {
             found.extend(in_url(text, hit.end()));
         } else if hit.start() >= read {
             let start =
