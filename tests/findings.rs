@@ -153,3 +153,21 @@ desk = Agent(name="Desk SECRET", model="SECRET", tools=[pay])  # stoa: ignore[SE
         }
     }
 }
+
+#[test]
+fn an_agent_that_shares_a_sink_does_not_carry_another_agents_flow_into_it() {
+    let agent = |argument: &str| {
+        "from agents import Agent, function_tool\nfrom shell import run\n\n@function_tool\ndef act(text: str):\n"
+            .to_owned()
+            + &format!("    run({argument})\n\ndesk = Agent(tools=[act])\n")
+    };
+    let shell = "import os\n\ndef run(line):\n    try:\n        os.system(line)\n    except Exception:\n        pass\n";
+    let project = Project::new(&[("fixed.py", &agent("'uptime'")), ("open.py", &agent("text")), ("shell.py", shell)]);
+    let registry = project.scan(&[]);
+    let in_helper = |agent: &Value| -> Value {
+        let carried = agent["findings"].as_array().unwrap().iter().filter(|finding| finding["path"] == "shell.py");
+        carried.map(|finding| finding["rule_id"].clone()).collect()
+    };
+    let carried: Value = registry["agents"].as_array().unwrap().iter().map(in_helper).collect();
+    assert_eq!(carried, json!([["REL001"], ["AI002", "REL001"]]));
+}

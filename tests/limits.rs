@@ -55,3 +55,54 @@ fn valid_syntax_that_the_grammars_lack_is_not_degraded() {
     let types = "export type * from \"./b\";\ninterface F<in out T> {}\nlet p: import(\"zod\").shape<{}>;\nlet q = p as import(\"zod\").Item[];\nsql<Row>`a`;\n";
     assert_eq!(finds_the_agent(&[("a.ts", &format!("{TYPESCRIPT}{types}new Agent({{}});\n"))]), 0);
 }
+
+#[test]
+fn a_minified_megabyte_is_read() {
+    let code: String = (0..24_000).map(|n| format!("function f{n}(a){{return a?f{}(a-1):0}}", n / 2)).collect();
+    assert!(code.len() > 900_000);
+    assert_eq!(finds_the_agent(&[("a.js", &format!("{TYPESCRIPT}{code};new Agent({{}});"))]), 0);
+}
+
+fn numbered(count: usize, text: impl Fn(usize) -> String) -> String {
+    (0..count).map(text).collect()
+}
+
+/// The autonomy of an agent whose tool runs `call`, after `code`, which may lead to `run`.
+fn autonomy_with(code: &str, call: &str) -> String {
+    let start = "import abc, os\nfrom agents import Agent, function_tool\ndef run(x):\n    os.system(x)\n";
+    let tool = format!("@function_tool\ndef act(x: str):\n    {call}\ndesk = Agent(tools=[act])\n");
+    let registry = Project::new(&[("a.py", &format!("{start}{code}{tool}"))]).scan(&["--no-git", "--no-html"]);
+    registry["agents"][0]["autonomy_level"]["level"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn an_effect_beyond_a_limit_leaves_the_agent_indeterminate_and_one_within_it_is_found() {
+    type Shape = fn(usize) -> String;
+    let functions: Shape = |count| {
+        let entries = numbered(count, |n| format!("'k{n}': f{n}, "));
+        numbered(count, |n| format!("def f{n}(x): pass\n")) + &format!("table = {{{entries}'last': run}}\n")
+    };
+    let entries: Shape = |count| format!("table = {{{}'last': run}}\n", numbered(count, |n| format!("'k{n}': len, ")));
+    let subclasses: Shape = |count| {
+        "class Base(abc.ABC):\n    @abc.abstractmethod\n    def go(self, x): ...\ndef pick() -> Base: ...\n".to_owned()
+            + &numbered(count, |n| format!("class C{n}(Base):\n    def go(self, x): pass\n"))
+            + "class Last(Base):\n    def go(self, x): run(x)\n"
+    };
+    let ancestors: Shape = |count| {
+        "class C0:\n    def go(self, x): run(x)\n".to_owned()
+            + &numbered(count, |n| format!("class C{}(C{n}): pass\n", n + 1))
+            + &format!("Last = C{count}\n")
+    };
+    let calls: Shape =
+        |count| numbered(count, |n| format!("def f{n}(x): f{}(x)\n", n + 1)) + &format!("f{count} = run\n");
+    for (shape, call, within, beyond) in [
+        (functions, "table[x](x)", 200, 300),
+        (entries, "table['last'](x)", 1_900, 2_100),
+        (subclasses, "pick().go(x)", 9, 10),
+        (ancestors, "Last().go(x)", 60, 70),
+        (calls, "f0(x)", 1_400, 1_600),
+    ] {
+        let levels = [within, beyond].map(|count| autonomy_with(&shape(count), call));
+        assert_eq!(levels, ["unrestricted_autonomous", "indeterminate"], "{call}");
+    }
+}

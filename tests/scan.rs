@@ -3,22 +3,7 @@
 mod support;
 
 use serde_json::{Value, json};
-use support::{Project, Run, assert_valid, findings, leak};
-
-fn paths(registry: &Value) -> Vec<&str> {
-    findings(registry).iter().map(|finding| finding["path"].as_str().unwrap()).collect()
-}
-
-fn skipped(registry: &Value) -> Vec<String> {
-    let line = |skip: &Value| format!("{} {}", skip["path"].as_str().unwrap(), skip["reason"].as_str().unwrap());
-    registry["skipped_files"].as_array().unwrap().iter().map(line).collect()
-}
-
-/// Each file holds one finding, which shows that it was read.
-fn leaking(paths: &[&str]) -> Project {
-    let leak = leak();
-    Project::new(&paths.iter().map(|path| (*path, leak.as_str())).collect::<Vec<_>>())
-}
+use support::{Project, Run, assert_valid, leak, leaking, paths, skipped};
 
 #[test]
 fn an_empty_folder_says_what_was_looked_at() {
@@ -109,6 +94,9 @@ fn source_that_was_not_read_is_named_and_can_fail_the_gate() {
         .stoa(&["scan", "--fail-on-incomplete"])
         .exits(0)
         .says("Skipped (larger than max_file_bytes (300)): data.json");
+    project.write(".mcp.json", " ".repeat(400));
+    project.stoa(&["scan", "--fail-on-incomplete"]).exits(1).says("not read in full: .mcp.json");
+    std::fs::remove_file(project.path(".mcp.json")).unwrap();
     project.write("large.py", "x = 1\n".repeat(100));
     project.write("binary.ts", (0..=255).collect::<Vec<u8>>());
     project.write("torn.ipynb", "{\"cells\": [");
@@ -130,11 +118,8 @@ fn the_repository_is_named_without_credentials() {
 }
 
 #[test]
-fn every_command_has_an_example_and_every_rule_an_explanation() {
+fn every_rule_has_an_explanation() {
     let project = Project::new(&[]);
-    for command in ["scan", "show", "diff", "approve", "explain", "rules", "init", "init github", "export"] {
-        project.stoa(&command.split(' ').chain(["--help"]).collect::<Vec<_>>()).exits(0).says("Example");
-    }
     for line in project.stoa(&["rules"]).exits(0).stdout.lines().skip(1) {
         project.stoa(&["explain", &line.split(' ').next().unwrap().to_lowercase()]).exits(0).says("Why it matters");
     }
@@ -158,104 +143,6 @@ fn a_file_that_is_no_registry_is_refused_with_the_cause() {
     }
 }
 
-#[cfg(unix)]
-mod hostile {
-    use std::os::unix::ffi::OsStrExt;
-    use std::os::unix::fs::{PermissionsExt, symlink};
-    use std::process::Stdio;
-
-    use super::*;
-
-    #[test]
-    fn links_are_followed_only_inside_the_tree_and_never_in_a_loop() {
-        let project = leaking(&["outside/a.py", "repo/vendor/b.py"]);
-        for (target, link) in [
-            ("../outside", "out"),
-            ("../outside/a.py", "out.py"),
-            (".", "loop"),
-            ("me.py", "me.py"),
-            ("vendor", "lib"),
-            ("../lib", "vendor/again"),
-        ] {
-            symlink(target, project.path(&format!("repo/{link}"))).unwrap();
-        }
-        assert!(paths(&project.scan(&["repo"])).is_empty());
-        project.write("repo/stoa.toml", "follow_symlinks = true");
-        let registry = project.scan(&["repo"]);
-        assert_eq!(paths(&registry), ["lib/b.py"]);
-        assert!(skipped(&registry).contains(&"out/ a link that leads out of the scanned folder".into()));
-    }
-
-    #[test]
-    fn a_fifo_and_a_name_that_is_not_utf8_are_skipped() {
-        let project = leaking(&["a.py"]);
-        Run::of(&mut project.program("mkfifo", &["pipe.py", ".gitignore", ".stoaignore", "CODEOWNERS"])).exits(0);
-        // Some file systems refuse such a name themselves.
-        let is_misnamed = std::fs::write(project.root().join(std::ffi::OsStr::from_bytes(b"caf\xe9.py")), "").is_ok();
-        let registry = project.scan(&[]);
-        assert_eq!(paths(&registry), ["a.py"]);
-        assert!(skipped(&registry).contains(&"pipe.py not a regular file".into()));
-        assert_eq!(skipped(&registry).contains(&"caf\u{fffd}.py its name is not UTF-8".into()), is_misnamed);
-    }
-
-    #[test]
-    fn a_file_name_cannot_drive_the_terminal_or_a_runner() {
-        let project = leaking(&["\x1b[2J\n::stop-commands::x,##[error].py"]);
-        let run = project
-            .stoa(&["scan", "--verbose", "--strict", "--github-annotations"])
-            .exits(1)
-            .never_says("\x1b")
-            .never_says("##[");
-        let commands: Vec<&str> = run.stdout.lines().filter(|line| line.trim_start().starts_with("::")).collect();
-        assert!(
-            matches!(commands[..], [only] if only.starts_with("::error file=") && only.contains("%0A%3A%3Astop")),
-            "{commands:?}"
-        );
-    }
-
-    #[test]
-    fn an_output_never_goes_through_a_planted_link() {
-        let project = Project::new(&[("outside/precious", "kept"), ("repo/a.py", "")]);
-        symlink("../outside/precious", project.path("repo/stoa-registry.json")).unwrap();
-        symlink("../outside", project.path("repo/reports")).unwrap();
-        let in_repo = |args: &[&str]| Run::of(project.command(args).current_dir(project.path("repo")));
-        in_repo(&["scan"]).exits(0);
-        in_repo(&["scan", "--json", "reports/precious"]).exits(2).says("reports is a link that leads out");
-        assert_eq!(project.read("outside/precious"), "kept");
-        assert_eq!(project.read_json("repo/stoa-registry.json")["tool"]["name"], "stoa");
-    }
-
-    #[test]
-    fn a_failed_write_leaves_the_old_file_whole() {
-        let project = Project::new(&[("stoa-registry.json", "{}")]);
-        std::fs::set_permissions(project.path("stoa-registry.json"), PermissionsExt::from_mode(0o640)).unwrap();
-        // A limit of no blocks fails every write, as a full disk does.
-        let script = "trap '' XFSZ; ulimit -f 0; exec \"$0\" scan";
-        Run::of(&mut project.program("sh", &["-c", script, env!("CARGO_BIN_EXE_stoa")]))
-            .exits(3)
-            .says("cannot write stoa-registry.json");
-        assert_eq!(
-            (project.read("stoa-registry.json").as_str(), project.root().read_dir().unwrap().count()),
-            ("{}", 1)
-        );
-        project.stoa(&["scan"]).exits(0);
-        assert_eq!(project.path("stoa-registry.json").metadata().unwrap().permissions().mode() & 0o777, 0o640);
-    }
-
-    #[test]
-    fn a_closed_pipe_is_no_error_and_keeps_the_gates_verdict() {
-        let project = leaking(&["a.py"]);
-        for (flags, code) in [(&["scan", "--json", "-"][..], 0), (&["scan", "--strict"], 1)] {
-            let (reader, writer) = std::io::pipe().unwrap();
-            drop(reader);
-            assert_eq!(
-                project.command(flags).stdout(writer).stderr(Stdio::null()).status().unwrap().code(),
-                Some(code)
-            );
-        }
-    }
-}
-
 #[test]
 fn show_prints_an_agent_of_the_last_scan_with_its_call_chain() {
     let agent = "from agents import Agent, function_tool\nimport os\n\n@function_tool\ndef discard(name):\n    os.remove(name)\n\ndesk = Agent(name='Desk', tools=[discard])\n";
@@ -263,4 +150,15 @@ fn show_prints_an_agent_of_the_last_scan_with_its_call_chain() {
     elsewhere.stoa(&["scan", service.root().to_str().unwrap()]).exits(0).says("desk.py:8");
     elsewhere.stoa(&["show", "desk"]).exits(0).says("filesystem_write  no approval observed").says("desk.py:6");
     service.stoa(&["show", "dusk"]).exits(2).says("did you mean `desk`?");
+}
+
+#[test]
+fn completions_and_man_pages_cover_the_commands_that_are_not_hidden() {
+    let project = Project::new(&[]);
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        project.stoa(&["completions", shell]).exits(0).says("fail-on-drift").never_says("dump");
+    }
+    project.stoa(&["man"]).exits(0).says(".TH stoa 1").says("stoa\\-scan(1)").never_says("dump");
+    project.stoa(&["man", "--out", "man1"]).exits(0);
+    assert!(project.read("man1/stoa-init-github.1").contains("stoa init github \\-\\-source"));
 }

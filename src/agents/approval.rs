@@ -177,7 +177,7 @@ impl<'a> Explorer<'a> {
     fn asking_gate(&mut self, callback: Value<'a>) -> Option<Gate<'a>> {
         let Kind::Function(closure) = callback.kind else { return None };
         let (flows, site) = (self.machine.flows.len(), closure.site());
-        let (_, trace, _) = self.machine.run_tool(site, |machine| {
+        let (_, trace) = self.machine.run_tool(site, |machine| {
             let args = super::parameters::tool_call_arguments(machine, closure);
             machine.call(callback, args, site)
         });

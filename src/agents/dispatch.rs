@@ -167,7 +167,7 @@ impl<'a> Explorer<'a> {
         let Kind::Function(closure) = dispatcher.kind else { return Trace::new() };
         let site = closure.original().site();
         self.machine.covered.insert(site);
-        let (_, trace, _) = self.machine.run_tool(site, |machine| {
+        let (_, trace) = self.machine.run_tool(site, |machine| {
             let args = parameters::tool_call_arguments(machine, closure);
             machine.call(dispatcher, args, site)
         });

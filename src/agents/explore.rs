@@ -239,9 +239,9 @@ impl<'a> Explorer<'a> {
                 sighting.facts.controls.entry(*control).or_insert_with(|| self.machine.place(*site));
             }
         }
-        let unfinished = self.machine.exhausted.first().map(|entry| {
+        let unfinished = self.machine.cut_short.map(|entry| {
             let path = self.machine.project.file(self.machine.root).path.to_string();
-            let place = self.machine.place(*entry);
+            let place = self.machine.place(entry);
             (path, format!("evaluation passed its limit in the code at {}:{}", place.path, place.line))
         });
         let is_common = !self.machine.met_difference.get();

@@ -234,7 +234,7 @@ impl<'a> Explorer<'a> {
 
     fn run_action(&mut self, action: Value<'a>, args: Args<'a>, node: &mut Node<'a>) -> Value<'a> {
         let site = if let Kind::Function(closure) = action.kind { closure.original().site() } else { node.site };
-        let (result, trace, _) = self.machine.run_node(site, |machine| {
+        let (result, trace) = self.machine.run_node(site, |machine| {
             let is_runnable =
                 action.objects().any(|id| machine.object(id).library.is_some() && machine.class_of(id).is_none());
             if is_runnable {

@@ -66,3 +66,28 @@ fn in_each_version(scopes: &[Scope], root: FileId) -> Vec<Option<Report>> {
     }
     reports
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::libraries::Libraries;
+    use crate::resolve::Numbering;
+    use crate::source::{FileKind, SourceFile};
+
+    #[test]
+    fn a_panic_in_one_file_costs_that_file_and_is_reported() {
+        let code = "from agents import Agent\ndesk = Agent()\n";
+        let files =
+            ["broken.py", "whole.py"].map(|path| Arc::new(SourceFile::new(path, FileKind::Python, code.into())));
+        let mut modules = files.each_ref().map(|file| crate::lower::lower(file));
+        // No file lowers to this, so the evaluator indexes past the end.
+        modules[0].vars.clear();
+        let (modules, libraries) = (modules.map(|module| Some(Arc::new(module))), Libraries::load(&[]).unwrap());
+        let project = Project::new(&files, &modules, &Numbering::of([&files[..]].into_iter()), &libraries);
+        let Inventory { agents, unfinished, .. } = discover(&[project]).remove(0);
+        assert_eq!(agents.iter().map(|agent| &*agent.place.path).collect::<Vec<_>>(), ["whole.py"]);
+        assert!(matches!(&unfinished[..], [(path, reason)] if path == "broken.py" && reason.contains("fault in Stoa")));
+    }
+}

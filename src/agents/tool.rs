@@ -3,7 +3,7 @@
 use super::explore::Explorer;
 use super::holdings::{Held, Holdings};
 use super::parameters;
-use crate::facts::{Effect, Reach, ToolFacts, UnresolvedCall};
+use crate::facts::{Effect, Reach, ToolFacts};
 use crate::flow::{Cap, Closure, Kind, Path, Site, Value};
 use crate::libraries::{LibraryFile, ToolRow};
 use crate::vocabulary::{Capability, PermissionTag, ToolKind};
@@ -132,7 +132,7 @@ impl<'a> Explorer<'a> {
                 continue;
             }
             self.machine.covered.insert(site);
-            let ((), trace, is_finished) = self.machine.run_tool(site, |machine| {
+            let ((), trace) = self.machine.run_tool(site, |machine| {
                 let schema = tool.schema.and_then(|schema| parameters::of_schema(machine, schema));
                 machine.path = match tool.approval {
                     Some(site) => Path::approved_at(site, machine.arena),
@@ -141,16 +141,7 @@ impl<'a> Explorer<'a> {
                 let args = parameters::model_arguments(machine, each, schema.as_deref(), site, is_presumed);
                 machine.call(each, args, site);
             });
-            let mut run = self.reach(&trace, None, None);
-            if !is_finished {
-                let place = self.machine.place(site);
-                run.unresolved_calls.insert(UnresolvedCall {
-                    callee: "code beyond the limit of evaluation".to_owned(),
-                    place,
-                    may_change_state: true,
-                });
-            }
-            reach.merge(run);
+            reach.merge(self.reach(&trace, None, None));
             self.tools_in_progress.push(site);
             self.read_entry(&trace, None);
             self.tools_in_progress.pop();

@@ -67,11 +67,12 @@ fn settings() -> String {
 
 pub fn run(args: Args) -> Result<Outcome> {
     let (config, collector) = (Path::new(FILE_NAME), Path::new(COLLECTOR_FILE));
+    if config.is_symlink() {
+        return Err(Error::in_file(FILE_NAME, None, "is a link; run this command in the folder that holds the file"));
+    }
     let existing = if config.exists() { disk::read_text(config)? } else { String::new() };
     let mut report = if disk::parse_toml::<toml::Table>(FILE_NAME, &existing)?.contains_key("runtime") {
         format!("Kept {FILE_NAME}: it already has [runtime]\n")
-    } else if config.is_symlink() {
-        return Err(Error::in_file(FILE_NAME, None, "is a link; run this command in the folder that holds the file"));
     } else {
         let gap = if existing.trim().is_empty() { "" } else { "\n\n" };
         disk::write(config, format!("{}{gap}{}", existing.trim_end(), settings()))?;

@@ -1,6 +1,7 @@
 //! The command line. Each command is a file with its `Args`, whose doc comment is its help, and a `run`.
 
 mod approve;
+mod completions;
 mod dashboard;
 mod diff;
 mod drift;
@@ -14,6 +15,7 @@ mod graph;
 mod init_declarations;
 mod init_github;
 mod init_runtime;
+mod man;
 mod mantis;
 mod outputs;
 mod registry_source;
@@ -26,7 +28,7 @@ use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use outputs::Outputs;
 use registry_source::RegistrySource;
 
@@ -63,6 +65,8 @@ enum Command {
     Export(export::Args),
     Runtime(runtime::Args),
     Mantis(mantis::Args),
+    Completions(completions::Args),
+    Man(man::Args),
     #[command(hide = true)]
     Dump(dump::Args),
 }
@@ -104,7 +108,17 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Export(args) => export::run(args),
         Command::Runtime(args) => runtime::run(args),
         Command::Mantis(args) => mantis::run(args),
+        Command::Completions(args) => completions::run(args),
+        Command::Man(args) => man::run(args),
     }
+}
+
+/// The definition without its hidden commands, which clap's generators would list.
+fn public_commands() -> clap::Command {
+    let all = Cli::command();
+    let top = clap::Command::new("stoa").version(env!("CARGO_PKG_VERSION")).about(env!("CARGO_PKG_DESCRIPTION"));
+    let shown = all.get_subcommands().filter(|command| !command.is_hide_set());
+    top.after_help(AFTER_HELP).subcommand_required(true).subcommands(shown.cloned())
 }
 
 /// Runs the command in the process's arguments.
@@ -154,4 +168,20 @@ fn tell(style: anstyle::Style, label: &str, message: impl Display) {
     let message = Redacted::new(&message.to_string());
     let lines: Vec<_> = message.lines().map(printable).collect();
     say_aside(&format!("{style}{label}{style:#}: {}\n", lines.join("\n  | ")));
+}
+
+#[test]
+fn every_command_has_an_example_that_parses() {
+    let mut pending = vec![Cli::command()];
+    while let Some(command) = pending.pop() {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let examples: Vec<&str> = help.lines().filter(|line| line.starts_with("  stoa ")).collect();
+        assert!(!examples.is_empty(), "`{command}` has no example");
+        for example in examples {
+            let words = shlex::split(&example.replace('$', "")).unwrap();
+            let parsed = Cli::try_parse_from(words.iter().take_while(|word| !["|", ">"].contains(&word.as_str())));
+            assert!(parsed.is_ok(), "{example}");
+        }
+        pending.extend(command.get_subcommands().cloned());
+    }
 }

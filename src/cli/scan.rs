@@ -68,8 +68,9 @@ pub fn run(args: Args) -> Result<Outcome> {
     }
 
     let mut outputs = Outputs::default();
-    outputs.write(Some(&args.json), || disk::to_json(&scan.registry))?;
-    outputs.written.extend(scan_pages::write(&args.pages, &scan, diff.as_ref())?);
+    let (page, registry) = side_by_side(|| args.pages.report(&scan), || disk::to_json(&scan.registry));
+    outputs.write(Some(&args.json), || registry)?;
+    outputs.written.extend(scan_pages::write(&args.pages, page, &scan, diff.as_ref())?);
     outputs.write(args.sarif.as_deref(), || disk::to_json(&sarif::render(&scan)))?;
     outputs.write(args.summary_file.as_deref(), || markdown::job_summary(&scan, diff.as_ref(), &verdict))?;
     outputs.write(args.diff_json.as_deref().filter(|_| diff.is_some()), || disk::to_json(&diff))?;
@@ -90,7 +91,18 @@ pub fn run(args: Args) -> Result<Outcome> {
     warn_of(&scan.registry.warnings, args.verbose);
     let receipt = if args.quiet { String::new() } else { outputs.receipt() };
     outputs.say(&if args.quiet && !verdict.has_failed() { receipt } else { receipt + &verdict.render() })?;
-    Ok(Outcome::of(&verdict))
+    let outcome = Outcome::of(&verdict);
+    // The process ends here, which frees this far faster.
+    std::mem::forget(scan);
+    Ok(outcome)
+}
+
+/// Does the second on a thread of its own, or afterwards if no thread can be had.
+fn side_by_side<A, B: Send>(first: impl FnOnce() -> A, second: impl Fn() -> B + Sync) -> (A, B) {
+    std::thread::scope(|scope| {
+        let aside = std::thread::Builder::new().spawn_scoped(scope, &second);
+        (first(), aside.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(&second))
+    })
 }
 
 impl Args {

@@ -32,12 +32,17 @@ impl Args {
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         (!self.no_html).then_some(&self.html).into_iter().chain(&self.dashboard)
     }
+
+    /// `None` if no report is wanted.
+    pub fn report(&self, scan: &Scan) -> Option<String> {
+        (!self.no_html).then(|| report::render(&scan.registry, !self.no_graph))
+    }
 }
 
 /// Gives the paths that it wrote.
-pub fn write(args: &Args, scan: &Scan, diff: Option<&Diff>) -> Result<Vec<PathBuf>> {
-    if !args.no_html {
-        disk::write(&args.html, report::render(&scan.registry, !args.no_graph))?;
+pub fn write(args: &Args, report: Option<String>, scan: &Scan, diff: Option<&Diff>) -> Result<Vec<PathBuf>> {
+    if let Some(report) = report {
+        disk::write(&args.html, report)?;
     }
     if let Some(path) = &args.dashboard {
         let history = history::record(&scan.root, &scan.registry, scan.config.dashboard.history_keep, warn);

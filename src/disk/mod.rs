@@ -1,5 +1,6 @@
 //! Reading the files that a user names, and writing results.
 
+mod interrupts;
 mod read;
 mod write;
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::cause;
+use super::interrupts::held_back;
 use crate::error::{Error, Result};
 
 /// A document as Stoa writes it: indented, with a final line end.
@@ -62,7 +63,7 @@ pub fn write_in(root: &Path, path: &Path, contents: impl AsRef<[u8]>) -> Result<
             return Err(Error::Usage(format!("cannot write {shown}: it is a folder; name a file")));
         }
         Some(found) if !found.is_file() && target.starts_with("/dev") => fs::write(&target, contents),
-        _ => replace(&target, contents.as_ref(), existing.filter(fs::Metadata::is_file)),
+        _ => held_back(|| replace(&target, contents.as_ref(), existing.filter(fs::Metadata::is_file))),
     };
     written.map_err(|error| Error::Failed(format!("cannot write {shown}: {}", cause(&error))))
 }

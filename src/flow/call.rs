@@ -241,7 +241,7 @@ impl<'a> Machine<'a> {
         let drops_model_output =
             is_too_far && !self.entry.in_test && !self.is_muted() && Value::carrying(carried).is_from_model();
         if self.around.depth >= MAX_DEPTH || drops_model_output {
-            self.exhausted.push(self.entry.function);
+            self.note_limit();
         }
         if is_too_far
             || is_recursive

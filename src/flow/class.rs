@@ -5,10 +5,13 @@ use super::library_path::LibraryPath;
 use super::machine::{Machine, Pending};
 use super::value::{Args, Closure, Few, Kind, Site, Value};
 use crate::ir::{Class, FunctionKind};
+use crate::resolve::FileId;
+use crate::source::{FileKind, is_test_path};
 
 /// How many of a base class's subclasses stand in for an abstract method.
 const MAX_IMPLEMENTATIONS: usize = 10;
-const MAX_ANCESTORS: usize = 32;
+const MAX_SUBCLASSES_TRIED: usize = 80;
+const MAX_ANCESTORS: usize = 64;
 
 impl<'a> Machine<'a> {
     pub(super) fn define_class(&mut self, class: &'a Class) -> Value<'a> {
@@ -60,14 +63,16 @@ impl<'a> Machine<'a> {
     pub fn ancestry(&mut self, class: ObjectId) -> Few<ObjectId> {
         let (mut found, mut pending) = (Few::new(), Few::from_slice(&[class]));
         while let Some(id) = pending.pop() {
-            if !found.contains(&id)
-                && found.len() < MAX_ANCESTORS
-                && matches!(self.object(id).kind, ObjectKind::Class(..))
-            {
-                self.complete_class(id);
-                found.push(id);
-                pending.extend(self.object(id).items.iter().rev().filter_map(|base| base.object()));
+            if found.contains(&id) || !matches!(self.object(id).kind, ObjectKind::Class(..)) {
+                continue;
             }
+            if found.len() == MAX_ANCESTORS {
+                self.note_limit();
+                break;
+            }
+            self.complete_class(id);
+            found.push(id);
+            pending.extend(self.object(id).items.iter().rev().filter_map(|base| base.object()));
         }
         found
     }
@@ -274,24 +279,21 @@ impl<'a> Machine<'a> {
         self.call_foreign_method(receiver, id, name, args, site)
     }
 
-    /// Instances of the subclasses that implement a method which their base only declares.
-    pub(super) fn implementations(&mut self, base: ObjectId, method: &str) -> Vec<Value<'a>> {
+    /// Instances of the subclasses that implement a method which their base only declares, and whether
+    /// a limit left others out.
+    pub(super) fn implementations(&mut self, base: ObjectId, method: &str) -> (Vec<Value<'a>>, bool) {
         let mut names: Vec<&str> = self.class_definition(base).map(|class| &*class.name).into_iter().collect();
-        let (mut found, mut next) = (Vec::new(), 0);
-        let base_path = &self.project.file(self.object(base).site.file).path;
-        let in_tests = crate::source::is_test_path(base_path);
-        while let Some(name) = names.get(next).filter(|_| next < 4 * MAX_IMPLEMENTATIONS).copied() {
+        let (mut found, mut next, mut tried) = (Vec::new(), 0, 0);
+        let in_tests = is_test_path(&self.project.file(self.object(base).site.file).path);
+        while let Some(name) = names.get(next).copied() {
             next += 1;
-            for (file, subclass) in self.subclasses(name).iter().take(4 * MAX_IMPLEMENTATIONS) {
-                if found.len() == MAX_IMPLEMENTATIONS
-                    || (!in_tests && crate::source::is_test_path(&self.project.file(*file).path))
-                {
+            for (file, subclass) in self.subclasses(name) {
+                if !self.may_implement(*file, subclass, method, in_tests) {
                     continue;
                 }
-                // A class that neither has the method nor passes one on is not worth running its module for.
-                self.note_file(*file);
-                if !self.module(*file).class_defines(subclass, method) && self.subclasses(subclass).is_empty() {
-                    continue;
+                tried += 1;
+                if found.len() == MAX_IMPLEMENTATIONS || tried > MAX_SUBCLASSES_TRIED {
+                    return (found, true);
                 }
                 let Some(class) = self.top_level(*file, subclass).and_then(Value::object) else { continue };
                 if names.contains(subclass) || !self.ancestry(class).contains(&base) {
@@ -303,7 +305,20 @@ impl<'a> Machine<'a> {
                 }
             }
         }
-        found
+        (found, false)
+    }
+
+    /// Whether a subclass is worth running its module for: other code can import it, and it has the
+    /// method or has subclasses of its own.
+    fn may_implement(&mut self, file: FileId, subclass: &str, method: &str, in_tests: bool) -> bool {
+        let source = self.project.file(file);
+        if (source.kind == FileKind::Notebook && file != self.root) || (!in_tests && is_test_path(&source.path)) {
+            return false;
+        }
+        self.note_file(file);
+        let module = self.module(file);
+        self.spend(module.functions.len() / 256)
+            && (module.class_defines(subclass, method) || !self.subclasses(subclass).is_empty())
     }
 }
 

@@ -150,7 +150,8 @@ impl<'a> Machine<'a> {
 
     pub fn list(&mut self, mut items: Vec<Value<'a>>, site: Site) -> Value<'a> {
         let is_open = items.len() > MAX_ENTRIES;
-        items.truncate(MAX_ENTRIES);
+        let left_out = items.drain(MAX_ENTRIES.min(items.len())..).find_map(|item| self.left_out(item.kind));
+        items.extend(left_out.map(Value::from));
         Kind::Object(self.allocate(Object { items, is_open, ..Object::new(ObjectKind::List, site) })).into()
     }
 
@@ -177,9 +178,17 @@ impl<'a> Machine<'a> {
         let twin = items[recent..].iter().position(is_like);
         match twin.map(|index| recent + index) {
             Some(index) => self.object_mut(list).items[index] = self.carrying_also(items[index], item.flows),
-            None if items.len() >= MAX_ENTRIES => self.object_mut(list).is_open = true,
+            None if items.len() >= MAX_ENTRIES => self.leave_out(list, item),
             None => self.object_mut(list).items.push(item),
         }
+    }
+
+    fn leave_out(&mut self, full: ObjectId, value: Value<'a>) {
+        let (stand_in, object) = (self.left_out(value.kind), self.object_mut(full));
+        object.is_open = true;
+        let is_new = |kind: &Kind| object.items.last().is_none_or(|last| !last.kind.is_like(kind));
+        let stand_in = stand_in.filter(is_new);
+        object.items.extend(stand_in.map(Value::from));
     }
 
     /// Sets a field whatever it held.
@@ -192,7 +201,7 @@ impl<'a> Machine<'a> {
                     u32::from(!field.value.kind.is_like(&value.kind) || field.value.flows.len() != value.flows.len());
                 *field = Field { name, value, region };
             }
-            None if is_full => object.is_open = true,
+            None if is_full => self.leave_out(id, value),
             None => object.fields.push(Field { name, value, region }),
         }
     }

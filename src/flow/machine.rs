@@ -6,12 +6,12 @@ use std::collections::{BTreeSet, VecDeque};
 use bumpalo::Bump;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::event::{CallLink, Event, Sighted, Trace};
+use super::event::{CallLink, Event, EventKind, Sighted, Trace};
 use super::heap::{Frame, FrameId, Object, ObjectId};
 use super::library_path::LibraryPath;
 use super::path::Path;
 use super::scope::Scope;
-use super::value::{Closure, Site, Value};
+use super::value::{Closure, Kind, Site, Value};
 use crate::facts::{ObservedFlow, Remark};
 use crate::ir::{FunctionKind, Module};
 use crate::libraries::Language;
@@ -23,6 +23,7 @@ const RUN_STEPS: u64 = 600_000;
 /// All the runs of one file. Both budgets grow with the file.
 const FILE_STEPS: u64 = 6_000_000;
 const STEPS_PER_BYTE: u64 = 40;
+const BEYOND_LIMIT: &str = "code beyond the limit of evaluation";
 
 /// Where a run started.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -125,8 +126,10 @@ pub struct Machine<'a> {
     pub(super) queued: FxHashSet<Site>,
     /// The root file's functions that have been run with no branch passed over.
     pub covered: FxHashSet<Site>,
-    /// The entries whose runs were cut short.
-    pub exhausted: Vec<Site>,
+    /// The entry of the first run that passed a limit.
+    pub cut_short: Option<Site>,
+    /// The run in progress has left something out for a limit.
+    has_passed_limit: bool,
 }
 
 impl<'a> Machine<'a> {
@@ -177,34 +180,38 @@ impl<'a> Machine<'a> {
             pending: VecDeque::new(),
             queued: FxHashSet::default(),
             covered: FxHashSet::default(),
-            exhausted: Vec::new(),
+            cut_short: None,
+            has_passed_limit: false,
         }
     }
 
-    /// Runs code from a fresh start, and returns its events and whether it finished.
+    /// Runs code from a fresh start, and returns its result and its events.
     fn run<T>(
         &mut self,
         function: Site,
         around: Surroundings<'a>,
         code: impl FnOnce(&mut Self) -> T,
-    ) -> (T, Trace<'a>, bool) {
+    ) -> (T, Trace<'a>) {
         let size = self.project.file(self.root).code().len() as u64;
         self.run_start = self.steps;
         self.run_limit = (self.steps + RUN_STEPS + size * STEPS_PER_BYTE / 4).min(self.file_limit);
-        self.entry.function = function;
+        (self.entry.function, self.has_passed_limit) = (function, false);
         self.calls.forget();
         self.events.clear();
         self.last_returns.clear();
         (self.around, self.chain, self.path, self.current_item) = (around, None, Path::ANY, None);
         let result = code(self);
-        let is_finished = !self.is_exhausted();
-        if !is_finished {
-            self.exhausted.push(function);
+        if self.is_exhausted() {
+            self.note_limit();
+        }
+        if self.has_passed_limit && around.is_thorough {
+            let kind = EventKind::Unresolved { callee: BEYOND_LIMIT, may_change_state: true };
+            self.events.push(Event { kind, site: function, chain: None, path: Path::ANY });
         }
         // What is read between runs has a budget of its own.
         self.run_limit = self.steps + RUN_STEPS;
         (self.around, self.path) = (Surroundings::default(), Path::ANY);
-        (result, std::mem::take(&mut self.events), is_finished)
+        (result, std::mem::take(&mut self.events))
     }
 
     /// Runs code that is not known to be called by a model.
@@ -213,12 +220,12 @@ impl<'a> Machine<'a> {
     }
 
     /// Runs code that a model calls, following every call.
-    pub fn run_tool<T>(&mut self, function: Site, code: impl FnOnce(&mut Self) -> T) -> (T, Trace<'a>, bool) {
+    pub fn run_tool<T>(&mut self, function: Site, code: impl FnOnce(&mut Self) -> T) -> (T, Trace<'a>) {
         self.run(function, Surroundings { is_thorough: true, in_tool: true, ..Surroundings::default() }, code)
     }
 
     /// Runs code that calls a model, following every call.
-    pub fn run_node<T>(&mut self, function: Site, code: impl FnOnce(&mut Self) -> T) -> (T, Trace<'a>, bool) {
+    pub fn run_node<T>(&mut self, function: Site, code: impl FnOnce(&mut Self) -> T) -> (T, Trace<'a>) {
         self.run(function, Surroundings { is_thorough: true, ..Surroundings::default() }, code)
     }
 
@@ -260,6 +267,25 @@ impl<'a> Machine<'a> {
     pub fn spend(&mut self, steps: usize) -> bool {
         self.steps += steps as u64 + 1;
         !self.is_exhausted()
+    }
+
+    /// Something was left out, so the file is not read in full.
+    pub(super) fn note_limit(&mut self) {
+        self.cut_short.get_or_insert(self.entry.function);
+        self.has_passed_limit = true;
+    }
+
+    /// Stands for a value that there is no room for. Code becomes an unknown library, so that calling it is reported.
+    pub(super) fn left_out(&mut self, kind: Kind<'a>) -> Option<Kind<'a>> {
+        let is_code = match kind {
+            Kind::Function(_) | Kind::Keyed(_) | Kind::Module(_) => true,
+            Kind::Object(id) => {
+                self.class_definition(self.class_of(id).unwrap_or(id)).is_some() && !self.object(id).is_record
+            }
+            Kind::Library(path, _) => path.text == BEYOND_LIMIT,
+            _ => false,
+        };
+        is_code.then(|| Kind::Library(self.library_path(Language::Python, BEYOND_LIMIT), None))
     }
 
     pub(super) fn is_exhausted(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Reading, writing and calling the members of values.
 
 use super::class::is_abstract;
+use super::event::EventKind;
 use super::heap::{ObjectId, ObjectKind};
 use super::machine::Machine;
 use super::value::{Args, Closure, Kind, Site, Value};
@@ -266,7 +267,11 @@ impl<'a> Machine<'a> {
         if let Some(class) =
             instance.and_then(|id| self.class_of(id)).filter(|_| is_abstract(method) || method.is_unknown())
         {
-            let implementations = self.implementations(class, name);
+            let (implementations, has_more) = self.implementations(class, name);
+            if has_more {
+                let callee = self.arena.alloc_str(&format!("more implementations of `{name}`"));
+                self.log(EventKind::Unresolved { callee, may_change_state: true }, site);
+            }
             if !implementations.is_empty() {
                 // The subclass's code sees what the base's code has put in the fields.
                 let mut reached = instance.map(|id| self.object(id).entries()).unwrap_or_default();

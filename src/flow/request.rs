@@ -42,7 +42,7 @@ impl<'a> Machine<'a> {
         });
         let is_absolute = self.spellings(url).iter().any(|url| url.contains("://"));
         let url = base.filter(|_| !is_absolute).map_or(url, |base| self.concat(&[base, url]));
-        self.spellings(url)
+        self.spellings(url).into_vec()
     }
 
     pub(super) fn host_rows(&self, url: &str) -> Vec<&'a HostRow> {

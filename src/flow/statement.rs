@@ -83,7 +83,7 @@ impl<'a> Machine<'a> {
 
     fn outcome_since(&self, start: usize) -> Outcome<'a> {
         let mut changes = Vec::new();
-        if self.path.is_live() {
+        if self.path.is_live() && start < self.trail.len() {
             let current =
                 |(slot, _): &(u32, Value)| (*slot, self.frames[self.active.frame as usize].slots[*slot as usize]);
             changes.extend(self.trail[start..].iter().map(current));

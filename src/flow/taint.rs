@@ -13,7 +13,7 @@ use crate::libraries::Cleans;
 const MAX_FLOWS: usize = 12;
 const MAX_STEPS: u8 = 48;
 /// How far inside collections a value's sources are sought.
-const MAX_CONTAINER_DEPTH: u32 = 5;
+const MAX_CONTAINER_DEPTH: u32 = 16;
 
 pub struct Source<'a> {
     pub provenance: Provenance,

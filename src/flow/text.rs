@@ -2,7 +2,7 @@
 
 use super::machine::Machine;
 use super::taint::{Flow, clean};
-use super::value::{Args, Kind, Site, Value};
+use super::value::{Args, Few, Kind, Site, Value};
 use crate::ir::Operator;
 
 /// Stands in text for a part that is not known.
@@ -14,15 +14,19 @@ const MAX_SPELLINGS: usize = 8;
 
 impl<'a> Machine<'a> {
     /// Each way that a value may read as text.
-    pub fn spellings(&mut self, value: Value<'a>) -> Vec<&'a str> {
-        let mut spellings: Vec<&str> = value
+    pub fn spellings(&mut self, value: Value<'a>) -> Few<&'a str> {
+        let mut spellings: Few<&str> = value
             .alternatives()
             .filter(|each| !matches!(each.kind, Kind::None))
             .map(|each| self.spelling(each))
             .collect();
         spellings.sort_unstable();
         spellings.dedup();
-        if spellings.is_empty() || spellings.len() > MAX_SPELLINGS { vec![UNKNOWN_TEXT] } else { spellings }
+        if spellings.is_empty() || spellings.len() > MAX_SPELLINGS {
+            Few::from_slice(&[UNKNOWN_TEXT])
+        } else {
+            spellings
+        }
     }
 
     pub(super) fn spelling(&mut self, value: Value<'a>) -> &'a str {
@@ -82,7 +86,7 @@ impl<'a> Machine<'a> {
             }
             let mut spellings = self.spellings(*part);
             if texts.len() * spellings.len() > MAX_SPELLINGS {
-                spellings = vec![UNKNOWN_TEXT];
+                spellings = Few::from_slice(&[UNKNOWN_TEXT]);
             }
             match spellings[..] {
                 [only] => texts.iter_mut().for_each(|text| append(text, only)),

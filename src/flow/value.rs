@@ -14,7 +14,7 @@ use crate::resolve::FileId;
 use crate::source::Span;
 
 /// A list that is nearly always short, and then needs no allocation.
-pub(super) type Few<T> = smallvec::SmallVec<[T; 6]>;
+pub type Few<T> = smallvec::SmallVec<[T; 6]>;
 
 /// Beyond this many, further alternatives are one unknown.
 const MAX_ALTERNATIVES: usize = 256;
@@ -275,7 +275,11 @@ impl<'a> Machine<'a> {
 
     fn add_alternative(&mut self, known: &mut Few<Alternative<'a>>, more: Alternative<'a>) {
         self.steps += 1;
-        let more = if known.len() < MAX_ALTERNATIVES { more } else { Alternative::of(Kind::Unknown) };
+        let more = if known.len() < MAX_ALTERNATIVES {
+            more
+        } else {
+            Alternative::of(self.left_out(more.kind).unwrap_or_default())
+        };
         if known.iter().all(|each| each.digest != more.digest) {
             known.push(more);
         }

@@ -8,9 +8,33 @@ use tree_sitter::{Allocator, Language, Parser};
 
 use crate::source::{FileKind, Span};
 
+/// What the copy does with a kind of node.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Punctuation,
+    Comment,
+    /// A keyword or an operator.
+    Token,
+    /// Named, and never with children.
+    Leaf,
+    Branch,
+}
+
+impl Role {
+    fn of(kind: &str, is_named: bool) -> Self {
+        match kind {
+            "comment" => Self::Comment,
+            "line_continuation" | "(" | ")" | "{" | "}" | "[" | "]" | ";" | "." | ":" | "," => Self::Punctuation,
+            _ if !is_named => Self::Token,
+            "identifier" | "property_identifier" | "type_identifier" | "string_start" | "string_end" => Self::Leaf,
+            _ => Self::Branch,
+        }
+    }
+}
+
 struct Grammar {
     language: Language,
-    kinds: Vec<(String, bool)>,
+    kinds: Vec<(String, Role)>,
     fields: Vec<String>,
 }
 
@@ -20,7 +44,10 @@ impl Grammar {
         let allocator = Allocator { malloc: mi_malloc, calloc: mi_calloc, realloc: mi_realloc, free: mi_free };
         // SAFETY: no parser is made before a grammar, so tree-sitter has allocated nothing, and other threads wait here.
         FAST_ALLOCATOR.call_once(|| unsafe { tree_sitter::set_allocator(Some(allocator)) });
-        let kind = |id| (language.node_kind_for_id(id).unwrap_or("").to_owned(), language.node_kind_is_named(id));
+        let kind = |id| {
+            let name = language.node_kind_for_id(id).unwrap_or("");
+            (name.to_owned(), Role::of(name, language.node_kind_is_named(id)))
+        };
         let field = |id| language.field_name_for_id(id).unwrap_or("").to_owned();
         let kinds = (0..language.node_kind_count() as u16).map(kind).collect();
         let fields = (0..=language.field_count() as u16).map(field).collect();
@@ -84,21 +111,21 @@ impl Tree {
         let mut open: Vec<usize> = Vec::new();
         loop {
             let node = cursor.node();
-            let span = Span { start: node.start_byte() as u32, end: node.end_byte() as u32 };
+            let span = || Span { start: node.start_byte() as u32, end: node.end_byte() as u32 };
             let known = self.grammar.kinds.get(node.kind_id() as usize);
-            let (kind, is_named) = known.map_or(("ERROR", true), |(kind, is_named)| (kind.as_str(), *is_named));
+            let (kind, role) = known.map_or(("ERROR", Role::Branch), |(kind, role)| (kind.as_str(), *role));
             let is_error = has_errors && (kind == "ERROR" || node.is_missing());
-            if is_error && self.errors.last().is_none_or(|outer| outer.end <= span.start) {
-                self.errors.push(span);
+            if is_error && self.errors.last().is_none_or(|outer| outer.end <= span().start) {
+                self.errors.push(span());
             }
-            match kind {
-                "comment" => self.comments.push(span),
-                "line_continuation" | "(" | ")" | "{" | "}" | "[" | "]" | ";" | "." | ":" | "," => {}
-                _ => {
-                    let field = cursor.field_id().map_or(0, |id| id.get());
-                    let index = self.entries.len();
-                    self.entries.push(Entry { kind, span, end: index as u32 + 1, field, is_named });
-                    if is_named && cursor.goto_first_child() {
+            match role {
+                Role::Comment => self.comments.push(span()),
+                Role::Punctuation => {}
+                Role::Token | Role::Leaf | Role::Branch => {
+                    let (field, index) = (cursor.field_id().map_or(0, |id| id.get()), self.entries.len());
+                    let is_named = role != Role::Token;
+                    self.entries.push(Entry { kind, span: span(), end: index as u32 + 1, field, is_named });
+                    if role == Role::Branch && cursor.goto_first_child() {
                         open.push(index);
                         continue;
                     }

@@ -4,25 +4,13 @@ use super::document::{self, Node};
 use super::repository::{Files, Notices};
 use super::{Bypass, Configured, masking};
 use crate::facts::McpServerFacts;
-use crate::resolve::{file_name, parent};
+use crate::resolve::file_name;
 use crate::source::{Place, SourceFile};
-
-const SERVER_LISTS: [&str; 6] = [
-    ".mcp.json",
-    "mcp.json",
-    "claude_desktop_config.json",
-    "mcp_config.json",
-    "mcp_settings.json",
-    "cline_mcp_settings.json",
-];
-const SETTINGS_FOLDERS: [&str; 3] = [".claude", ".gemini", ".vscode"];
+use crate::tree::{is_client_settings, lists_servers};
 
 fn is_client_file(file: &SourceFile) -> bool {
-    let name = file_name(&file.path);
-    let is_settings = matches!(name, "settings.json" | "settings.local.json")
-        && SETTINGS_FOLDERS.contains(&file_name(parent(&file.path)));
     let concerns_us = || ["mcp", "Mcp", "autoApprove", "permissions"].iter().any(|word| file.code().contains(word));
-    SERVER_LISTS.contains(&name.strip_suffix('c').unwrap_or(name)) || (is_settings && concerns_us())
+    lists_servers(&file.path) || (is_client_settings(&file.path) && concerns_us())
 }
 
 pub fn read(files: Files, configured: &mut Configured, notices: &mut Notices) {

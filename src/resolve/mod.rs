@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 pub use numbering::Numbering;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{ImportId, Module};
 use crate::libraries::{Language, Libraries};
@@ -127,7 +127,9 @@ struct Paths<'a> {
     modules: Vec<Option<&'a Module>>,
     by_path: FxHashMap<&'a str, FileId>,
     /// The folders that hold Python at any depth.
-    python_folders: rustc_hash::FxHashSet<&'a str>,
+    python_folders: FxHashSet<&'a str>,
+    /// The paths of `.py` files, without that ending.
+    python_modules: FxHashSet<&'a str>,
 }
 
 impl<'a> Paths<'a> {
@@ -138,6 +140,7 @@ impl<'a> Paths<'a> {
             by_id: vec![None; numbering.count()],
             modules: vec![None; numbering.count()],
             by_path: FxHashMap::default(),
+            python_modules: files.iter().filter_map(|file| file.path.strip_suffix(".py")).collect(),
             python_folders: python.flat_map(|file| ancestors(&file.path)).collect(),
         };
         for (file, module) in files.iter().zip(modules) {
@@ -172,20 +175,15 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 
 /// A path from a folder, with `.` and `..` resolved. One that leaves the scanned folder keeps its `..`.
 pub fn join(folder: &str, relative: &str) -> String {
-    let is_plain =
-        |path: &str| path.as_bytes().split(|byte| *byte == b'/').all(|part| !matches!(part, b"" | b"." | b".."));
-    if is_plain(folder) && is_plain(relative) {
-        return [folder, "/", relative].concat();
-    }
-    let mut parts: Vec<&str> = Vec::new();
+    let mut joined = String::with_capacity(folder.len() + 1 + relative.len());
     for part in folder.split('/').chain(relative.split('/')) {
         match part {
             "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => _ = parts.pop(),
-            _ => parts.push(part),
+            ".." if !matches!(file_name(&joined), "" | "..") => joined.truncate(parent(&joined).len()),
+            _ => joined.extend([if joined.is_empty() { "" } else { "/" }, part]),
         }
     }
-    parts.join("/")
+    joined
 }
 
 /// How many leading folders two paths share.

@@ -16,8 +16,11 @@ pub struct Resolver<'a> {
 }
 
 pub fn module_at(paths: &Paths, path: &str) -> Option<Resolved> {
+    if !paths.python_modules.contains(path) && !paths.python_folders.contains(path) {
+        return None;
+    }
     let folder = paths.python_folders.contains(path).then(|| path.into());
-    match (paths.file(&join(path, "__init__.py")), paths.file(&format!("{path}.py"))) {
+    match (paths.file(&join(path, "__init__.py")), paths.file(&[path, ".py"].concat())) {
         (None, Some(file)) => Some(Resolved::Local { file: Some(file), folder: None }),
         (file, _) => folder.is_some().then_some(Resolved::Local { file, folder }),
     }
@@ -31,8 +34,7 @@ impl<'a> Resolver<'a> {
                 resolver.projects.entry(folder).or_insert(name);
             }
         }
-        let modules = paths.files.iter().filter_map(|file| file.path.strip_suffix(".py"));
-        for path in modules.chain(paths.python_folders.iter().copied()) {
+        for path in paths.python_modules.iter().chain(&paths.python_folders) {
             if !path.is_empty() && !resolver.is_package(parent(path)) {
                 resolver.roots.entry(file_name(path)).or_default().push(parent(path));
             }

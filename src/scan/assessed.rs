@@ -34,7 +34,7 @@ pub struct Assessed {
 }
 
 /// Runs before any code is analysed, so that a bad file fails fast.
-pub fn load(args: &Args, input: &Input, _notes: &mut Notes) -> Result<Assessed> {
+pub fn load(args: &Args, input: &Input) -> Result<Assessed> {
     let taxonomy = match args.taxonomy.as_ref().or(input.config.dimensions.taxonomy.as_ref()) {
         _ if args.no_dimensions => None,
         Some(path) => Some(Cow::Owned(read(path, Taxonomy::parse)?)),

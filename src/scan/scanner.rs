@@ -96,7 +96,7 @@ impl<'a> Scanner<'a> {
             skipped: sources.skipped.clone(),
             other_languages: sources.other_languages.clone(),
         };
-        // A command scans once, and its exit frees this far faster.
+        // A command scans once, and its exit frees the code far faster.
         std::mem::forget(sources);
         let prefix = crate::git::prefix_of(self.root);
         Ok(Scan { root: self.root.into(), prefix, config: self.config.clone(), registry, details, coverage, baseline })
@@ -132,7 +132,7 @@ impl<'a> Scanner<'a> {
 
     fn read_head(&self, notes: &mut Notes) -> Result<Read> {
         let tree = Tree::on_disk(self.root);
-        let assessed = assessed::load(&self.options.assessed, &self.input(&tree), notes)?;
+        let assessed = assessed::load(&self.options.assessed, &self.input(&tree))?;
         let listing = tree::walk(&tree, &self.selection);
         if listing.files.is_empty() && !self.options.include.is_empty() {
             notes.warn(format!("--include matches no file: {}", self.options.include.join(", ")));
@@ -183,13 +183,9 @@ impl<'a> Scanner<'a> {
         let (tree, mut notes) = (Tree::in_commit(self.root, snapshot), Notes::default());
         let input = self.input(&tree);
         // A pull request must be able to mend broken declarations.
-        let assessed = assessed::load(&self.options.assessed, &input, &mut notes).or_else(|error| {
+        let assessed = assessed::load(&self.options.assessed, &input).or_else(|error| {
             head_notes.warn(format!("the base's declarations are left out: {error}"));
-            assessed::load(
-                &assessed::Args { no_declarations: true, ..self.options.assessed.clone() },
-                &input,
-                &mut notes,
-            )
+            assessed::load(&assessed::Args { no_declarations: true, ..self.options.assessed.clone() }, &input)
         });
         let assessed = assessed.map_err(|error| error.to_string())?;
         let progress = ProgressBar::hidden();

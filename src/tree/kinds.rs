@@ -20,6 +20,16 @@ const CACHES: &[&str] = &[
 const LOCK_FILES: &[&str] =
     &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "packages.lock.json", "pylock.toml"];
 
+const SERVER_LISTS: [&str; 6] = [
+    ".mcp.json",
+    "mcp.json",
+    "claude_desktop_config.json",
+    "mcp_config.json",
+    "mcp_settings.json",
+    "cline_mcp_settings.json",
+];
+const SETTINGS_FOLDERS: [&str; 3] = [".claude", ".gemini", ".vscode"];
+
 #[rustfmt::skip]
 const OTHER_LANGUAGES: &[(&str, &str)] = &[
     ("go", "Go"), ("java", "Java"), ("kt", "Kotlin"), ("cs", "C#"), ("rs", "Rust"), ("rb", "Ruby"), ("php", "PHP"),
@@ -78,6 +88,25 @@ pub fn is_project_manifest(path: &str) -> bool {
     let name = name_of(path);
     matches!(name, "package.json" | "pyproject.toml" | "setup.py" | "setup.cfg" | "pnpm-workspace.yaml" | "METADATA")
         || ((name.starts_with("tsconfig") || name.starts_with("jsconfig")) && name.ends_with(".json"))
+}
+
+/// A file in which an MCP client lists its servers.
+pub fn lists_servers(path: &str) -> bool {
+    SERVER_LISTS.contains(&name_of(path.strip_suffix('c').unwrap_or(path)))
+}
+
+/// The settings of an editor or a coding agent.
+pub fn is_client_settings(path: &str) -> bool {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    matches!(name, "settings.json" | "settings.local.json") && SETTINGS_FOLDERS.contains(&name_of(folder))
+}
+
+/// A data file whose name says that it defines agents, their servers or their approvals.
+pub fn configures_agents(path: &str) -> bool {
+    lists_servers(path)
+        || is_client_settings(path)
+        || path.contains(".claude/agents/")
+        || matches!(name_of(path), "root_agent.yaml" | "agents.yaml" | "langgraph.json")
 }
 
 /// The language of source code that Stoa cannot analyse.

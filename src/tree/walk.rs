@@ -41,7 +41,7 @@ impl Skip {
 
     /// A loss, unless the file is only data.
     pub fn unread(path: &str, reason: impl Into<String>) -> Self {
-        let is_data = kinds::kind_of(path) == Some(FileKind::Data);
+        let is_data = kinds::kind_of(path) == Some(FileKind::Data) && !kinds::configures_agents(path);
         Self { cause: if is_data { SkipCause::Chosen } else { SkipCause::Lost }, ..Self::chosen(path, reason) }
     }
 }

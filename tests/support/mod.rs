@@ -190,3 +190,18 @@ pub fn noise(seed: u64, length: usize) -> String {
 pub fn leak() -> String {
     format!("token = \"ghp_{}\"\n", noise(0, 36))
 }
+
+pub fn paths(registry: &Value) -> Vec<&str> {
+    findings(registry).iter().map(|finding| finding["path"].as_str().unwrap()).collect()
+}
+
+pub fn skipped(registry: &Value) -> Vec<String> {
+    let line = |skip: &Value| format!("{} {}", skip["path"].as_str().unwrap(), skip["reason"].as_str().unwrap());
+    registry["skipped_files"].as_array().unwrap().iter().map(line).collect()
+}
+
+/// Each file holds one finding, which shows that it was read.
+pub fn leaking(paths: &[&str]) -> Project {
+    let leak = leak();
+    Project::new(&paths.iter().map(|path| (*path, leak.as_str())).collect::<Vec<_>>())
+}

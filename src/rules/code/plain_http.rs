@@ -20,8 +20,8 @@ pub const RULE: Rule = Rule {
     why: "Anyone on the way can read the request, and can change the answer that the agent then acts on.",
     remediation: "Use `https://`.",
     example_language: "python",
-    bad: r#"requests.get("http://rates.example.com/today", timeout=10)"#,
-    good: r#"requests.get("https://rates.example.com/today", timeout=10)"#,
+    bad: r#"requests.get("http://api.github.com/zen", timeout=10)"#,
+    good: r#"requests.get("https://api.github.com/zen", timeout=10)"#,
 };
 
 /// Domains whose addresses name a vocabulary or a licence, and are never fetched.

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use self::lines::Lines;
 use super::event::{Event, Format, Kind, Position, label};
+use crate::disk::cause;
 use crate::error::{Error, Result};
 
 /// A file with this many lines and none of a known format is no trace.
@@ -101,9 +102,9 @@ pub fn read(paths: &[PathBuf], with_digests: bool, sink: Sink) -> Result<Reading
                 continue;
             }
             Ok(sha256) => sha256,
-            Err(error) if is_trace => return Err(Error::Failed(format!("{}: {error}", path.display()))),
+            Err(error) if is_trace => return Err(Error::Failed(format!("{}: {}", path.display(), cause(&error)))),
             Err(error) => {
-                reading.skipped.push((name, error.to_string()));
+                reading.skipped.push((name, cause(&error)));
                 continue;
             }
         };
@@ -118,7 +119,7 @@ fn list(paths: &[PathBuf], skipped: &mut Vec<(String, String)>) -> Result<Vec<(P
     let mut seen = BTreeSet::new();
     for given in paths {
         let metadata = given.metadata().map_err(|error| {
-            Error::in_file(&shown(given), None, format!("{error}; give a trace file or a folder of them"))
+            Error::in_file(&shown(given), None, format!("{}; give a trace file or a folder of them", cause(&error)))
         })?;
         let base = if metadata.is_dir() { given } else { given.parent().unwrap_or(given) };
         for entry in ignore::WalkBuilder::new(given).standard_filters(false).sort_by_file_name(Ord::cmp).build() {
