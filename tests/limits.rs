@@ -69,7 +69,7 @@ fn numbered(count: usize, text: impl Fn(usize) -> String) -> String {
 
 /// The autonomy of an agent whose tool runs `call`, after `code`, which may lead to `run`.
 fn autonomy_with(code: &str, call: &str) -> String {
-    let start = "import abc, os\nfrom agents import Agent, function_tool\ndef run(x):\n    os.system(x)\n";
+    let start = "import abc, os, plugins\nfrom agents import Agent, function_tool\ndef run(x):\n    os.system(x)\n";
     let tool = format!("@function_tool\ndef act(x: str):\n    {call}\ndesk = Agent(tools=[act])\n");
     let registry = Project::new(&[("a.py", &format!("{start}{code}{tool}"))]).scan(&["--no-git", "--no-html"]);
     registry["agents"][0]["autonomy_level"]["level"].as_str().unwrap().to_owned()
@@ -84,7 +84,7 @@ fn an_effect_beyond_a_limit_leaves_the_agent_indeterminate_and_one_within_it_is_
     };
     let entries: Shape = |count| format!("table = {{{}'last': run}}\n", numbered(count, |n| format!("'k{n}': len, ")));
     let subclasses: Shape = |count| {
-        "class Base(abc.ABC):\n    @abc.abstractmethod\n    def go(self, x): ...\ndef pick() -> Base: ...\n".to_owned()
+        "class Base(abc.ABC):\n    @abc.abstractmethod\n    def go(self, x): ...\ndef pick() -> Base: return plugins.get()\n".to_owned()
             + &numbered(count, |n| format!("class C{n}(Base):\n    def go(self, x): pass\n"))
             + "class Last(Base):\n    def go(self, x): run(x)\n"
     };

@@ -96,6 +96,7 @@ fn with_locals_renamed(code: &str, is_python: bool, random: &mut fastrand::Rng) 
                 ("property_identifier", _) => continue,
                 (_, "attribute") if is("attribute") => continue,
                 (_, "keyword_argument") if is("name") => continue,
+                _ if parent == function && is("name") => continue,
                 // These names are seen from outside: as a parameter, a key, a field or a global.
                 ("identifier", "global_statement") => _ = fixed.insert(name),
                 (kind, _) if kind != "identifier" || is_parameter => _ = fixed.insert(name),

@@ -16,6 +16,9 @@ use crate::vocabulary::Control;
 /// How many agents or tools one place may make inside tools. A tool that makes its own kind never stops.
 const MAX_REMADE: u32 = 64;
 
+/// Enough for most files, so that the allocator hands each the same warm memory.
+const ARENA_BYTES: usize = 256 << 10;
+
 pub struct Explorer<'a> {
     pub machine: Machine<'a>,
     pub report: Report,
@@ -31,7 +34,7 @@ pub struct Explorer<'a> {
 
 pub fn explore(scope: &Scope, root: FileId) -> Report {
     let explored = contain(|| {
-        let arena = Bump::new();
+        let arena = Bump::with_capacity(ARENA_BYTES);
         let mut explorer = Explorer::new(scope, &arena, root);
         explorer.run_file();
         explorer.finish()
@@ -112,7 +115,7 @@ impl<'a> Explorer<'a> {
             _ => made.object().map_or(Site::default(), |id| self.machine.object(id).site),
         };
         let count = remade.entry(site).and_modify(|count| *count += 1).or_default();
-        self.machine.exhausted.extend((*count == MAX_REMADE).then_some(site));
+        self.machine.cut_short = self.machine.cut_short.or((*count == MAX_REMADE).then_some(site));
         *count < MAX_REMADE
     }
 

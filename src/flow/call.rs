@@ -278,8 +278,22 @@ impl<'a> Machine<'a> {
         if self.entry.in_test && callee.file != self.root && self.around.distant_depth >= MAX_DISTANT_DEPTH {
             return true;
         }
-        let allowance = if carries_model_output { 30 * HURRY_STEPS } else { HURRY_STEPS };
+        let allowance = if carries_model_output {
+            30 * HURRY_STEPS
+        } else if self.is_in_used_library(callee.file) {
+            HURRY_STEPS / 10
+        } else {
+            HURRY_STEPS
+        };
         !self.is_thorough() && self.around.depth > 2 && self.steps - self.run_start > allowance
+    }
+
+    /// Whether a program calls into the source of a described library, such as a sample in a framework's
+    /// repository. Elsewhere the data alone would serve, so little depends on that source.
+    fn is_in_used_library(&self, file: FileId) -> bool {
+        !self.entry.in_test
+            && self.project.library_path(file).is_some()
+            && self.project.library_path(self.root).is_none()
     }
 
     fn call_digest(&self, closure: &'a Closure<'a>, args: Args<'a>) -> u64 {

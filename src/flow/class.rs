@@ -6,7 +6,7 @@ use super::machine::{Machine, Pending};
 use super::value::{Args, Closure, Few, Kind, Site, Value};
 use crate::ir::{Class, FunctionKind};
 use crate::resolve::FileId;
-use crate::source::{FileKind, is_test_path};
+use crate::source::FileKind;
 
 /// How many of a base class's subclasses stand in for an abstract method.
 const MAX_IMPLEMENTATIONS: usize = 10;
@@ -46,11 +46,13 @@ impl<'a> Machine<'a> {
             });
             machine.path = path;
         };
+        self.classes_in_progress += 1;
         if file == self.root {
             complete(self)
         } else {
             self.loading(complete)
         }
+        self.classes_in_progress -= 1;
         for (slot, local) in body.locals.iter().enumerate() {
             let value = self.frames[frame as usize].slots[slot];
             if !value.is_unset() {
@@ -60,7 +62,10 @@ impl<'a> Machine<'a> {
     }
 
     /// A class and the repository's classes that it inherits from, nearest first.
-    pub fn ancestry(&mut self, class: ObjectId) -> Few<ObjectId> {
+    pub fn ancestry(&mut self, class: ObjectId) -> &'a [ObjectId] {
+        if let Some(known) = self.ancestries.get(&class) {
+            return known;
+        }
         let (mut found, mut pending) = (Few::new(), Few::from_slice(&[class]));
         while let Some(id) = pending.pop() {
             if found.contains(&id) || !matches!(self.object(id).kind, ObjectKind::Class(..)) {
@@ -73,6 +78,10 @@ impl<'a> Machine<'a> {
             self.complete_class(id);
             found.push(id);
             pending.extend(self.object(id).items.iter().rev().filter_map(|base| base.object()));
+        }
+        let found = &*self.arena.alloc_slice_copy(&found);
+        if self.classes_in_progress == 0 && found.len() < MAX_ANCESTORS {
+            self.ancestries.insert(class, found);
         }
         found
     }
@@ -101,7 +110,7 @@ impl<'a> Machine<'a> {
     /// An attribute as the class holds it. An implementation is preferred to a declaration.
     pub fn class_attribute(&mut self, class: ObjectId, name: &str) -> Option<Value<'a>> {
         let ancestry = self.ancestry(class);
-        self.attribute_among(&ancestry, name)
+        self.attribute_among(ancestry, name)
     }
 
     fn attribute_among(&self, classes: &[ObjectId], name: &str) -> Option<Value<'a>> {
@@ -112,7 +121,7 @@ impl<'a> Machine<'a> {
     /// The fields that a class declares, each with its annotation and the frame that it is read in.
     pub fn declared_fields(&mut self, class: ObjectId) -> Vec<(&'a str, &'a crate::ir::Expr, super::heap::FrameId)> {
         let mut fields = Vec::new();
-        for id in self.ancestry(class).into_iter().rev() {
+        for id in self.ancestry(class).iter().copied().rev() {
             if let ObjectKind::Class(definition, frame) = self.object(id).kind {
                 fields.extend(definition.fields.iter().map(|(name, annotation)| (&**name, annotation, frame)));
             }
@@ -121,7 +130,7 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn declared_field(&mut self, class: ObjectId, name: &str) -> Option<Value<'a>> {
-        self.ancestry(class).into_iter().find_map(|id| {
+        self.ancestry(class).iter().copied().find_map(|id| {
             let ObjectKind::Class(definition, frame) = self.object(id).kind else { return None };
             let (_, annotation) = definition.fields.iter().find(|(field, _)| **field == *name)?;
             Some(Kind::Declared(annotation, frame).into())
@@ -208,7 +217,7 @@ impl<'a> Machine<'a> {
         // A settings class fills its fields from the environment.
         self.object_mut(id).is_open |=
             self.object(id).library.is_some_and(|made| made.callee.last.ends_with("Settings"));
-        for ancestor in self.ancestry(class).into_iter().rev() {
+        for ancestor in self.ancestry(class).iter().copied().rev() {
             if let ObjectKind::Class(Class { initializer: Some(initializer), .. }, frame) = self.object(ancestor).kind {
                 let file = self.frames[frame as usize].file;
                 let function = self.module(file).function(*initializer);
@@ -264,7 +273,7 @@ impl<'a> Machine<'a> {
         let receiver = frames.clone().find_map(|frame| frame.receiver);
         let Some((receiver, owner)) = receiver.zip(frames.find_map(|frame| frame.class)) else { return Value::UNKNOWN };
         let class = receiver.object().and_then(|id| self.class_of(id)).unwrap_or(owner);
-        let later: Vec<ObjectId> = self.ancestry(class).into_iter().skip_while(|id| *id != owner).skip(1).collect();
+        let later: Vec<ObjectId> = self.ancestry(class).iter().copied().skip_while(|id| *id != owner).skip(1).collect();
         if let Some(method) = self.attribute_among(&later, name) {
             let method = self.bound(method, receiver, class, site);
             return self.call(method, args, site);
@@ -284,7 +293,7 @@ impl<'a> Machine<'a> {
     pub(super) fn implementations(&mut self, base: ObjectId, method: &str) -> (Vec<Value<'a>>, bool) {
         let mut names: Vec<&str> = self.class_definition(base).map(|class| &*class.name).into_iter().collect();
         let (mut found, mut next, mut tried) = (Vec::new(), 0, 0);
-        let in_tests = is_test_path(&self.project.file(self.object(base).site.file).path);
+        let in_tests = self.project.is_test(self.object(base).site.file);
         while let Some(name) = names.get(next).copied() {
             next += 1;
             for (file, subclass) in self.subclasses(name) {
@@ -311,8 +320,8 @@ impl<'a> Machine<'a> {
     /// Whether a subclass is worth running its module for: other code can import it, and it has the
     /// method or has subclasses of its own.
     fn may_implement(&mut self, file: FileId, subclass: &str, method: &str, in_tests: bool) -> bool {
-        let source = self.project.file(file);
-        if (source.kind == FileKind::Notebook && file != self.root) || (!in_tests && is_test_path(&source.path)) {
+        let is_notebook = self.project.file(file).kind == FileKind::Notebook;
+        if (is_notebook && file != self.root) || (!in_tests && self.project.is_test(file)) {
             return false;
         }
         self.note_file(file);

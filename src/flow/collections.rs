@@ -247,7 +247,7 @@ impl<'a> Machine<'a> {
     /// An object's public methods, as a table.
     pub fn methods_of(&mut self, object: Value<'a>, id: ObjectId, site: Site) -> Value<'a> {
         let (class, table) = (self.class_of(id).unwrap_or(id), self.table(site));
-        for ancestor in self.ancestry(class).into_iter().rev() {
+        for ancestor in self.ancestry(class).iter().copied().rev() {
             for (name, attribute) in self.object(ancestor).entries() {
                 let is_method = match attribute.kind {
                     Kind::Function(closure) => closure.function.kind != crate::ir::FunctionKind::Getter,

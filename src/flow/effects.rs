@@ -33,7 +33,7 @@ const READING_VERBS: &[&str] = &[
 ];
 
 fn begins_with_word(name: &str, words: &[&str]) -> bool {
-    words.iter().any(|word| name.strip_prefix(word).is_some_and(|rest| !rest.starts_with(char::is_lowercase)))
+    words.contains(&name.split(|letter: char| !letter.is_lowercase()).next().unwrap_or(name))
 }
 
 /// Whether the name of a method on something unknown suggests that it changes state.

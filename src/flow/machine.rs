@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::collections::{BTreeSet, VecDeque};
 
 use bumpalo::Bump;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::event::{CallLink, Event, EventKind, Sighted, Trace};
 use super::heap::{Frame, FrameId, Object, ObjectId};
@@ -23,6 +23,8 @@ const RUN_STEPS: u64 = 600_000;
 /// All the runs of one file. Both budgets grow with the file.
 const FILE_STEPS: u64 = 6_000_000;
 const STEPS_PER_BYTE: u64 = 40;
+/// Room for most files' objects and frames, since growing these lists copies them.
+const ROOM: usize = 2_048;
 const BEYOND_LIMIT: &str = "code beyond the limit of evaluation";
 
 /// Where a run started.
@@ -87,6 +89,9 @@ pub struct Machine<'a> {
     pub(super) paths: FxHashMap<(u64, &'a str), &'a LibraryPath<'a>>,
     /// The paths of resolved imports, by the address of their steps.
     pub(super) resolved: FxHashMap<(usize, Language), &'a LibraryPath<'a>>,
+    /// Each class's ancestry, once none of it can change.
+    pub(super) ancestries: FxHashMap<ObjectId, &'a [ObjectId]>,
+    pub(super) classes_in_progress: u32,
     pub(super) assumed: FxHashMap<ObjectId, ObjectId>,
     /// The instance that each annotation stands for, by its address and frame.
     pub(super) typed: FxHashMap<(usize, FrameId), Value<'a>>,
@@ -140,14 +145,16 @@ impl<'a> Machine<'a> {
             arena,
             root,
             scope,
-            objects: Vec::new(),
-            frames: Vec::new(),
+            objects: Vec::with_capacity(ROOM),
+            frames: Vec::with_capacity(ROOM),
             modules: FxHashMap::default(),
             imported: FxHashMap::default(),
             met_difference: Cell::new(false),
             roots: FxHashMap::default(),
-            paths: FxHashMap::default(),
+            paths: FxHashMap::with_capacity_and_hasher(256, FxBuildHasher),
             resolved: FxHashMap::default(),
+            ancestries: FxHashMap::default(),
+            classes_in_progress: 0,
             assumed: FxHashMap::default(),
             typed: FxHashMap::default(),
             calls: super::call::Memory::default(),
@@ -157,10 +164,7 @@ impl<'a> Machine<'a> {
             chain: None,
             current_item: None,
             path: Path::ANY,
-            entry: Entry {
-                function: Site { file: root, span: Span::default() },
-                in_test: crate::source::is_test_path(&file.path),
-            },
+            entry: Entry { function: Site { file: root, span: Span::default() }, in_test: scope.project.is_test(root) },
             epoch: 0,
             region: 1,
             regions: 1,

@@ -91,6 +91,9 @@ fn blank(bytes: &mut [u8]) {
 }
 
 fn blank_comment_runs(code: &str, input: &mut Cow<[u8]>) {
+    if memchr::memchr_iter(b'#', code.as_bytes()).nth(MAX_COMMENT_RUN).is_none() {
+        return;
+    }
     let (mut run, mut offset) = (0, 0);
     for line in code.split_inclusive('\n') {
         let text = line.trim_start();

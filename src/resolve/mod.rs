@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{ImportId, Module};
 use crate::libraries::{Language, Libraries};
-use crate::source::SourceFile;
+use crate::source::{SourceFile, is_test_path};
 
 /// A file's number in a [`Numbering`]. Numbers rise with paths.
 pub type FileId = u32;
@@ -36,6 +36,7 @@ pub struct Project<'a> {
     pub personal_terms: &'a [String],
     paths: Paths<'a>,
     imports: Vec<Vec<Resolved>>,
+    is_test: Vec<bool>,
     /// For a file of a described library, the path by which others import it.
     library_paths: Vec<Option<Vec<Box<str>>>>,
 }
@@ -63,7 +64,8 @@ impl<'a> Project<'a> {
             }
         };
         let (imports, library_paths) = paths.by_id.par_iter().zip(&paths.modules).map(resolve).unzip();
-        Self { files, libraries, personal_terms: &[], paths, imports, library_paths }
+        let is_test = paths.by_id.iter().map(|file| file.is_some_and(|file| is_test_path(&file.path))).collect();
+        Self { files, libraries, personal_terms: &[], paths, imports, is_test, library_paths }
     }
 
     pub fn with_personal_terms(self, personal_terms: &'a [String]) -> Self {
@@ -97,6 +99,10 @@ impl<'a> Project<'a> {
 
     pub fn module(&self, file: FileId) -> Option<&'a Module> {
         self.paths.modules[file as usize]
+    }
+
+    pub fn is_test(&self, file: FileId) -> bool {
+        self.is_test[file as usize]
     }
 
     pub fn language(&self, file: FileId) -> Language {

@@ -1,6 +1,6 @@
 //! Python's imports. No `sys.path` is known, so a module is sought from the nearest root outwards.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Paths, Resolved, ancestors, file_name, join, parent, shared_depth};
 use crate::ir::Import;
@@ -11,6 +11,10 @@ pub struct Resolver<'a> {
     libraries: &'a Libraries,
     /// For each top-level module or package, the folders that hold one of that name.
     roots: FxHashMap<&'a str, Vec<&'a str>>,
+    /// Every folder that holds a module or a folder of a name, packages too.
+    holders: FxHashSet<(&'a str, &'a str)>,
+    /// The `src` folder of each folder that has one.
+    sources: FxHashMap<&'a str, &'a str>,
     /// The name under which each project's folder is published.
     projects: FxHashMap<&'a str, String>,
 }
@@ -28,13 +32,26 @@ pub fn module_at(paths: &Paths, path: &str) -> Option<Resolved> {
 
 impl<'a> Resolver<'a> {
     pub fn new(paths: &'a Paths<'a>, libraries: &'a Libraries) -> Self {
-        let mut resolver = Self { paths, libraries, roots: FxHashMap::default(), projects: FxHashMap::default() };
+        let mut resolver = Self {
+            paths,
+            libraries,
+            roots: FxHashMap::default(),
+            holders: FxHashSet::default(),
+            sources: paths
+                .python_folders
+                .iter()
+                .filter(|folder| file_name(folder) == "src")
+                .map(|folder| (parent(folder), *folder))
+                .collect(),
+            projects: FxHashMap::default(),
+        };
         for file in paths.files {
             if let Some((folder, name)) = published_name(&file.path, file.code()) {
                 resolver.projects.entry(folder).or_insert(name);
             }
         }
         for path in paths.python_modules.iter().chain(&paths.python_folders) {
+            resolver.holders.insert((parent(path), file_name(path)));
             if !path.is_empty() && !resolver.is_package(parent(path)) {
                 resolver.roots.entry(file_name(path)).or_default().push(parent(path));
             }
@@ -58,12 +75,11 @@ impl<'a> Resolver<'a> {
         let top = dotted.split('.').next().unwrap_or(dotted);
         let is_described = self.libraries.describes(Language::Python, top);
         let fits = |root: &&str| self.fits(from, root, &relative, import, is_described);
-        let near = ancestors(from)
-            .flat_map(|folder| [folder.to_owned(), join(folder, "src")])
-            .find(|root| fits(&root.as_str()));
-        let root = near.or_else(|| self.distant_root(from, top, is_described, fits).map(str::to_owned));
+        let with_src = |folder| std::iter::once(folder).chain(self.sources.get(folder).copied());
+        let mut near = ancestors(from).flat_map(with_src).filter(|root| self.holders.contains(&(root, top)));
+        let root = near.find(fits).or_else(|| self.distant_root(from, top, is_described, fits));
         let local =
-            root.and_then(|root| module_at(self.paths, &join(&root, if import.binds_root { top } else { &relative })));
+            root.and_then(|root| module_at(self.paths, &join(root, if import.binds_root { top } else { &relative })));
         local.or_else(|| self.in_scanned_package(dotted, is_described)).unwrap_or_else(|| {
             Resolved::Library(
                 dotted.split('.').take(if import.binds_root { 1 } else { usize::MAX }).map(Box::from).collect(),
