@@ -14,7 +14,7 @@ use crate::git::CodeOwners;
 use crate::libraries::Libraries;
 use crate::registry::Registry;
 use crate::runtime::{analysis, drift, forensic};
-use crate::scan::fuzzed::{Analyser, Sources, suppression};
+use crate::scan::fuzzed::{Analyser, Sources, Version, suppression};
 use crate::scan::{Input, Notes, Options, assessed};
 use crate::source::secrets::{self, Syntax};
 use crate::source::{FileKind, SourceFile, decode, notebook};
@@ -148,10 +148,10 @@ fn analyse(sources: &Sources, options: &Options, declarations: Option<Declaratio
     let (tree, mut notes) = (Tree::on_disk(Path::new(".")), Notes::default());
     let input = Input { tree: &tree, config: &CONFIG, strict: false };
     let args = assessed::Args { no_declarations: true, ..assessed::Args::default() };
-    let mut assessed = assessed::load(&args, &input, &mut notes).unwrap();
+    let mut assessed = assessed::load(&args, &input).unwrap();
     assessed.declarations = declarations;
-    let analyser = Analyser { options, libraries: &LIBRARIES, shared: None };
-    Some(analyser.analyse(&input, sources, &assessed, &mut notes).ok()?.registry)
+    let version = Version { input, sources, assessed: &assessed, notes: &mut notes };
+    Some(Analyser { options, libraries: &LIBRARIES }.analyse(vec![version]).pop()?.ok()?.registry)
 }
 
 /// For what Stoa reads only from disk. The harness's script removes the folder.

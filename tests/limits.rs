@@ -31,6 +31,22 @@ fn long_runs_lose_nothing() {
 }
 
 #[test]
+fn a_long_run_of_comments_keeps_its_suppressions_and_its_strings() {
+    let run = "# \"\"\" stoa\n".repeat(8_000);
+    let text = format!("notes = '''\n{run}# '''\n");
+    let code = format!("{PYTHON}{text}{run}# stoa: ignore[SEC001] revoked\n{}a = Agent()\n", support::leak());
+    let registry = Project::new(&[("a.py", &code)]).scan(&["--no-git", "--no-html"]);
+    assert!(registry["degraded_files"].is_null());
+    assert_eq!(support::findings_of(&registry, "SEC001")[0]["suppressed"], true);
+}
+
+#[test]
+fn a_long_chain_of_branches_is_cut_short_and_reported() {
+    let arms = numbered(10_000, |n| format!("    elif x == {n}: y{n} = 1\n"));
+    assert_eq!(finds_the_agent(&[("a.py", &format!("{PYTHON}a = Agent()\ndef f(x):\n    if x: pass\n{arms}"))]), 1);
+}
+
+#[test]
 fn doubling_and_cyclic_values_end() {
     let doubling = "s = s + s\nl = l + l\nl = [l, l, {'a': l, 'b': l}]\n".repeat(200);
     let agent = "a = Agent(name=s, tools=l, handoffs=l, mcp_servers=l, model=l)\n";
@@ -85,7 +101,7 @@ fn an_effect_beyond_a_limit_leaves_the_agent_indeterminate_and_one_within_it_is_
     let entries: Shape = |count| format!("table = {{{}'last': run}}\n", numbered(count, |n| format!("'k{n}': len, ")));
     let subclasses: Shape = |count| {
         "class Base(abc.ABC):\n    @abc.abstractmethod\n    def go(self, x): ...\ndef pick() -> Base: return plugins.get()\n".to_owned()
-            + &numbered(count, |n| format!("class C{n}(Base):\n    def go(self, x): pass\n"))
+            + &numbered(count, |n| format!("class C{n}(Base):\n    def go(self, x): return 1\n"))
             + "class Last(Base):\n    def go(self, x): run(x)\n"
     };
     let ancestors: Shape = |count| {

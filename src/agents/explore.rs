@@ -14,7 +14,7 @@ use crate::resolve::FileId;
 use crate::vocabulary::Control;
 
 /// How many agents or tools one place may make inside tools. A tool that makes its own kind never stops.
-const MAX_REMADE: u32 = 64;
+const MAX_REMADE: u32 = 512;
 
 /// Enough for most files, so that the allocator hands each the same warm memory.
 const ARENA_BYTES: usize = 256 << 10;

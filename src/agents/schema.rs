@@ -64,7 +64,7 @@ impl<'a> Explorer<'a> {
         if kind == Some("mcp") {
             return self.gather_servers(whole, into);
         }
-        let origin = table.origin.filter(|origin| self.is_origin(*origin, name, id));
+        let origin = table.origin.copied().filter(|origin| self.is_origin(*origin, name, id));
         let mut names: Vec<&str> = name.into_iter().flat_map(Value::constants).collect();
         // A declaration may take its name from its function.
         if name.is_none()
@@ -78,7 +78,8 @@ impl<'a> Explorer<'a> {
             return self.gather_named(kind, table.site, Held { key: names.first().copied(), ..held }, into);
         }
         if names.is_empty() && held.key.is_none() {
-            let source = name.into_iter().chain(table.origin).find(|value| !value.is_unknown()).unwrap_or_default();
+            let source =
+                name.into_iter().chain(table.origin.copied()).find(|value| !value.is_unknown()).unwrap_or_default();
             return self.gather(source, held.inner(), into);
         }
         let symbol = self.machine.assigned_name(table.site).filter(|(_, is_whole)| *is_whole).map(|(name, _)| name);

@@ -122,7 +122,7 @@ impl<'a> Explorer<'a> {
                 || schema_class.is_some()
                 || function.is_some_and(|function| !function.is_unknown()),
             function: function.filter(|function| schema_class.is_none() && !function.is_unknown()),
-            origin: self.machine.object(id).origin,
+            origin: self.machine.object(id).origin.copied(),
             ready_made: rows.iter().copied().map(ReadyMade::of).collect(),
             ..ToolSpec::new(
                 name.or(class_name).or(is_ready_made.then_some(made.callee.last)).unwrap_or(""),

@@ -42,7 +42,7 @@ impl<'a> Machine<'a> {
         let rest = (!rest.is_unset()).then(|| &*self.arena.alloc(rest));
         Args {
             positional: self.arena.alloc_slice_copy(positional),
-            keywords: self.arena.alloc_slice_copy(keywords),
+            keywords: if keywords.is_empty() { &[] } else { self.arena.alloc_slice_copy(keywords) },
             rest,
         }
     }

@@ -297,6 +297,9 @@ impl<'a> Machine<'a> {
         while let Some(name) = names.get(next).copied() {
             next += 1;
             for (file, subclass) in self.subclasses(name) {
+                if !self.spend(0) {
+                    return (found, true);
+                }
                 if !self.may_implement(*file, subclass, method, in_tests) {
                     continue;
                 }
@@ -319,15 +322,13 @@ impl<'a> Machine<'a> {
 
     /// Whether a subclass is worth running its module for: other code can import it, and it has the
     /// method or has subclasses of its own.
-    fn may_implement(&mut self, file: FileId, subclass: &str, method: &str, in_tests: bool) -> bool {
+    fn may_implement(&self, file: FileId, subclass: &str, method: &str, in_tests: bool) -> bool {
         let is_notebook = self.project.file(file).kind == FileKind::Notebook;
         if (is_notebook && file != self.root) || (!in_tests && self.project.is_test(file)) {
             return false;
         }
         self.note_file(file);
-        let module = self.module(file);
-        self.spend(module.functions.len() / 256)
-            && (module.class_defines(subclass, method) || !self.subclasses(subclass).is_empty())
+        self.module(file).class_defines(subclass, method) || !self.subclasses(subclass).is_empty()
     }
 }
 

@@ -144,7 +144,7 @@ impl<'a> Machine<'a> {
         for item in self.loop_items(sequence) {
             self.note_item(
                 item.object()
-                    .and_then(|id| self.object(id).origin.filter(|_| self.object(id).is_list()))
+                    .and_then(|id| self.object(id).origin.copied().filter(|_| self.object(id).is_list()))
                     .unwrap_or(item),
             );
             let given = if name == "reduce" {

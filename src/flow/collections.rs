@@ -176,7 +176,8 @@ impl<'a> Machine<'a> {
             .map(|(key, value)| {
                 let pair =
                     self.list(vec![key.map_or(Value::carrying(table.flows), |key| Kind::Str(key).into()), value], site);
-                pair.objects().for_each(|id| self.object_mut(id).origin = Some(value));
+                let origin = &*self.arena.alloc(value);
+                pair.objects().for_each(|id| self.object_mut(id).origin = Some(origin));
                 pair
             })
             .collect()

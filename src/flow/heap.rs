@@ -64,7 +64,7 @@ pub struct Object<'a> {
     /// The call that made it, or that its class inherits.
     pub library: Option<LibraryUse<'a>>,
     /// What it was built from, item by item: the tool that a schema describes.
-    pub origin: Option<Value<'a>>,
+    pub origin: Option<&'a Value<'a>>,
     /// Counts the changes to it.
     pub version: u32,
     /// It may hold more than is known.

@@ -102,7 +102,7 @@ pub struct Machine<'a> {
     pub(super) trail: Vec<(u32, Value<'a>)>,
     pub(super) around: Surroundings<'a>,
     pub(super) chain: Option<&'a CallLink<'a>>,
-    pub(super) current_item: Option<Value<'a>>,
+    pub(super) current_item: Option<&'a Value<'a>>,
     pub path: Path<'a>,
     pub(super) entry: Entry,
     pub(super) epoch: u32,

@@ -95,12 +95,18 @@ impl<'a> Machine<'a> {
 
     /// Goes on from wherever the outcomes ended.
     pub(super) fn merge(&mut self, outcomes: &[Outcome<'a>]) {
+        let ways = outcomes.len() as u64;
         let outcomes = outcomes.iter().filter(|outcome| outcome.path.is_live());
         let mut slots: Few<u32> =
             outcomes.clone().flat_map(|outcome| &outcome.changes).map(|(slot, _)| *slot).collect();
         slots.sort_unstable();
         slots.dedup();
         for slot in slots {
+            // A long chain of branches that each assign their own variable costs the product of the two.
+            self.steps += ways / 16;
+            if self.is_exhausted() {
+                break;
+            }
             let old = self.frames[self.active.frame as usize].slots[slot as usize];
             let on = |outcome: &Outcome<'a>| {
                 let changed = outcome.changes.binary_search_by_key(&slot, |(slot, _)| *slot);
@@ -328,7 +334,7 @@ impl<'a> Machine<'a> {
     /// A table that is built while this item is at hand is taken to describe it.
     pub(super) fn note_item(&mut self, item: Value<'a>) {
         if matches!(item.kind, Kind::Object(_) | Kind::Function(_)) && item.flows.is_empty() {
-            self.current_item = Some(item);
+            self.current_item = Some(self.arena.alloc(item));
         }
     }
 

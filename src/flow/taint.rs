@@ -149,6 +149,9 @@ impl<'a> Machine<'a> {
 
     /// What a member of the value carries. A member of a secret or of a person's record is neither.
     pub(super) fn member_flows(&self, value: Value<'a>, name: &str) -> &'a [Flow<'a>] {
+        if value.flows.is_empty() {
+            return &[];
+        }
         let flows = self.filter_flows(value.flows, |flow| !flow.source.provenance.is_private());
         self.map_flows(Value::carrying(flows), |flow| flow.member(name)).flows
     }
@@ -165,13 +168,15 @@ impl<'a> Machine<'a> {
     }
 
     /// Flows merge by union. Of two from one source, the more harmful keeps its steps.
+    #[inline]
     pub(super) fn merge_flows(&self, one: &'a [Flow<'a>], other: &'a [Flow<'a>]) -> &'a [Flow<'a>] {
         if other.is_empty() || std::ptr::eq(one, other) {
             return one;
         }
-        if one.is_empty() {
-            return other;
-        }
+        if one.is_empty() { other } else { self.union_of(one, other) }
+    }
+
+    fn union_of(&self, one: &'a [Flow<'a>], other: &'a [Flow<'a>]) -> &'a [Flow<'a>] {
         let mut merged = Few::from_slice(one);
         for flow in other {
             match merged.iter_mut().find(|known| known.is_like(flow)) {

@@ -28,6 +28,8 @@ pub struct Module {
     pub named: Vec<(Span, Name)>,
     /// Each top-level class with the last name of each of its bases.
     pub subclasses: Vec<(Name, Name)>,
+    /// The body of each class, sorted by the class's name.
+    pub class_bodies: Vec<FunctionId>,
     /// The names that are called somewhere, as functions or as methods.
     pub called: FxHashSet<Name>,
     /// The fields and keys that are assigned outside a constructor.
@@ -52,9 +54,10 @@ impl Module {
 
     /// Whether the body of a class of this name gives it an attribute.
     pub fn class_defines(&self, class: &str, attribute: &str) -> bool {
-        let bodies = self.functions.iter().filter(|function| function.kind == FunctionKind::Body);
-        let mut own = bodies.filter(|body| body.class_name.as_deref() == Some(class));
-        own.any(|body| body.locals.iter().any(|local| *local.name == *attribute))
+        let name = |body: &FunctionId| self.function(*body).class_name.as_deref();
+        let from_first = &self.class_bodies[self.class_bodies.partition_point(|body| name(body) < Some(class))..];
+        let mut own = from_first.iter().take_while(|body| name(body) == Some(class));
+        own.any(|body| self.function(*body).locals.iter().any(|local| *local.name == *attribute))
     }
 
     pub fn var_name(&self, var: VarId) -> &str {

@@ -57,6 +57,8 @@ impl<'t> Builder<'t> {
         self.module.exports.dedup_by(|later, earlier| later.0 == earlier.0);
         self.module.statements.sort_unstable();
         self.module.named.sort_unstable();
+        let functions = &self.module.functions;
+        self.module.class_bodies.sort_by_key(|body| &functions[*body as usize].class_name);
         self.module.functions.shrink_to_fit();
         self.module.vars.shrink_to_fit();
         self.module
@@ -117,6 +119,7 @@ impl<'t> Builder<'t> {
         let id = self.open_function(None, FunctionKind::Body, span);
         self.function().class_name = Some(name.into());
         self.scope().is_class = true;
+        self.module.class_bodies.push(id);
         id
     }
 

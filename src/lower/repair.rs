@@ -16,15 +16,18 @@ const MAX_STATEMENTS_DROPPED: usize = 4;
 /// The Python grammar takes quadratic time over a run of comment lines.
 const MAX_COMMENT_RUN: usize = 40;
 
+/// A string, a comment, a bracket or a line end.
+static PYTHON_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"(?s-u)""".*?"""|'''.*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|#[^\n]*\n|[(\[{}\])\n]"#)
+});
+
 /// The tree, and the code that is not in it.
 pub fn parse(kind: FileKind, code: &str) -> (Tree, Vec<(Span, &'static str)>) {
     if let Some(tree) = mended_at_once(kind, code) {
         return (tree, Vec::new());
     }
     let mut input = Cow::Borrowed(code.as_bytes());
-    if kind.is_python() {
-        blank_comment_runs(code, &mut input);
-    }
+    let blanked = if kind.is_python() { blank_comment_runs(code, &mut input) } else { Vec::new() };
     let mut tree = Tree::parse(kind, &input);
     let mut lost = Vec::new();
     let mut attempt = |tree: &mut Tree, repair: &mut dyn FnMut(&mut [u8]) -> usize| {
@@ -65,6 +68,8 @@ pub fn parse(kind: FileKind, code: &str) -> (Tree, Vec<(Span, &'static str)>) {
         lost.push(Span { start: statement.start as u32, end: statement.end as u32 });
     }
     lost.extend(tree.errors.iter().filter(|error| holds_code(&tree, code, **error)));
+    tree.comments.extend(blanked);
+    tree.comments.sort();
     (tree, lost.into_iter().map(|span| (span, SYNTAX_ERROR)).collect())
 }
 
@@ -90,24 +95,35 @@ fn blank(bytes: &mut [u8]) {
     bytes.iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
 }
 
-fn blank_comment_runs(code: &str, input: &mut Cow<[u8]>) {
+/// Returns the comments that it blanked.
+fn blank_comment_runs(code: &str, input: &mut Cow<[u8]>) -> Vec<Span> {
+    let mut blanked = Vec::new();
     if memchr::memchr_iter(b'#', code.as_bytes()).nth(MAX_COMMENT_RUN).is_none() {
-        return;
+        return blanked;
     }
+    // A line that starts with `#` may lie in a string, so the comments are sought, once a run is met.
+    let mut comments = None;
     let (mut run, mut offset) = (0, 0);
     for line in code.split_inclusive('\n') {
         let text = line.trim_start();
         if text.starts_with('#') {
             run += 1;
-            // The line may be a suppression, or lie in a string that it closes.
-            if run > MAX_COMMENT_RUN && !["stoa:", "\"\"\"", "'''"].iter().any(|mark| text.contains(mark)) {
-                blank(&mut input.to_mut()[offset..offset + line.len()]);
-            }
         } else if !text.is_empty() {
             run = 0;
         }
         offset += line.len();
+        let start = offset - text.len();
+        if run > MAX_COMMENT_RUN && comments.get_or_insert_with(|| comment_starts(code)).binary_search(&start).is_ok() {
+            blank(&mut input.to_mut()[start..offset]);
+            blanked.push(Span::from(start..start + text.trim_end_matches('\n').len()));
+        }
     }
+    blanked
+}
+
+fn comment_starts(code: &str) -> Vec<usize> {
+    let comments = PYTHON_TOKEN.find_iter(code.as_bytes()).filter(|token| token.as_bytes().starts_with(b"#"));
+    comments.map(|comment| comment.start()).collect()
 }
 
 /// Fills the first group of each match.
@@ -147,14 +163,11 @@ fn mend_typescript(bytes: &mut [u8]) {
 fn mend_python(bytes: &mut [u8]) {
     static PARAMETERS: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?-u)\b(?:def|class|type)\s+\w+(\[(?:[^\[\]]|\[[^\[\]]*\])*\])"));
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?s-u)""".*?"""|'''.*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|#[^\n]*\n|[(\[{}\])\n]"#)
-    });
     static STARRED_INDEX: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\w\[(\*)[\[(]"));
     overwrite(bytes, &PARAMETERS, b' ');
     overwrite(bytes, &STARRED_INDEX, b' ');
     let (mut depth, mut breaks, mut comments) = (0usize, Vec::new(), Vec::new());
-    for token in TOKEN.find_iter(bytes) {
+    for token in PYTHON_TOKEN.find_iter(bytes) {
         match token.as_bytes() {
             b"(" | b"[" | b"{" => depth += 1,
             b")" | b"]" | b"}" => depth = depth.saturating_sub(1),

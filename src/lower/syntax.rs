@@ -8,6 +8,9 @@ use tree_sitter::{Allocator, Language, Parser};
 
 use crate::source::{FileKind, Span};
 
+const PIECE_BYTES: usize = 2_048;
+const MAX_REREADS: usize = 100;
+
 /// What the copy does with a kind of node.
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
@@ -17,16 +20,19 @@ enum Role {
     Token,
     /// Named, and never with children.
     Leaf,
+    /// Python's string. With no prefix it holds no code, and its text says all that its children would.
+    Quoted,
     Branch,
 }
 
 impl Role {
-    fn of(kind: &str, is_named: bool) -> Self {
+    fn of(kind: &str, is_named: bool, is_python: bool) -> Self {
         match kind {
             "comment" => Self::Comment,
             "line_continuation" | "(" | ")" | "{" | "}" | "[" | "]" | ";" | "." | ":" | "," => Self::Punctuation,
             _ if !is_named => Self::Token,
             "identifier" | "property_identifier" | "type_identifier" | "string_start" | "string_end" => Self::Leaf,
+            "string" if is_python => Self::Quoted,
             _ => Self::Branch,
         }
     }
@@ -39,14 +45,14 @@ struct Grammar {
 }
 
 impl Grammar {
-    fn new(language: Language) -> Self {
+    fn new(language: Language, is_python: bool) -> Self {
         static FAST_ALLOCATOR: Once = Once::new();
         let allocator = Allocator { malloc: mi_malloc, calloc: mi_calloc, realloc: mi_realloc, free: mi_free };
         // SAFETY: no parser is made before a grammar, so tree-sitter has allocated nothing, and other threads wait here.
         FAST_ALLOCATOR.call_once(|| unsafe { tree_sitter::set_allocator(Some(allocator)) });
         let kind = |id| {
             let name = language.node_kind_for_id(id).unwrap_or("");
-            (name.to_owned(), Role::of(name, language.node_kind_is_named(id)))
+            (name.to_owned(), Role::of(name, language.node_kind_is_named(id), is_python))
         };
         let field = |id| language.field_name_for_id(id).unwrap_or("").to_owned();
         let kinds = (0..language.node_kind_count() as u16).map(kind).collect();
@@ -55,10 +61,11 @@ impl Grammar {
     }
 
     fn of(kind: FileKind) -> &'static Self {
-        static PYTHON: LazyLock<Grammar> = LazyLock::new(|| Grammar::new(tree_sitter_python::LANGUAGE.into()));
+        static PYTHON: LazyLock<Grammar> = LazyLock::new(|| Grammar::new(tree_sitter_python::LANGUAGE.into(), true));
         static TYPESCRIPT: LazyLock<Grammar> =
-            LazyLock::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()));
-        static TSX: LazyLock<Grammar> = LazyLock::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TSX.into()));
+            LazyLock::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), false));
+        static TSX: LazyLock<Grammar> =
+            LazyLock::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TSX.into(), false));
         match kind {
             FileKind::Python | FileKind::Notebook => &PYTHON,
             FileKind::TypeScript => &TYPESCRIPT,
@@ -89,12 +96,19 @@ impl Tree {
         thread_local!(static PARSER: RefCell<Parser> = RefCell::new(Parser::new()));
         let grammar = Grammar::of(kind);
         let mut tree = Self { grammar, entries: Vec::new(), comments: Vec::new(), errors: Vec::new() };
+        // The parser is given the text in pieces, so that one which reads it again and again can be stopped.
+        let mut allowance = code.len() * MAX_REREADS + (1 << 20);
+        let mut read = |offset: usize, _| {
+            let piece = &code[offset.min(code.len())..(offset + PIECE_BYTES).min(code.len())];
+            allowance = allowance.saturating_sub(piece.len());
+            if allowance == 0 { &[][..] } else { piece }
+        };
         let parsed = PARSER.with_borrow_mut(|parser| {
             parser.set_language(&grammar.language).ok()?;
-            parser.parse(code, None)
+            parser.parse_with_options(&mut read, None, None)
         });
-        match parsed {
-            Some(parsed) => tree.copy(&parsed),
+        match parsed.filter(|_| allowance > 0) {
+            Some(parsed) => tree.copy(&parsed, code),
             None => {
                 let span = Span { start: 0, end: code.len() as u32 };
                 tree.entries.push(Entry { kind: "ERROR", span, end: 1, field: 0, is_named: true });
@@ -104,7 +118,7 @@ impl Tree {
         tree
     }
 
-    fn copy(&mut self, parsed: &tree_sitter::Tree) {
+    fn copy(&mut self, parsed: &tree_sitter::Tree, code: &[u8]) {
         let has_errors = parsed.root_node().has_error();
         self.entries.reserve(parsed.root_node().descendant_count());
         let mut cursor = parsed.walk();
@@ -121,11 +135,12 @@ impl Tree {
             match role {
                 Role::Comment => self.comments.push(span()),
                 Role::Punctuation => {}
-                Role::Token | Role::Leaf | Role::Branch => {
+                Role::Token | Role::Leaf | Role::Quoted | Role::Branch => {
                     let (field, index) = (cursor.field_id().map_or(0, |id| id.get()), self.entries.len());
-                    let is_named = role != Role::Token;
-                    self.entries.push(Entry { kind, span: span(), end: index as u32 + 1, field, is_named });
-                    if role == Role::Branch && cursor.goto_first_child() {
+                    let (span, is_named) = (span(), role != Role::Token);
+                    self.entries.push(Entry { kind, span, end: index as u32 + 1, field, is_named });
+                    let is_plain = || !has_errors && matches!(code.get(span.start as usize), Some(b'"' | b'\''));
+                    if (role == Role::Branch || (role == Role::Quoted && !is_plain())) && cursor.goto_first_child() {
                         open.push(index);
                         continue;
                     }

@@ -17,7 +17,11 @@ mod target;
 
 #[cfg(fuzzing)]
 pub mod fuzzed {
-    pub use super::{analysis::Analyser, findings::suppression, sources::Sources};
+    pub use super::{
+        analysis::{Analyser, Version},
+        findings::suppression,
+        sources::Sources,
+    };
 }
 
 use std::collections::BTreeMap;

@@ -17,7 +17,7 @@ def files(*patterns):
 
 def strings(*patterns):
     for path in files(*patterns):
-        for raw, plain in re.findall(r"""'\\?.'|//[^\n]*|r#"(.*?)"#|"((?:[^"\\]|\\.)*)\"""", path.read_text(), re.S):
+        for raw, plain in re.findall(r"""'\\?.'|//[^\n]*|r#"(.*?)"#|"((?:[^"\\]|\\.)*)\"""", path.read_text(), re.DOTALL):
             yield raw or plain.replace("\\n", "\n").replace('\\"', '"').replace("\\\\", "\\")
 
 
@@ -108,4 +108,4 @@ if __name__ == "__main__":
     for index, seed in enumerate(seeds()):
         (work / "corpus" / f"seed-{index}").write_bytes(seed if isinstance(seed, bytes) else seed.encode())
     words = sorted({word.encode() for word in [*strings(*sources), *EDGES] if 0 < len(word.encode()) <= 48})
-    (work / "dictionary").write_text("".join('"%s"\n' % "".join(f"\\x{byte:02x}" for byte in word) for word in words))
+    (work / "dictionary").write_text("".join('"{}"\n'.format("".join(f"\\x{byte:02x}" for byte in word)) for word in words))

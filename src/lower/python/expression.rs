@@ -156,6 +156,9 @@ impl<'t> Python<'t> {
         let (mut parts, mut pending) = (Vec::new(), String::new());
         for literal in literals {
             let prefix = literal.first().map_or("", Node::text);
+            if literal.first().is_none() {
+                text::unescape(unquoted(literal.text()), &mut pending);
+            }
             for piece in literal.children() {
                 match piece.kind() {
                     "string_content" if prefix.contains(['r', 'R']) => pending.push_str(piece.text()),
@@ -248,4 +251,9 @@ fn lift_spread(mut expr: Expr) -> Expr {
         };
         is_nested = true;
     }
+}
+
+fn unquoted(literal: &str) -> &str {
+    let quotes = if literal.starts_with("\"\"\"") || literal.starts_with("'''") { 3 } else { 1 };
+    literal.get(quotes..literal.len().saturating_sub(quotes)).unwrap_or("")
 }
