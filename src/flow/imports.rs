@@ -233,7 +233,7 @@ impl<'a> Machine<'a> {
         {
             return found;
         }
-        let root = self.library_path(language, if language == Language::Python { "builtins" } else { "globalThis" });
+        let root = self.library_root(language, if language == Language::Python { "builtins" } else { "globalThis" });
         Kind::Library(self.extend(root, name), None).into()
     }
 

@@ -87,13 +87,16 @@ impl<'a> Machine<'a> {
     }
 
     fn library_steps(&mut self, language: Language, mut steps: impl Iterator<Item = &'a str>) -> &'a LibraryPath<'a> {
-        let name = steps.next().unwrap_or("");
+        let root = self.library_root(language, steps.next().unwrap_or(""));
+        steps.fold(root, |path, step| self.extend(path, step))
+    }
+
+    pub(super) fn library_root(&mut self, language: Language, name: &'a str) -> &'a LibraryPath<'a> {
         let (arena, libraries) = (self.arena, self.project.libraries);
-        let root = *self.roots.entry((language, name)).or_insert_with(|| {
+        self.roots.entry((language, name)).or_insert_with(|| {
             let digest = FxBuildHasher.hash_one((language, name));
             LibraryPath::new(name, name, digest, language == Language::Python, &libraries.start(language, name), arena)
-        });
-        steps.fold(root, |path, step| self.extend(path, step))
+        })
     }
 
     /// The path that an import, or a described library's own file, stands for. It is asked for at each use of a name.

@@ -1,6 +1,7 @@
 //! What the two lowerings share: functions, scopes, imports and the bound on nesting.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::syntax::Node;
 use crate::ir::{
@@ -124,7 +125,9 @@ impl<'t> Builder<'t> {
     }
 
     pub fn close_function(&mut self, body: Block) {
-        self.function().body = body;
+        let function = self.function();
+        function.body = body;
+        function.locals.shrink_to_fit();
         self.label = self.scope().outer_label;
         self.close_scope();
     }
@@ -302,6 +305,17 @@ impl<'t> Builder<'t> {
     pub fn repeat(&self, start: usize, each: Option<(Target, Expr)>, condition: Option<Expr>, body: Block) -> Stmt {
         Stmt::Loop(Box::new(Loop { each, condition, body, assigns: self.assigned[start..].to_vec() }))
     }
+}
+
+/// Most lists in the IR have one item or two, and `collect` makes room for four at least.
+pub fn fitted<T>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let items: SmallVec<[T; 8]> = items.into_iter().collect();
+    if items.spilled() {
+        return items.into_vec();
+    }
+    let mut list = Vec::with_capacity(items.len());
+    list.extend(items);
+    list
 }
 
 pub fn assign(span: Span, target: Target, value: Expr) -> Expr {

@@ -1,15 +1,12 @@
 //! A syntax tree copied into one array, which is far cheaper to walk than tree-sitter's own.
 
-use std::cell::RefCell;
-use std::sync::{LazyLock, Once};
+use std::sync::LazyLock;
 
-use libmimalloc_sys::{mi_calloc, mi_free, mi_malloc, mi_realloc};
-use tree_sitter::{Allocator, Language, Parser};
+use tree_sitter::Language;
 
+use super::dense;
+use super::parsed::{Parsed, share_allocator};
 use crate::source::{FileKind, Span};
-
-const PIECE_BYTES: usize = 2_048;
-const MAX_REREADS: usize = 100;
 
 /// What the copy does with a kind of node.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,10 +43,7 @@ struct Grammar {
 
 impl Grammar {
     fn new(language: Language, is_python: bool) -> Self {
-        static FAST_ALLOCATOR: Once = Once::new();
-        let allocator = Allocator { malloc: mi_malloc, calloc: mi_calloc, realloc: mi_realloc, free: mi_free };
-        // SAFETY: no parser is made before a grammar, so tree-sitter has allocated nothing, and other threads wait here.
-        FAST_ALLOCATOR.call_once(|| unsafe { tree_sitter::set_allocator(Some(allocator)) });
+        share_allocator();
         let kind = |id| {
             let name = language.node_kind_for_id(id).unwrap_or("");
             (name.to_owned(), Role::of(name, language.node_kind_is_named(id), is_python))
@@ -61,7 +55,8 @@ impl Grammar {
     }
 
     fn of(kind: FileKind) -> &'static Self {
-        static PYTHON: LazyLock<Grammar> = LazyLock::new(|| Grammar::new(tree_sitter_python::LANGUAGE.into(), true));
+        static PYTHON: LazyLock<Grammar> =
+            LazyLock::new(|| Grammar::new(dense::unpacked(tree_sitter_python::LANGUAGE.into()), true));
         static TYPESCRIPT: LazyLock<Grammar> =
             LazyLock::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), false));
         static TSX: LazyLock<Grammar> =
@@ -93,22 +88,10 @@ pub struct Tree {
 
 impl Tree {
     pub fn parse(kind: FileKind, code: &[u8]) -> Self {
-        thread_local!(static PARSER: RefCell<Parser> = RefCell::new(Parser::new()));
         let grammar = Grammar::of(kind);
         let mut tree = Self { grammar, entries: Vec::new(), comments: Vec::new(), errors: Vec::new() };
-        // The parser is given the text in pieces, so that one which reads it again and again can be stopped.
-        let mut allowance = code.len() * MAX_REREADS + (1 << 20);
-        let mut read = |offset: usize, _| {
-            let piece = &code[offset.min(code.len())..(offset + PIECE_BYTES).min(code.len())];
-            allowance = allowance.saturating_sub(piece.len());
-            if allowance == 0 { &[][..] } else { piece }
-        };
-        let parsed = PARSER.with_borrow_mut(|parser| {
-            parser.set_language(&grammar.language).ok()?;
-            parser.parse_with_options(&mut read, None, None)
-        });
-        match parsed.filter(|_| allowance > 0) {
-            Some(parsed) => tree.copy(&parsed, code),
+        match Parsed::new(&grammar.language, code) {
+            Some(parsed) => tree.copy(parsed.root(), code),
             None => {
                 let span = Span { start: 0, end: code.len() as u32 };
                 tree.entries.push(Entry { kind: "ERROR", span, end: 1, field: 0, is_named: true });
@@ -118,11 +101,12 @@ impl Tree {
         tree
     }
 
-    fn copy(&mut self, parsed: &tree_sitter::Tree, code: &[u8]) {
-        let has_errors = parsed.root_node().has_error();
-        self.entries.reserve(parsed.root_node().descendant_count());
-        let mut cursor = parsed.walk();
-        let mut open: Vec<usize> = Vec::new();
+    fn copy(&mut self, root: tree_sitter::Node, code: &[u8]) {
+        let has_errors = root.has_error();
+        self.entries.reserve(root.descendant_count());
+        let mut cursor = root.walk();
+        // Each open entry, and how many of its children are to come. Asking the cursor for one more costs a search.
+        let mut open: Vec<(usize, u32)> = Vec::new();
         loop {
             let node = cursor.node();
             let span = || Span { start: node.start_byte() as u32, end: node.end_byte() as u32 };
@@ -140,15 +124,22 @@ impl Tree {
                     let (span, is_named) = (span(), role != Role::Token);
                     self.entries.push(Entry { kind, span, end: index as u32 + 1, field, is_named });
                     let is_plain = || !has_errors && matches!(code.get(span.start as usize), Some(b'"' | b'\''));
-                    if (role == Role::Branch || (role == Role::Quoted && !is_plain())) && cursor.goto_first_child() {
-                        open.push(index);
+                    let is_entered = role == Role::Branch || (role == Role::Quoted && !is_plain());
+                    let children = if is_entered { node.child_count() } else { 0 };
+                    if children > 0 && cursor.goto_first_child() {
+                        open.push((index, children));
                         continue;
                     }
                 }
             }
-            while !cursor.goto_next_sibling() {
-                let Some(parent) = open.pop() else { return };
-                self.entries[parent].end = self.entries.len() as u32;
+            loop {
+                let Some((parent, children)) = open.last_mut() else { return };
+                *children -= 1;
+                if *children > 0 && cursor.goto_next_sibling() {
+                    break;
+                }
+                self.entries[*parent].end = self.entries.len() as u32;
+                open.pop();
                 cursor.goto_parent();
             }
         }

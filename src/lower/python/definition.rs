@@ -46,6 +46,7 @@ impl<'t> Python<'t> {
         let mut takes_receiver =
             matches!(kind, FunctionKind::Method | FunctionKind::ClassMethod | FunctionKind::Getter);
         let mut plain = ParamKind::Positional;
+        self.builder.function().params.reserve_exact(declared.len().saturating_sub(usize::from(takes_receiver)));
         for (param, (annotation, default)) in declared.into_iter().zip(outer) {
             let pattern =
                 param.field("name").or(param.first().filter(|_| param.kind() == "typed_parameter")).unwrap_or(param);

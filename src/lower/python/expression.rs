@@ -2,7 +2,7 @@
 
 use super::Python;
 use crate::ir::{Call, Clause, Comprehension, Expr, ExprKind, FunctionKind};
-use crate::lower::builder::{assign, not, operation, string, template, typed};
+use crate::lower::builder::{assign, fitted, not, operation, string, template, typed};
 use crate::lower::syntax::Node;
 use crate::lower::text;
 
@@ -17,7 +17,7 @@ impl<'t> Python<'t> {
     }
 
     fn each(&mut self, nodes: impl IntoIterator<Item = Node<'t>>) -> Vec<Expr> {
-        nodes.into_iter().map(|node| lift_spread(self.expr(node))).collect()
+        fitted(nodes.into_iter().map(|node| lift_spread(self.expr(node))))
     }
 
     pub(super) fn expr(&mut self, node: Node<'t>) -> Expr {
@@ -50,7 +50,7 @@ impl<'t> Python<'t> {
             }
             "list" | "tuple" | "set" | "expression_list" | "pattern_list" => ExprKind::List(self.each(node.children())),
             "list_splat" | "parenthesized_list_splat" => ExprKind::Spread(self.boxed(node.first(), node)),
-            "dictionary" => ExprKind::Object(node.children().map(|entry| self.entry(entry)).collect()),
+            "dictionary" => ExprKind::Object(fitted(node.children().map(|entry| self.entry(entry)))),
             "list_comprehension" | "set_comprehension" | "generator_expression" | "dictionary_comprehension" => {
                 self.comprehension(node)
             }
@@ -134,6 +134,9 @@ impl<'t> Python<'t> {
                     .find(|argument| argument.kind() == "keyword_argument" && argument.field_text("name") == "name");
                 self.builder.label =
                     named.map(|named| named.field_text("value").trim_matches(['"', '\''])).or(outer_label);
+                let keywords = list.children().filter(|argument| argument.kind() == "keyword_argument").count();
+                call.keywords.reserve_exact(keywords);
+                call.args.reserve_exact(list.children().count() - keywords);
                 for argument in list.children() {
                     match argument.kind() {
                         "keyword_argument" => {
@@ -152,6 +155,9 @@ impl<'t> Python<'t> {
     }
 
     fn string(&mut self, node: Node<'t>) -> Expr {
+        if node.first().is_none() && !node.text().contains('\\') {
+            return string(node.span(), unquoted(node.text()));
+        }
         let literals: Vec<Node> = if node.kind() == "string" { vec![node] } else { node.children().collect() };
         let (mut parts, mut pending) = (Vec::new(), String::new());
         for literal in literals {

@@ -22,7 +22,7 @@ pub fn lower(root: Node) -> Module {
 
 impl<'t> Python<'t> {
     fn block(&mut self, node: Option<Node<'t>>) -> Block {
-        let mut block = Block::new();
+        let mut block = Block::with_capacity(node.map_or(0, |node| node.children().count()));
         for statement in node.into_iter().flat_map(Node::children) {
             if self.builder.descend(statement) {
                 self.statement(statement, &mut block);
@@ -95,7 +95,7 @@ impl<'t> Python<'t> {
     }
 
     fn branches(&mut self, node: Node<'t>) -> Stmt {
-        let (mut arms, mut otherwise) = (Vec::new(), Block::new());
+        let (mut arms, mut otherwise) = (Vec::with_capacity(1), Block::new());
         for clause in std::iter::once(node).chain(node.fields("alternative")) {
             match clause.field("condition") {
                 Some(condition) => {
@@ -124,7 +124,7 @@ impl<'t> Python<'t> {
 
     fn attempt(&mut self, node: Node<'t>) -> Stmt {
         let mut body = self.block(node.field("body"));
-        let (mut handlers, mut finally) = (Vec::new(), Block::new());
+        let (mut handlers, mut finally) = (Vec::with_capacity(1), Block::new());
         for clause in node.children() {
             match clause.kind() {
                 "except_clause" => {

@@ -41,6 +41,7 @@ impl<'t> TypeScript<'t> {
             self.builder.function().receiver = Some(self.builder.declare("this"));
         }
         let mut body = Block::new();
+        self.builder.function().params.reserve_exact(declared.len());
         for (param, annotation) in declared.into_iter().zip(annotations) {
             let param = self.param(param, annotation, &mut body);
             self.builder.function().params.push(param);

@@ -3,7 +3,7 @@
 use super::TypeScript;
 use super::pattern::{Binding, property_name};
 use crate::ir::{Call, Expr, ExprKind, FunctionKind};
-use crate::lower::builder::{assign, not, operation, string, template, typed};
+use crate::lower::builder::{assign, fitted, not, operation, string, template, typed};
 use crate::lower::syntax::Node;
 use crate::lower::text;
 
@@ -18,7 +18,7 @@ impl<'t> TypeScript<'t> {
     }
 
     fn each(&mut self, nodes: impl IntoIterator<Item = Node<'t>>) -> Vec<Expr> {
-        nodes.into_iter().map(|node| self.expr(node)).collect()
+        fitted(nodes.into_iter().map(|node| self.expr(node)))
     }
 
     pub(super) fn expr(&mut self, node: Node<'t>) -> Expr {
@@ -88,7 +88,7 @@ impl<'t> TypeScript<'t> {
                 keywords: Vec::new(),
             })),
             "array" => ExprKind::List(self.each(node.children())),
-            "object" => ExprKind::Object(node.children().map(|entry| self.entry(entry)).collect()),
+            "object" => ExprKind::Object(fitted(node.children().map(|entry| self.entry(entry)))),
             "spread_element" => ExprKind::Spread(self.boxed(node.first(), node)),
             "arrow_function" | "function_expression" | "generator_function" => {
                 return self.function(node, node.field("name").map(Node::text), FunctionKind::Plain);
@@ -128,7 +128,7 @@ impl<'t> TypeScript<'t> {
             }
             "yield_expression" => ExprKind::Yield(self.boxed(node.first(), node)),
             "jsx_opening_element" | "jsx_self_closing_element" => {
-                ExprKind::Object(node.fields("attribute").map(|attribute| self.jsx_attribute(attribute)).collect())
+                ExprKind::Object(fitted(node.fields("attribute").map(|attribute| self.jsx_attribute(attribute))))
             }
             "jsx_closing_element" => ExprKind::None,
             _ => ExprKind::Opaque(self.each(node.children())),

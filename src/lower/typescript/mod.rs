@@ -5,7 +5,7 @@ mod expression;
 mod modules;
 mod pattern;
 
-use super::builder::{Builder, assign, operation, typed};
+use super::builder::{Builder, assign, fitted, operation, typed};
 use super::syntax::Node;
 use crate::ir::{Block, Expr, ExprKind, Handler, Module, Stmt, Target};
 use pattern::Binding;
@@ -32,8 +32,7 @@ impl<'t> TypeScript<'t> {
                 self.builder.ascend();
             }
         }
-        hoisted.extend(rest);
-        hoisted
+        fitted(hoisted.into_iter().chain(rest))
     }
 
     /// A block or a single statement, in a scope of its own.
@@ -102,7 +101,7 @@ impl<'t> TypeScript<'t> {
     }
 
     fn branches(&mut self, node: Node<'t>) -> Stmt {
-        let mut arms = Vec::new();
+        let mut arms = Vec::with_capacity(1);
         let mut next = Some(node);
         while let Some(clause) = next.filter(|clause| clause.kind() == "if_statement") {
             if !arms.is_empty() {
