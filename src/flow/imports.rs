@@ -3,7 +3,7 @@
 use super::heap::{FrameId, ObjectId};
 use super::machine::Machine;
 use super::value::{Kind, LocalModule, Site, Value};
-use crate::ir::{ImportId, TOP_LEVEL, Var, VarId};
+use crate::ir::{ImportId, TOP_LEVEL, VarId};
 use crate::libraries::Language;
 use crate::resolve::{FileId, Resolved};
 
@@ -59,10 +59,11 @@ impl<'a> Machine<'a> {
     /// A module that is imported and never named is there for what its code registers.
     pub(super) fn import_for_effect(&mut self, id: ImportId, var: Option<VarId>) {
         let (file, module) = (self.active.file, self.module(self.active.file));
-        let is_used = var.is_some_and(|var| matches!(module.vars[var as usize], Var::Local { function, slot } if module.function(function).locals[slot as usize].is_used));
+        if var.is_some_and(|var| module.is_used(var)) {
+            return;
+        }
         let Resolved::Local { file: target, folder } = self.project.import(file, id) else { return };
         let target = match (&module.imports[id as usize].member, folder) {
-            _ if is_used => None,
             (None, _) => *target,
             (Some(member), Some(folder)) => self
                 .submodule(folder, member)

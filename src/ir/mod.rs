@@ -60,6 +60,10 @@ impl Module {
         own.any(|body| self.function(*body).locals.iter().any(|local| *local.name == *attribute))
     }
 
+    pub fn is_used(&self, var: VarId) -> bool {
+        matches!(self.vars[var as usize], Var::Local { function, slot } if self.function(function).locals[slot as usize].is_used)
+    }
+
     pub fn var_name(&self, var: VarId) -> &str {
         match &self.vars[var as usize] {
             Var::Global(name) => name,

@@ -54,6 +54,10 @@ impl<'t> Builder<'t> {
 
     pub fn finish(mut self, body: Block) -> Module {
         self.close_function(body);
+        // Many files run this top level, and an import whose name is used does nothing where it stands.
+        let mut body = std::mem::take(&mut self.module.functions[0].body);
+        body.retain(|statement| !matches!(statement, Stmt::Import(_, Some(var)) if self.module.is_used(*var)));
+        self.module.functions[0].body = body;
         self.module.exports.sort();
         self.module.exports.dedup_by(|later, earlier| later.0 == earlier.0);
         self.module.statements.sort_unstable();

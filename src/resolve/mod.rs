@@ -167,11 +167,16 @@ impl<'a> Paths<'a> {
 }
 
 pub fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    &path[..last_slash(path).unwrap_or(0)]
 }
 
 pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    &path[last_slash(path).map_or(0, |at| at + 1)..]
+}
+
+/// Names are short, and `rfind` costs more to start than to finish.
+fn last_slash(path: &str) -> Option<usize> {
+    path.bytes().rposition(|byte| byte == b'/')
 }
 
 /// The folders above a path, nearest first, ending with the scanned folder.
@@ -181,6 +186,11 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 
 /// A path from a folder, with `.` and `..` resolved. One that leaves the scanned folder keeps its `..`.
 pub fn join(folder: &str, relative: &str) -> String {
+    let is_plain =
+        |path: &str| path.as_bytes().split(|byte| *byte == b'/').all(|part| !matches!(part, b"" | b"." | b".."));
+    if is_plain(folder) && is_plain(relative) {
+        return [folder, "/", relative].concat();
+    }
     let mut joined = String::with_capacity(folder.len() + 1 + relative.len());
     for part in folder.split('/').chain(relative.split('/')) {
         match part {

@@ -56,7 +56,7 @@ pub fn find(text: Text) -> (Vec<Suppression>, Vec<String>) {
     let (mut found, mut warnings) = (Vec::new(), Vec::new());
     let code = text.file.code();
     let (mut opening_line, mut count) = (0, 0);
-    for (at, _) in code.match_indices(MARK) {
+    for at in memchr::memmem::find_iter(code.as_bytes(), MARK) {
         let Some(directive) = code[at + MARK.len()..].trim_start_matches(' ').strip_prefix("ignore") else { continue };
         let Some(comment) = comment_around(text, at) else { continue };
         let start = code.len() - directive.len();

@@ -116,27 +116,36 @@ const PUBLISHED: &[&str] = &["Eby8vdM02xNOcqF", "C2y6yDjf5/R+ob0"];
 
 struct Markers {
     searcher: AhoCorasick,
-    /// By pattern. The one after the last is the header of a private key.
-    formats: Vec<&'static Format>,
+    /// By pattern. The header of a private key has none.
+    formats: Vec<Option<&'static Format>>,
 }
 
-static MARKERS: LazyLock<Markers> = LazyLock::new(|| {
-    let (mut markers, formats): (Vec<&str>, _) =
-        FORMATS.iter().flat_map(|format| format.markers.iter().map(move |marker| (*marker, format))).unzip();
-    markers.push(KEY_HEADER_END);
-    let searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(markers);
-    Markers { searcher: searcher.expect("the markers are few and short"), formats }
+/// Markers of two letters are sought apart: with one of them, the search for the rest takes twice as long.
+static MARKERS: LazyLock<[Markers; 2]> = LazyLock::new(|| {
+    [true, false].map(|is_short| {
+        let of_formats =
+            FORMATS.iter().flat_map(|format| format.markers.iter().map(move |marker| (*marker, Some(format))));
+        let (markers, formats): (Vec<&str>, _) =
+            of_formats.chain([(KEY_HEADER_END, None)]).filter(|(marker, _)| (marker.len() < 3) == is_short).unzip();
+        let searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(markers);
+        Markers { searcher: searcher.expect("the markers are few and short"), formats }
+    })
 });
 
 /// In order, and without overlaps.
 pub fn find(text: &str) -> Vec<Secret> {
+    let mut hits = Vec::new();
+    for Markers { searcher, formats } in &*MARKERS {
+        hits.extend(searcher.find_iter(text).map(|hit| (hit.range(), formats[hit.pattern().as_usize()])));
+    }
+    hits.sort_by_key(|(marker, _)| marker.start);
     let mut found: Vec<Secret> = Vec::new();
-    for hit in MARKERS.searcher.find_iter(text) {
+    for (marker, format) in hits {
         let taken = found.last().map_or(0, |last| last.value.end);
-        if hit.start() >= taken {
-            let secret = match MARKERS.formats.get(hit.pattern().as_usize()) {
-                Some(format) => token(text, hit.range(), format),
-                None => private_key(text, hit.range()),
+        if marker.start >= taken {
+            let secret = match format {
+                Some(format) => token(text, marker, format),
+                None => private_key(text, marker),
             };
             found.extend(secret.filter(|secret| secret.value.start >= taken));
         }
