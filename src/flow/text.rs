@@ -10,6 +10,8 @@ pub const HOLE: char = '\u{1}';
 const UNKNOWN_TEXT: &str = "\u{1}";
 /// Longer text keeps its beginning.
 const MAX_TEXT: usize = 8_000;
+/// Room for most text, so that building it does not move it.
+const USUAL_TEXT: usize = 256;
 const MAX_SPELLINGS: usize = 8;
 
 impl<'a> Machine<'a> {
@@ -68,7 +70,7 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn concat(&mut self, parts: &[Value<'a>]) -> Value<'a> {
-        let (mut texts, mut flows) = (vec![String::new()], &[][..]);
+        let (mut texts, mut flows) = (Few::from_iter([String::with_capacity(USUAL_TEXT)]), &[][..]);
         for (index, part) in parts.iter().enumerate() {
             let carried = self.carried(*part);
             if !carried.is_empty() {
@@ -103,7 +105,7 @@ impl<'a> Machine<'a> {
             }
         }
         self.steps += texts.iter().map(|text| text.len() as u64 / 128).sum::<u64>();
-        let texts: Vec<Value> = texts.iter().map(|text| Kind::Str(self.arena.alloc_str(text)).into()).collect();
+        let texts: Few<Value> = texts.iter().map(|text| Kind::Str(self.arena.alloc_str(text)).into()).collect();
         Value { flows, ..self.join_all(texts) }
     }
 

@@ -7,7 +7,8 @@ use rustc_hash::FxHashSet;
 
 use crate::source::Span;
 
-pub type Name = Box<str>;
+/// A short name is held in place, which spares the evaluator a cache miss.
+pub type Name = compact_str::CompactString;
 pub type FunctionId = u32;
 pub type ImportId = u32;
 pub type VarId = u32;
