@@ -36,7 +36,7 @@ struct Forwarding<'a> {
 fn forwarding<'a>(project: &'a Project<'a>, file: FileId, name: &str) -> Option<Forwarding<'a>> {
     let module = project.module(file)?;
     let local = module.export(name).map(|slot| &module.function(TOP_LEVEL).locals[slot as usize]);
-    let imports = local.map_or(&module.star_imports, |local| &local.imports).iter();
+    let imports = local.map_or(&module.star_imports[..], |local| &local.imports).iter();
     Some(Forwarding {
         library_path: project.library_path(file),
         is_named: local.is_some(),

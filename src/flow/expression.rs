@@ -67,7 +67,8 @@ impl<'a> Machine<'a> {
             }
             ExprKind::Chain(operator, operands) => self.chain_of(*operator, operands, site),
             ExprKind::Conditional(parts) => self.conditional(parts),
-            ExprKind::Assign(target, value) => {
+            ExprKind::Assign(sides) => {
+                let (target, value) = &**sides;
                 let value = self.eval(value);
                 self.assign(target, value, Some(expr.span));
                 value

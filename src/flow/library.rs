@@ -12,6 +12,9 @@ use crate::libraries::{CALL, CallRow, LibraryFile, SourceKind};
 impl<'a> Machine<'a> {
     /// The rows that apply to a call.
     pub fn rows(&mut self, call: LibraryUse<'a>) -> Vec<(&'a LibraryFile, &'a CallRow)> {
+        if !call.callee.has_rows() {
+            return Vec::new();
+        }
         call.callee.calls().filter(|(_, row)| !row.property && self.applies(call, &row.when, &row.unless)).collect()
     }
 

@@ -161,8 +161,8 @@ fn model_hosts(project: &Project) -> Option<Regex> {
 
 fn names_own_tools(module: &Module) -> bool {
     let is_decorated = |statement: &crate::ir::Stmt| match statement {
-        crate::ir::Stmt::Expr(crate::ir::Expr { kind: ExprKind::Assign(_, value), .. }) => {
-            matches!(&value.kind, ExprKind::Decorated(decorators, _) if decorators.iter().filter_map(|decorator| decorator.last_name(module)).any(Scope::is_tool_maker))
+        crate::ir::Stmt::Expr(crate::ir::Expr { kind: ExprKind::Assign(sides), .. }) => {
+            matches!(&sides.1.kind, ExprKind::Decorated(decorators, _) if decorators.iter().filter_map(|decorator| decorator.last_name(module)).any(Scope::is_tool_maker))
         }
         _ => false,
     };

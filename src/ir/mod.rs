@@ -4,6 +4,7 @@
 mod visit;
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use crate::source::Span;
 
@@ -87,7 +88,7 @@ pub enum Var {
 pub struct Local {
     pub name: Name,
     /// The imports that bind it. They are followed on first use.
-    pub imports: Vec<ImportId>,
+    pub imports: SmallVec<[ImportId; 2]>,
     /// An inner function assigns it, so its first value may not last.
     pub is_volatile: bool,
     pub is_used: bool,
@@ -258,7 +259,7 @@ pub enum ExprKind {
     Compare(Comparison, Box<[Expr; 2]>),
     /// The condition and the two results.
     Conditional(Box<[Expr; 3]>),
-    Assign(Box<Target>, Box<Expr>),
+    Assign(Box<(Target, Expr)>),
     Comprehension(Box<Comprehension>),
     Import(ImportId),
     Yield(Box<Expr>),
@@ -296,7 +297,7 @@ pub enum Comparison {
 #[derive(Debug)]
 pub struct Call {
     pub callee: Expr,
-    pub args: Vec<Expr>,
+    pub args: SmallVec<[Expr; 1]>,
     /// A keyword of `None` spreads the value.
     pub keywords: Vec<(Option<Name>, Expr)>,
 }

@@ -74,8 +74,9 @@ impl Expr {
             ExprKind::Compare(_, sides) => all(&mut sides.iter()),
             ExprKind::Conditional(parts) => all(&mut parts.iter()),
             ExprKind::Typed(parts) => parts[0].walk(visit),
-            ExprKind::Assign(target, value) => {
-                if let Target::Attr(base, _) | Target::Index(base, _) = &**target {
+            ExprKind::Assign(sides) => {
+                let (target, value) = &**sides;
+                if let Target::Attr(base, _) | Target::Index(base, _) = target {
                     base.walk(visit);
                 }
                 value.walk(visit);

@@ -323,7 +323,7 @@ pub fn fitted<T>(items: impl IntoIterator<Item = T>) -> Vec<T> {
 }
 
 pub fn assign(span: Span, target: Target, value: Expr) -> Expr {
-    Expr::new(span, ExprKind::Assign(Box::new(target), Box::new(value)))
+    Expr::new(span, ExprKind::Assign(Box::new((target, value))))
 }
 
 pub fn not(span: Span, operand: Expr) -> Expr {

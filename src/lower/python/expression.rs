@@ -124,8 +124,11 @@ impl<'t> Python<'t> {
         if name == "super" {
             return Expr::new(node.span(), ExprKind::Super);
         }
-        let mut call =
-            Call { callee: self.optional(node.field("function"), node), args: Vec::new(), keywords: Vec::new() };
+        let mut call = Call {
+            callee: self.optional(node.field("function"), node),
+            args: Default::default(),
+            keywords: Vec::new(),
+        };
         let outer_label = self.builder.label;
         match node.field("arguments") {
             Some(list) if list.kind() == "argument_list" => {
@@ -148,7 +151,7 @@ impl<'t> Python<'t> {
                     }
                 }
             }
-            generator => call.args = self.each(generator),
+            generator => call.args = self.each(generator).into(),
         }
         self.builder.label = outer_label;
         self.builder.call(node.span(), name, call)

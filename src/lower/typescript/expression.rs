@@ -84,7 +84,7 @@ impl<'t> TypeScript<'t> {
             // A pattern's methods only read, whatever they are called.
             "regex" => ExprKind::Call(Box::new(Call {
                 callee: self.builder.read("RegExp", span),
-                args: vec![string(span, node.field_text("pattern"))],
+                args: smallvec::smallvec![string(span, node.field_text("pattern"))],
                 keywords: Vec::new(),
             })),
             "array" => ExprKind::List(self.each(node.children())),
@@ -207,7 +207,7 @@ impl<'t> TypeScript<'t> {
             }
             list => self.each(list.into_iter().flat_map(Node::children)),
         };
-        let call = Call { callee: self.optional(callee, node), args, keywords: Vec::new() };
+        let call = Call { callee: self.optional(callee, node), args: args.into(), keywords: Vec::new() };
         let call = self.builder.call(span, name, call);
         if is_negated { not(span, call) } else { call }
     }

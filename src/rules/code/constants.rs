@@ -109,7 +109,7 @@ impl<'a> Constants<'a> {
 
     fn note(&mut self, expr: &'a Expr) {
         match &expr.kind {
-            ExprKind::Assign(target, value) => self.give(target, Some(value)),
+            ExprKind::Assign(sides) => self.give(&sides.0, Some(&sides.1)),
             ExprKind::Comprehension(comprehension) => {
                 for clause in &comprehension.clauses {
                     if let Clause::For(target, items) = clause {
@@ -155,11 +155,10 @@ impl<'a> Constants<'a> {
                 Decided::ByProgram
             }
             // Any key selects a constant from a table of constants.
-            ExprKind::Attr(inner, _)
-            | ExprKind::Index(inner, _)
-            | ExprKind::Slice(inner)
-            | ExprKind::Spread(inner)
-            | ExprKind::Assign(_, inner) => self.within(inner, depth),
+            ExprKind::Attr(inner, _) | ExprKind::Index(inner, _) | ExprKind::Slice(inner) | ExprKind::Spread(inner) => {
+                self.within(inner, depth)
+            }
+            ExprKind::Assign(sides) => self.within(&sides.1, depth),
             // Whatever multiplies a string or a list is a number.
             ExprKind::Chain(Operator::Multiply, parts)
                 if matches!(parts[0].kind, ExprKind::Str(_) | ExprKind::List(_)) =>

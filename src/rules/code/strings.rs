@@ -117,8 +117,8 @@ impl<'a> Reader<'a> {
                 }
                 call.keywords.iter().for_each(|(name, value)| self.name(value, name.as_deref().unwrap_or("")));
             }
-            ExprKind::Assign(target, value) => match &**target {
-                Target::Var(var) => {
+            ExprKind::Assign(sides) => match &**sides {
+                (Target::Var(var), value) => {
                     self.name(value, self.module.var_name(*var));
                     let Some(slot) = slot(self.module, *var) else { return };
                     match self.opening(untyped(value)) {
@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
                         None => self.held.remove(&slot),
                     };
                 }
-                Target::Attr(_, name) => self.name(value, name),
+                (Target::Attr(_, name), value) => self.name(value, name),
                 _ => {}
             },
             _ => {}
