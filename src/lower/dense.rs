@@ -81,6 +81,8 @@ mod tests {
 
     #[test]
     fn every_state_accepts_the_same_symbols_and_leads_to_the_same_states() {
+        // Another test may otherwise change the allocator while this one holds an iterator.
+        crate::lower::parsed::share_allocator();
         let packed = Language::from(tree_sitter_python::LANGUAGE);
         let dense = unpacked(packed.clone());
         assert_ne!(dense, packed, "the grammar has a new ABI, so `Layout` needs checking");
