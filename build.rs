@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 fn main() -> std::io::Result<()> {
     let mut files = Vec::new();
     for folder in ["python", "typescript", "services"] {
-        let folder = Path::new("src/libraries").join(folder);
+        let folder = Path::new("src/analysis/libraries").join(folder);
         println!("cargo::rerun-if-changed={}", folder.display());
         for entry in folder.read_dir()? {
             files.push(entry?.path().to_string_lossy().replace('\\', "/"));

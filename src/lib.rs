@@ -2,38 +2,19 @@
 //!
 //! The command line is the interface; this library exists to serve it.
 
-mod agents;
+mod analysis;
 mod assess;
+mod base;
 mod cli;
-mod compare;
-mod config;
-mod declared;
 mod diff;
-mod disk;
-mod error;
-mod facts;
-mod flow;
-#[cfg(fuzzing)]
-pub mod fuzz;
-#[cfg(test)]
-mod generated;
-mod git;
-mod ir;
-mod libraries;
-mod lower;
-mod manifests;
-mod mantis;
-mod pages;
-mod registry;
-mod render;
-mod resolve;
+mod discover;
+mod input;
+mod model;
+mod report;
 mod rules;
-mod runtime;
 mod scan;
-mod source;
-mod terraform;
-mod tree;
-mod vocabulary;
-mod wording;
+mod syntax;
 
+#[cfg(fuzzing)]
+pub use cli::fuzz;
 pub use cli::run;

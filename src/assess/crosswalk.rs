@@ -7,10 +7,10 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::{File, OWASP_AGENTIC, OWASP_LLM, version_text};
-use crate::disk::parse_toml;
-use crate::error::Result;
-use crate::registry::Finding;
-use crate::registry::assessment::{CrosswalkVersion, FindingCrosswalk};
+use crate::base::disk::parse_toml;
+use crate::base::error::Result;
+use crate::model::registry::Finding;
+use crate::model::registry::assessment::{CrosswalkVersion, FindingCrosswalk};
 
 /// A scan shows what was observed; it cannot show that nothing is wrong.
 const OVERCLAIMS: &[&str] = &["compliant", "protected", "secure", "safe"];

@@ -1,10 +1,11 @@
-//! Exposure scores, the crosswalk to frameworks, and the assurance packet.
+//! What is added to a registry: exposure scores, the crosswalk, runtime evidence and review verdicts.
 //!
-//! Scoring never reads the crosswalk.
+//! Invariant: it reads a registry and never the scanned code, and scoring never reads the crosswalk.
 
 mod crosswalk;
 mod frameworks;
-pub mod packet;
+pub mod mantis;
+pub mod runtime;
 mod score;
 mod taxonomy;
 
@@ -13,9 +14,9 @@ pub use frameworks::{ARTICLES, OWASP_AGENTIC, OWASP_LLM, class_name};
 pub use score::{exposure, itemise, score, summarise};
 pub use taxonomy::Taxonomy;
 
-use crate::error::{Error, Result};
-use crate::source::line_at;
-use crate::wording::correction;
+use crate::base::error::{Error, Result};
+use crate::base::source::line_at;
+use crate::base::wording::correction;
 
 /// A user's taxonomy or crosswalk, while it is being checked.
 struct File<'a> {

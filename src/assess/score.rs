@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::taxonomy::{Definition, Taxonomy, UNCLASSIFIED};
-use crate::registry::assessment::{
+use crate::model::registry::assessment::{
     Assessability, Dimension, DimensionAssessment, DimensionCrosswalk, DimensionRollup, DimensionSummary, Exposure,
     FindingCrosswalk, Weights,
 };
-use crate::registry::{Agent, Extra, Finding, Registry};
+use crate::model::registry::{Agent, Extra, Finding, Registry};
 
 const PROVIDER: &str = "provider:";
 

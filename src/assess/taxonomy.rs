@@ -8,10 +8,10 @@ use strum::VariantNames;
 use toml::Spanned;
 
 use super::File;
-use crate::disk::parse_toml;
-use crate::error::{Error, Result};
-use crate::registry::assessment::{Assessability, TaxonomyVersion, Weights};
-use crate::vocabulary::{Capability, Confidence, Control, Severity};
+use crate::base::disk::parse_toml;
+use crate::base::error::{Error, Result};
+use crate::base::vocabulary::{Capability, Confidence, Control, Severity};
+use crate::model::registry::assessment::{Assessability, TaxonomyVersion, Weights};
 
 /// Takes the findings that a taxonomy maps nowhere.
 pub const UNCLASSIFIED: &str = "unclassified";

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use super::diff::{Base, Comparison, compare, root_of};
 use super::show::find_agent;
 use super::{Outcome, say};
+use crate::base::error::{Error, Result};
+use crate::base::source::Redacted;
 use crate::diff::approvals::{self, Approval, Approvals};
 use crate::diff::{ChangeKind, Diff, Direction, Roster, evidence};
-use crate::error::{Error, Result};
-use crate::git::Git;
-use crate::registry::{Agent, Registry};
-use crate::render::style::{PLAIN, Table, counted, printable};
+use crate::input::git::Git;
+use crate::model::registry::{Agent, Registry};
+use crate::report::style::{PLAIN, Table, counted, printable};
 use crate::scan;
-use crate::source::Redacted;
 
 const EXAMPLES: &str = "Examples:\n  \
     stoa approve --base origin/main --all --agent desk --reason \"Refunds are in scope\"\n  \

@@ -3,8 +3,8 @@
 use clap_complete::Shell;
 
 use super::Outcome;
-use crate::disk;
-use crate::error::Result;
+use crate::base::disk;
+use crate::base::error::Result;
 
 const EXAMPLES: &str = "Examples:\n  stoa completions bash > ~/.local/share/bash-completion/completions/stoa\n  \
     stoa completions fish > ~/.config/fish/completions/stoa.fish";

@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use super::{Outcome, RegistrySource, say, warn};
-use crate::diff::{self, approvals::Approvals};
-use crate::error::{Error, Result};
-use crate::pages::dashboard::{self, Repository, history};
-use crate::registry::Registry;
-use crate::render::style::{counted, printable};
-use crate::{disk, scan};
+use crate::base::disk;
+use crate::base::error::{Error, Result};
+use crate::diff;
+use crate::diff::approvals::Approvals;
+use crate::model::registry::Registry;
+use crate::report::pages::dashboard::{self, Repository, history};
+use crate::report::style::{counted, printable};
+use crate::scan;
 
 pub const FILE_NAME: &str = "stoa-dashboard.html";
 
@@ -78,7 +80,7 @@ pub fn run(mut args: Args) -> Result<Outcome> {
 fn baselines(paths: &[PathBuf], registries: &[Registry]) -> Result<Vec<Option<Registry>>> {
     let mut baselines = vec![None; registries.len()];
     for path in paths {
-        let baseline = disk::read_registry(path)?;
+        let baseline = crate::model::registry::read_registry(path)?;
         let name = &baseline.repository.name;
         let is_for = |at: &usize| {
             baselines[*at].is_none() && (registries.len() == 1 || registries[*at].repository.name == *name)

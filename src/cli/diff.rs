@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use super::drift::{self, Compared};
 use super::registry_source::scan_aside;
 use super::{Outcome, Outputs, warn};
+use crate::base::disk;
+use crate::base::error::Result;
 use crate::diff::approvals::Approvals;
 use crate::diff::{self, Diff};
-use crate::error::Result;
-use crate::registry::Registry;
-use crate::render::verdict::Verdict;
-use crate::render::{self, markdown};
-use crate::{disk, scan};
+use crate::model::registry::Registry;
+use crate::report::verdict::Verdict;
+use crate::report::{self, markdown};
+use crate::scan;
 
 const EXAMPLES: &str = "Examples:\n  stoa diff --base-ref origin/main --fail-on-drift high\n  stoa diff base.json head.json --md comment.md";
 
@@ -72,14 +73,14 @@ pub fn compare(base: Option<Base>, head: &Path, options: &scan::Options, approva
     let base = match base {
         Some(Base::Ref(reference)) if !is_registry => {
             let scan = scan(head, Some(reference))?;
-            let diff = scan.baseline.as_ref().map(|base| diff::of_scan(base, &scan, approvals)).transpose()?;
+            let diff = scan.baseline.as_ref().map(|base| scan.diff(base, approvals)).transpose()?;
             return Ok(Comparison { head: scan.registry, diff });
         }
         Some(Base::Ref(reference)) => scan(Path::new("."), Some(reference))?.baseline.map(|base| base.registry),
-        Some(Base::Registry(path)) => Some(disk::read_registry(path)?),
+        Some(Base::Registry(path)) => Some(crate::model::registry::read_registry(path)?),
         None => None,
     };
-    let head = if is_registry { disk::read_registry(head)? } else { scan(head, None)?.registry };
+    let head = if is_registry { crate::model::registry::read_registry(head)? } else { scan(head, None)?.registry };
     if let Some(base) = base.as_ref().filter(|base| base.tool.version != head.tool.version) {
         let (from, to) = (&base.tool.version, &head.tool.version);
         warn(format!(
@@ -110,10 +111,10 @@ pub fn run(args: Args) -> Result<Outcome> {
     let text = match args.summary {
         true => format!(
             "{}\n{}",
-            render::diff::headline(diff),
+            report::diff::headline(diff),
             if verdict.has_failed() { verdict.render() } else { String::new() }
         ),
-        false => render::diff::render(diff, true, args.verbose) + &outputs.receipt() + &verdict.render(),
+        false => report::diff::render(diff, true, args.verbose) + &outputs.receipt() + &verdict.render(),
     };
     outputs.say(&format!("{}\n", text.trim_end()))?;
     Ok(Outcome::of(&verdict))

@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::config::Threshold;
+use crate::base::error::{Error, Result};
+use crate::base::wording::correction;
 use crate::diff::approvals::Approvals;
 use crate::diff::{Diff, Direction};
-use crate::error::{Error, Result};
-use crate::registry::Registry;
-use crate::registry::assessment::Exposure;
-use crate::render::style::counted;
-use crate::render::verdict::Verdict;
-use crate::wording::correction;
+use crate::input::config::Threshold;
+use crate::model::registry::Registry;
+use crate::model::registry::assessment::Exposure;
+use crate::report::style::counted;
+use crate::report::verdict::Verdict;
 
 /// The flags that `stoa approve` needs too, to see the same agents.
 const CARRIED_FLAGS: [&str; 7] =

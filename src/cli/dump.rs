@@ -3,10 +3,13 @@
 use std::path::PathBuf;
 
 use super::Outcome;
-use crate::error::{Error, Result};
-use crate::source::secrets::{self, Syntax};
-use crate::source::{FileKind, Redacted, SourceFile, notebook, remember};
-use crate::{disk, lower, scan, tree};
+use crate::base::disk;
+use crate::base::error::{Error, Result};
+use crate::base::source::secrets::{self, Syntax};
+use crate::base::source::{FileKind, Redacted, SourceFile, notebook, remember};
+use crate::input::tree;
+use crate::scan;
+use crate::syntax::lower;
 
 /// Print the form that a source file is lowered to
 #[derive(Debug, clap::Args)]

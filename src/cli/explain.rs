@@ -1,9 +1,9 @@
 //! `stoa explain` and `stoa rules`
 
 use super::{Outcome, say};
-use crate::config::unknown_rule;
-use crate::error::{Error, Result};
-use crate::{render, rules};
+use crate::base::error::{Error, Result};
+use crate::input::config::unknown_rule;
+use crate::{report, rules};
 
 /// Describe a rule: what it reports, why, and how to mend it
 #[derive(Debug, clap::Args)]
@@ -16,11 +16,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Outcome> {
     let unknown = || Error::Usage(unknown_rule(&args.rule, rules::all().map(|rule| rule.id)));
-    say(&render::rule::explain(rules::find(&args.rule).ok_or_else(unknown)?))?;
+    say(&report::rule::explain(rules::find(&args.rule).ok_or_else(unknown)?))?;
     Ok(Outcome::Passed)
 }
 
 pub fn list() -> Result<Outcome> {
-    say(&render::rule::table())?;
+    say(&report::rule::table())?;
     Ok(Outcome::Passed)
 }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::{Outcome, RegistrySource, export_assurance, export_cyclonedx};
-use crate::disk;
-use crate::error::Result;
+use crate::base::disk;
+use crate::base::error::Result;
 
 /// Write an assurance packet or a bill of materials
 #[derive(Debug, clap::Args)]

@@ -1,9 +1,9 @@
 //! `stoa export --assurance`
 
-use crate::assess::packet::Packet;
-use crate::disk;
-use crate::error::Result;
-use crate::registry::Registry;
+use crate::base::disk;
+use crate::base::error::Result;
+use crate::model::registry::Registry;
+use crate::report::packet::Packet;
 
 /// The flags of this export alone; `export.rs` has the registry, `--out` and `--config`.
 #[derive(Debug, clap::Args)]

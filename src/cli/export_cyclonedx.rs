@@ -1,9 +1,9 @@
 //! `stoa export --cyclonedx`
 
-use crate::disk;
-use crate::error::Result;
-use crate::pages::cyclonedx;
-use crate::registry::Registry;
+use crate::base::disk;
+use crate::base::error::Result;
+use crate::model::registry::Registry;
+use crate::report::pages::cyclonedx;
 
 /// The bill of materials' text.
 pub fn run(registry: &Registry) -> Result<String> {

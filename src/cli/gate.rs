@@ -1,12 +1,12 @@
 //! The flags that make findings fail a build.
 
-use crate::config::Threshold;
-use crate::registry::Finding;
-use crate::render::style::counted;
-use crate::render::verdict::Verdict;
+use crate::base::wording::some_of;
+use crate::input::config::Threshold;
+use crate::model::registry::Finding;
+use crate::report::style::counted;
+use crate::report::verdict::Verdict;
 use crate::rules::can_fail_build;
 use crate::scan::Scan;
-use crate::wording::some_of;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Gate")]

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::show::find_agent;
 use super::{Outcome, RegistrySource};
-use crate::disk;
-use crate::error::Result;
-use crate::pages::graph::{self, Atlas, svg};
+use crate::base::disk;
+use crate::base::error::Result;
+use crate::report::pages::graph::{self, Atlas, svg};
 
 /// Draw agents, their tools and what those touch
 #[derive(Debug, clap::Args)]

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use super::{Outcome, RegistrySource, say, warn};
-use crate::declared::{Binding, Declarations, stub};
-use crate::error::{Error, Result};
-use crate::registry::Agent;
-use crate::registry::assessment::DECLARATIONS_FILE;
-use crate::render::style::{counted, printable};
-use crate::source::is_test_path;
-use crate::{disk, scan};
+use crate::base::disk;
+use crate::base::error::{Error, Result};
+use crate::base::paths::is_test_path;
+use crate::input::declared::{Binding, Declarations, stub};
+use crate::model::registry::Agent;
+use crate::model::registry::assessment::DECLARATIONS_FILE;
+use crate::report::style::{counted, printable};
+use crate::scan;
 
 /// Write stoa-declared.toml, with a stub for each agent
 #[derive(Debug, clap::Args)]
@@ -97,7 +98,7 @@ fn agents(registry: Option<PathBuf>) -> Result<Vec<Agent>> {
     let scanned = scan::run(Path::new("."), &options)?.registry;
     let at_hand = Path::new("stoa-registry.json");
     if scanned.agents.is_empty() && at_hand.is_file() {
-        return Ok(disk::read_registry(at_hand)?.agents);
+        return Ok(crate::model::registry::read_registry(at_hand)?.agents);
     }
     scanned.warnings.iter().for_each(warn);
     Ok(scanned.agents)

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{Outcome, say, warn};
-use crate::error::{Error, Result};
-use crate::{config, disk, git};
+use crate::base::disk;
+use crate::base::error::{Error, Result};
+use crate::input::{config, git};
 
 const WORKFLOW: &str = ".github/workflows/stoa.yml";
 

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::{Outcome, say};
-use crate::config::{FILE_NAME, RuntimeDimensions, RuntimeDrift};
-use crate::disk;
-use crate::error::{Error, Result};
+use crate::base::disk;
+use crate::base::error::{Error, Result};
+use crate::input::config::{FILE_NAME, RuntimeDimensions, RuntimeDrift};
 
 const COLLECTOR_FILE: &str = "stoa-otel-collector.yaml";
 

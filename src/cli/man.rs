@@ -6,9 +6,9 @@ use clap::Command;
 use clap_mangen::Man;
 
 use super::{Outcome, say};
-use crate::disk;
-use crate::error::{Error, Result};
-use crate::render::style::printable;
+use crate::base::disk;
+use crate::base::error::{Error, Result};
+use crate::report::style::printable;
 
 /// Print the man page, or write one for each command
 #[derive(Debug, clap::Args)]

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use super::{Outcome, say, warn};
-use crate::error::Result;
-use crate::mantis::{self, Snapshot, Workspace};
-use crate::render::style::{ERROR, GOOD, counted, printable};
+use crate::assess::mantis::{self, Snapshot, Workspace};
+use crate::base::error::Result;
+use crate::base::vocabulary::Severity;
+use crate::report::style::{ERROR, GOOD, counted, printable};
 use crate::scan;
-use crate::vocabulary::Severity;
 
 /// Hand findings to a Mantis review, and check its workspace
 ///

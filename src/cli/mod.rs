@@ -1,4 +1,6 @@
-//! The command line. Each command is a file with its `Args`, whose doc comment is its help, and a `run`.
+//! Arguments, files and exit codes. Each command is a file with its `Args`, whose doc comment is its help, and a `run`.
+//!
+//! Invariant: only this folder decides where output goes and how the process ends.
 
 mod approve;
 mod completions;
@@ -10,6 +12,8 @@ mod explain;
 mod export;
 mod export_assurance;
 mod export_cyclonedx;
+#[cfg(fuzzing)]
+pub mod fuzz;
 mod gate;
 mod graph;
 mod init_declarations;
@@ -32,10 +36,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 use outputs::Outputs;
 use registry_source::RegistrySource;
 
-use crate::error::{Error, Result};
-use crate::render::style::{ERROR, WARNING, printable};
-use crate::render::verdict::Verdict;
-use crate::source::Redacted;
+use crate::base::error::{Error, Result};
+use crate::base::source::Redacted;
+use crate::report::style::{ERROR, WARNING, printable};
+use crate::report::verdict::Verdict;
 
 const AFTER_HELP: &str = "Example:\n  stoa scan .\n\n\
     Exit codes: 0 passed, 1 a gate failed, 2 bad arguments or configuration, 3 could not run.";
@@ -139,8 +143,8 @@ pub fn run() -> ExitCode {
 /// Prints text that may hold styles to standard output, in colour only on a terminal.
 fn say(text: &str) -> Result<()> {
     match anstream::AutoStream::choice(&std::io::stdout()) {
-        anstream::ColorChoice::Never => crate::disk::print(anstream::adapter::strip_str(text).to_string()),
-        _ => crate::disk::print(text),
+        anstream::ColorChoice::Never => crate::base::disk::print(anstream::adapter::strip_str(text).to_string()),
+        _ => crate::base::disk::print(text),
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::disk;
-use crate::error::Result;
-use crate::render::style::printable;
+use crate::base::disk;
+use crate::base::error::Result;
+use crate::report::style::printable;
 
 #[derive(Default)]
 pub struct Outputs {

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::error::Result;
-use crate::registry::Registry;
-use crate::wording::some_of;
-use crate::{disk, scan};
+use crate::base::error::Result;
+use crate::base::wording::some_of;
+use crate::model::registry::Registry;
+use crate::scan;
 
 #[derive(Debug, Default, clap::Args)]
 #[group(skip)]
@@ -29,7 +29,7 @@ impl RegistrySource {
     pub fn load(&self) -> Result<Registry> {
         let path = self.registry.as_deref().unwrap_or(Path::new("."));
         if !path.is_dir() {
-            return disk::read_registry(path);
+            return crate::model::registry::read_registry(path);
         }
         let options = scan::Options { config: self.config.clone(), no_git: self.no_git, ..Default::default() };
         Ok(scan_aside(path, &options)?.registry)

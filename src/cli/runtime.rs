@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 
 use super::{Outcome, say, warn};
 use crate::assess::Crosswalk;
-use crate::error::{Error, Result};
-use crate::registry::Registry;
-use crate::render::runtime as render;
-use crate::runtime::analysis::{self, Analysis};
-use crate::runtime::drift::{self, Baseline, Class};
-use crate::runtime::forensic;
-use crate::{disk, rules, runtime, scan};
+use crate::assess::runtime;
+use crate::assess::runtime::analysis::{self, Analysis};
+use crate::assess::runtime::drift::{self, Baseline, Class};
+use crate::assess::runtime::forensic;
+use crate::base::disk;
+use crate::base::error::{Error, Result};
+use crate::model::registry::Registry;
+use crate::report::runtime as render;
+use crate::{rules, scan};
 
 const BASELINE: &str = ".stoa/baseline.json";
 
@@ -136,7 +138,7 @@ impl Traces {
 }
 
 fn open(registry: Option<&PathBuf>) -> Result<Option<Registry>> {
-    registry.map(|path| disk::read_registry(path)).transpose()
+    registry.map(|path| crate::model::registry::read_registry(path)).transpose()
 }
 
 /// Writes a document, and then the report unless the document went to standard output.
@@ -158,7 +160,7 @@ pub fn run(args: Args) -> Result<Outcome> {
             }
         }
         Command::Map { traces, registry } => {
-            say(&render::unmatched(&traces.analyze(Some(&disk::read_registry(&registry)?))?))?;
+            say(&render::unmatched(&traces.analyze(Some(&crate::model::registry::read_registry(&registry)?))?))?;
         }
         Command::Merge { traces, registry, out, in_place, config } => {
             merge(&traces, &registry, if in_place { &registry } else { &out }, config.as_deref())?;
@@ -205,7 +207,7 @@ fn merge(traces: &Traces, path: &Path, out: &Path, config: Option<&Path>) -> Res
     let rules: Vec<&str> = rules::all().map(|rule| rule.id).collect();
     let custom = config.crosswalk.path.as_ref();
     let custom = custom.map(|path| Crosswalk::parse(&path.display().to_string(), &disk::read_text(path)?, &rules));
-    let mut registry = disk::read_registry(path)?;
+    let mut registry = crate::model::registry::read_registry(path)?;
     let analysis = traces.analyze(Some(&registry))?;
     runtime::merge(&mut registry, &analysis, &config, custom.transpose()?.as_ref().unwrap_or(Crosswalk::built_in()));
     deliver(&registry, out, &(render::analysis(&analysis, Some(&registry)) + &render::findings(&registry)))

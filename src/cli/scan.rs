@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use super::drift::{self, Compared};
 use super::{Outcome, Outputs, gate, scan_pages, warn, warn_of};
-use crate::error::{Error, Result};
-use crate::render::terminal::Report;
-use crate::render::{self, github, markdown, sarif};
-use crate::{diff, disk, scan};
+use crate::base::disk;
+use crate::base::error::{Error, Result};
+use crate::report::terminal::Report;
+use crate::report::{self, github, markdown, sarif};
+use crate::scan;
 
 pub const REGISTRY_FILE: &str = "stoa-registry.json";
 const EXAMPLES: &str = "Examples:\n  stoa scan .\n  stoa scan . --fail-on critical --sarif stoa.sarif\n  \
@@ -61,7 +62,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Outcome> {
     let scan = scan::run(&args.path, &args.scan_options()?)?;
     let mut verdict = args.gate.judge(&scan);
-    let compare = |base| diff::of_scan(base, &scan, &args.drift.load_approvals(&scan.root)?);
+    let compare = |base| scan.diff(base, &args.drift.load_approvals(&scan.root)?);
     let diff = scan.baseline.as_ref().map(compare).transpose()?;
     if let Some((diff, base)) = diff.as_ref().zip(scan.baseline.as_ref()) {
         args.drift.judge(diff, &scan.registry, &Compared { base: &base.reference, head: &args.path }, &mut verdict)?;
@@ -79,7 +80,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     outputs.write(args.diff_md.as_deref(), comment)?;
 
     let report = Report { scan: &scan, failing: &verdict.failing, verbose: args.verbose };
-    let drift = diff.as_ref().map(|diff| render::diff::render(diff, args.gate.base.is_none(), args.verbose));
+    let drift = diff.as_ref().map(|diff| report::diff::render(diff, args.gate.base.is_none(), args.verbose));
     let mut text = match args.quiet {
         true => report.failures() + &drift.filter(|_| verdict.approve_command.is_some()).unwrap_or_default(),
         false => report.render() + &drift.unwrap_or_default(),

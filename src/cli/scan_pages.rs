@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use super::{dashboard, warn};
+use crate::base::disk;
+use crate::base::error::Result;
 use crate::diff::Diff;
-use crate::disk;
-use crate::error::Result;
-use crate::pages::dashboard::{Repository, history};
-use crate::pages::{self, report};
+use crate::report::pages::dashboard::{Repository, history};
+use crate::report::pages::{self, report};
 use crate::scan::Scan;
 
 #[derive(Debug, Default, clap::Args)]

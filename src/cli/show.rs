@@ -4,10 +4,11 @@ use std::path::Path;
 
 use super::scan::REGISTRY_FILE;
 use super::{Outcome, RegistrySource, say, say_aside};
-use crate::error::{Error, Result};
-use crate::registry::{Agent, Registry};
-use crate::render::{self, style::DIM};
-use crate::vocabulary::nearest;
+use crate::base::error::{Error, Result};
+use crate::base::vocabulary::nearest;
+use crate::model::registry::{Agent, Registry};
+use crate::report;
+use crate::report::style::DIM;
 
 const SOURCE_HELP: &str = "A registry, or a folder to scan [default: stoa-registry.json if it exists, else scan here]";
 
@@ -29,7 +30,7 @@ pub fn run(mut args: Args) -> Result<Outcome> {
         args.source.registry = Some(REGISTRY_FILE.into());
     }
     let registry = args.source.load()?;
-    say(&render::agent::render(&registry, find_agent(&registry, &args.agent)?))?;
+    say(&report::agent::render(&registry, find_agent(&registry, &args.agent)?))?;
     Ok(Outcome::Passed)
 }
 

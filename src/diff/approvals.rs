@@ -10,11 +10,11 @@ use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 use super::document::ChangeKind;
 use super::evidence;
 use super::roster::{Handle, Roster};
-use crate::disk;
-use crate::error::{Error, Result};
-use crate::registry::Agent;
-use crate::source::Redacted;
-use crate::tree::Tree;
+use crate::base::disk;
+use crate::base::error::{Error, Result};
+use crate::base::source::Redacted;
+use crate::input::tree::Tree;
+use crate::model::registry::Agent;
 
 pub const DEFAULT_PATH: &str = ".stoa/approvals.toml";
 const HEADER: &str = "# Changes to agents that a person has accepted, written by `stoa approve`.\n\
@@ -213,5 +213,5 @@ fn fill(table: &mut Table, approval: &Approval) {
 
 #[test]
 fn the_schema_is_current() {
-    crate::generated::check_schema::<File>("stoa-approvals.schema.json");
+    crate::model::generated::check_schema::<File>("stoa-approvals.schema.json");
 }

@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::approvals::Approval;
-use crate::compare::ReviewItem;
-use crate::registry::assessment::Exposure;
-use crate::registry::{Finding, Location};
-use crate::source::Redacted;
-use crate::vocabulary::{Autonomy, Confidence, Severity};
+use crate::base::source::Redacted;
+use crate::base::vocabulary::{Autonomy, Confidence, Severity};
+use crate::diff::compare::ReviewItem;
+use crate::model::registry::assessment::Exposure;
+use crate::model::registry::{Finding, LineRef};
 
 pub const SCHEMA: &str = "stoa-diff/1.0";
 
@@ -197,7 +197,7 @@ pub struct Change {
     /// Completes a sentence that starts with the agent's name.
     pub description: Redacted,
     /// In the head.
-    pub location: Location,
+    pub location: LineRef,
     pub approved: bool,
 }
 
@@ -274,5 +274,5 @@ impl Diff {
 
 #[test]
 fn the_schema_is_current() {
-    crate::generated::check_schema::<Diff>("stoa-diff.schema.json");
+    crate::model::generated::check_schema::<Diff>("stoa-diff.schema.json");
 }

@@ -6,10 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::document::{Change, ChangeKind, Direction};
 use super::protection;
-use crate::compare::{FileChanges, Origin, Pairing};
-use crate::registry::{Agent, Location, Tool};
-use crate::source::{Redacted, is_test_path};
-use crate::vocabulary::{Autonomy, SENSITIVE_INTEGRATIONS, Severity, is_high_impact};
+use crate::base::paths::is_test_path;
+use crate::base::source::Redacted;
+use crate::base::vocabulary::{Autonomy, SENSITIVE_INTEGRATIONS, Severity, is_high_impact};
+use crate::diff::compare::{FileChanges, Origin, Pairing};
+use crate::model::registry::{Agent, LineRef, Tool};
 
 /// The changes of one agent of the head.
 pub struct Changes<'a> {
@@ -17,8 +18,8 @@ pub struct Changes<'a> {
     pub list: Vec<Change>,
 }
 
-pub fn place_of(tool: &Tool) -> Location {
-    Location { path: tool.path.clone(), line: tool.line, cell: tool.cell, ..Location::default() }
+pub fn location_of(tool: &Tool) -> LineRef {
+    LineRef { path: tool.path.clone(), line: tool.line, cell: tool.cell, ..LineRef::default() }
 }
 
 /// Of namesakes, the first.
@@ -53,7 +54,7 @@ impl<'a> Changes<'a> {
         direction: Direction,
         drift: Severity,
         description: String,
-        at: Option<Location>,
+        at: Option<LineRef>,
     ) {
         let Agent { path, cell, .. } = self.agent;
         self.list.push(Change {
@@ -62,11 +63,11 @@ impl<'a> Changes<'a> {
             direction,
             drift_severity: if is_test_path(path) { drift.min(Severity::Low) } else { drift },
             description: Redacted::new(&description),
-            location: at.unwrap_or_else(|| Location {
+            location: at.unwrap_or_else(|| LineRef {
                 path: path.clone(),
                 line: self.agent.first_line(),
                 cell: *cell,
-                ..Location::default()
+                ..LineRef::default()
             }),
             approved: false,
         });
@@ -158,7 +159,7 @@ impl<'a> Changes<'a> {
                 Direction::Added,
                 high_if(has_side_effect(tool)),
                 description,
-                Some(place_of(tool)),
+                Some(location_of(tool)),
             );
         }
         for tool in &tools.removed {
@@ -182,7 +183,7 @@ impl<'a> Changes<'a> {
                 gained if gained.is_empty() => continue,
                 gained => (high_if(matters), format!("now reaches {gained} through {}", new.name)),
             };
-            self.push((ChangeKind::Tool, &new.name), Direction::Increased, drift, description, Some(place_of(new)));
+            self.push((ChangeKind::Tool, &new.name), Direction::Increased, drift, description, Some(location_of(new)));
         }
     }
 
@@ -220,11 +221,11 @@ impl<'a> Changes<'a> {
 }
 
 /// The call or the tool that has a capability or an integration.
-fn witness(agent: &Agent, kind: ChangeKind, id: &String) -> Option<Location> {
+fn witness(agent: &Agent, kind: ChangeKind, id: &String) -> Option<LineRef> {
     let mut effects = agent.tools.iter().flat_map(|tool| &tool.effects).chain(&agent.effects);
     match kind {
         ChangeKind::Capability => effects.find(|effect| effect.capability == *id)?.chain.last().cloned(),
-        ChangeKind::Integration => agent.tools.iter().find(|tool| tool.integrations.contains(id)).map(place_of),
+        ChangeKind::Integration => agent.tools.iter().find(|tool| tool.integrations.contains(id)).map(location_of),
         _ => None,
     }
 }

@@ -5,8 +5,8 @@ use super::document::ChangeKind;
 use super::drift::has_side_effect;
 use super::protection::OWN_CODE;
 use super::roster::Roster;
-use crate::facts::short_digest;
-use crate::registry::{Agent, Effect, Tool};
+use crate::model::facts::short_digest;
+use crate::model::registry::{Agent, Effect, Tool};
 
 /// A digest of the code and the protections behind a change. `None` if the agent has no such thing.
 pub fn digest(head: &Roster, agent: &Agent, kind: ChangeKind, value: &str) -> Option<String> {

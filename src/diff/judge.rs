@@ -6,8 +6,8 @@ use super::approvals::{self, Approval, Approvals, Status, Subject};
 use super::document::{ApprovalReport, Change, ChangeKind, DimensionDelta, Direction};
 use super::drift::tools_by_name;
 use super::roster::{Handle, Roster};
-use crate::registry::{Agent, Registry};
-use crate::vocabulary::{Severity, is_high_impact};
+use crate::base::vocabulary::{Severity, is_high_impact};
+use crate::model::registry::{Agent, Registry};
 
 pub struct Judge<'a> {
     file: String,

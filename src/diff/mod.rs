@@ -1,6 +1,9 @@
-//! Two registries in, `stoa-diff/1.0` out. What traces added to either is ignored.
+//! A base against a head: two registries in, `stoa-diff/1.0` out.
+//!
+//! Invariant: it runs no scan, and ignores what traces added to either side.
 
 pub mod approvals;
+pub mod compare;
 mod document;
 mod drift;
 pub mod evidence;
@@ -15,13 +18,12 @@ use judge::Judge;
 pub use roster::Roster;
 use rustc_hash::FxHashMap;
 
-use crate::compare::{FileChanges, ReviewItem, ReviewKind, Side, pair_agents, pair_findings};
-use crate::error::{Error, Result};
-use crate::registry::assessment::{Assessability, Exposure};
-use crate::registry::{Agent, Finding, Registry};
-use crate::scan::{Baseline, Scan};
-use crate::source::Redacted;
-use crate::vocabulary::{SENSITIVE_INTEGRATIONS, Severity, is_high_impact};
+use crate::base::error::{Error, Result};
+use crate::base::source::Redacted;
+use crate::base::vocabulary::{SENSITIVE_INTEGRATIONS, Severity, is_high_impact};
+use crate::diff::compare::{FileChanges, ReviewItem, ReviewKind, Side, pair_agents, pair_findings};
+use crate::model::registry::assessment::{Assessability, Exposure};
+use crate::model::registry::{Agent, Finding, Registry};
 
 /// Compares two registries that were read from files.
 pub fn of_registries(base: &Registry, head: &Registry, approvals: &Approvals) -> Result<Diff> {
@@ -29,17 +31,8 @@ pub fn of_registries(base: &Registry, head: &Registry, approvals: &Approvals) ->
         .map(|(diff, suppressed)| Diff { review: suppressed, ..diff })
 }
 
-/// Compares a scan with its merge base, where renames and reformatting are known too.
-pub fn of_scan(base: &Baseline, head: &Scan, approvals: &Approvals) -> Result<Diff> {
-    let (mut diff, _) = compare(base.side(), head.side(), &base.changes, approvals)?;
-    diff.base.reference = Some(base.reference.clone());
-    diff.head.reference = Some("HEAD".into());
-    diff.review.clone_from(&base.review);
-    Ok(diff)
-}
-
 /// The diff, and the suppressions that its findings show to be new.
-fn compare(base: Side, head: Side, files: &FileChanges, approvals: &Approvals) -> Result<(Diff, Vec<ReviewItem>)> {
+pub fn compare(base: Side, head: Side, files: &FileChanges, approvals: &Approvals) -> Result<(Diff, Vec<ReviewItem>)> {
     check_taxonomies(base.registry, head.registry)?;
     let pairing = pair_agents(base.registry, head.registry, files);
     let delta = pair_findings(base, head, &pairing, files);

@@ -1,10 +1,10 @@
 //! Approvals, caps and guardrails that an agent lost or gained.
 
 use super::document::{ChangeKind, Direction};
-use super::drift::{Changes, has_side_effect, high_if, high_impact_reach, place_of};
-use crate::compare::Pairing;
-use crate::registry::{Agent, Bound, Effect, Location, Tool};
-use crate::vocabulary::{Control, Severity, is_high_impact};
+use super::drift::{Changes, has_side_effect, high_if, high_impact_reach, location_of};
+use crate::base::vocabulary::{Control, Severity, is_high_impact};
+use crate::diff::compare::Pairing;
+use crate::model::registry::{Agent, Bound, Effect, LineRef, Tool};
 
 /// The name under which an agent's effects outside its tools are reported and approved.
 pub const OWN_CODE: &str = "its own code";
@@ -21,7 +21,7 @@ pub fn compare(base: &Agent, tools: &Pairing<Tool>, changes: &mut Changes) {
         {
             let matters = has_side_effect(new) || !new.resolved;
             if matters || !has_side_effect(old) {
-                approval(&new.name, (&old.approval, &new.approval), matters, place_of(new), changes);
+                approval(&new.name, (&old.approval, &new.approval), matters, location_of(new), changes);
             }
         }
     }
@@ -48,9 +48,9 @@ fn effects(name: &str, base: &[Effect], head: &[Effect], moves_money: bool, chan
 
 fn approval(
     name: &str,
-    (old, new): (&Option<Location>, &Option<Location>),
+    (old, new): (&Option<LineRef>, &Option<LineRef>),
     matters: bool,
-    at: Location,
+    at: LineRef,
     changes: &mut Changes,
 ) {
     let subject = (ChangeKind::Approval, name);
@@ -62,18 +62,18 @@ fn approval(
             format!("no longer has a person approve {name}"),
             Some(at),
         ),
-        (None, Some(place)) => changes.push(
+        (None, Some(location)) => changes.push(
             subject,
             Direction::Added,
             Severity::Info,
             format!("now has a person approve {name}"),
-            Some(place.clone()),
+            Some(location.clone()),
         ),
         _ => {}
     }
 }
 
-fn bounds(name: &str, (old, new): (&[Bound], &[Bound]), matters: bool, site: &Location, changes: &mut Changes) {
+fn bounds(name: &str, (old, new): (&[Bound], &[Bound]), matters: bool, site: &LineRef, changes: &mut Changes) {
     let subject = (ChangeKind::Cap, name);
     let mut bounds = Pairing::of(old, new);
     bounds
@@ -157,9 +157,10 @@ fn controls(base: &Agent, tools: &Pairing<Tool>, changes: &mut Changes) {
         Ok(Control::Validation | Control::RateLimit) => !is_capped_or_guarded && tools.removed.is_empty(),
         _ => true,
     };
-    for (name, place) in base.controls.iter().filter(|(name, _)| !head.controls.contains_key(*name) && is_news(name)) {
+    for (name, location) in base.controls.iter().filter(|(name, _)| !head.controls.contains_key(*name) && is_news(name))
+    {
         let guards = matches!(name.parse(), Ok(Control::Authentication | Control::Validation | Control::RateLimit));
-        let description = format!("loses its {}, which was at {place}", name.replace('_', " "));
+        let description = format!("loses its {}, which was at {location}", name.replace('_', " "));
         changes.push(
             (ChangeKind::Control, name),
             Direction::Removed,
@@ -168,8 +169,15 @@ fn controls(base: &Agent, tools: &Pairing<Tool>, changes: &mut Changes) {
             None,
         );
     }
-    for (name, place) in head.controls.iter().filter(|(name, _)| !base.controls.contains_key(*name) && is_news(name)) {
+    for (name, location) in head.controls.iter().filter(|(name, _)| !base.controls.contains_key(*name) && is_news(name))
+    {
         let description = format!("gains {}", name.replace('_', " "));
-        changes.push((ChangeKind::Control, name), Direction::Added, Severity::Info, description, Some(place.clone()));
+        changes.push(
+            (ChangeKind::Control, name),
+            Direction::Added,
+            Severity::Info,
+            description,
+            Some(location.clone()),
+        );
     }
 }

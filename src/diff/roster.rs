@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use crate::registry::{Agent, Registry, Tool};
+use crate::model::registry::{Agent, Registry, Tool};
 
 /// How an approval names its agent.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

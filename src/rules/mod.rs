@@ -1,4 +1,6 @@
-//! Rules are pure functions of facts. Each is one file that holds its own documentation.
+//! Facts to findings, with one file for each rule.
+//!
+//! Invariant: a rule is a pure function of facts.
 
 pub mod code;
 pub mod contradiction;
@@ -9,11 +11,11 @@ pub mod secret;
 
 pub use record::can_fail_build;
 
-use crate::facts::{AgentFacts, Observations};
-use crate::manifests::repository::{Files, code_from_line};
-use crate::registry::assessment::FindingAssessment;
-use crate::source::{Place, SourceFile};
-use crate::vocabulary::{Confidence, Severity};
+use crate::base::files::{Files, code_from_line};
+use crate::base::source::{Location, SourceFile};
+use crate::base::vocabulary::{Confidence, Severity};
+use crate::model::facts::{AgentFacts, Observations};
+use crate::model::registry::assessment::FindingAssessment;
 
 pub struct Rule {
     pub id: &'static str,
@@ -51,7 +53,7 @@ pub fn find(id: &str) -> Option<&'static Rule> {
 pub struct Context<'a> {
     pub files: &'a [std::sync::Arc<SourceFile>],
     /// The lowered form of each file that is code, by the file's index.
-    pub modules: &'a [Option<std::sync::Arc<crate::ir::Module>>],
+    pub modules: &'a [Option<std::sync::Arc<crate::syntax::ir::Module>>],
     pub agents: &'a [AgentFacts],
     pub observations: &'a Observations,
     /// `[rules.AI006] allowed_hosts`
@@ -60,16 +62,16 @@ pub struct Context<'a> {
 
 impl Context<'_> {
     /// The lines of a file from that of a place on. A notebook has none: its code is not its text.
-    fn lines_from(&self, place: &Place) -> std::str::Lines<'_> {
-        let file = Files(self.files).get(&place.path).filter(|_| place.cell.is_none());
-        file.map_or("", |file| code_from_line(file, place.line)).lines()
+    fn lines_from(&self, location: &Location) -> std::str::Lines<'_> {
+        let file = Files(self.files).get(&location.path).filter(|_| location.cell.is_none());
+        file.map_or("", |file| code_from_line(file, location.line)).lines()
     }
 }
 
 /// A finding before it has a snippet, a fingerprint, or the configuration applied.
-pub struct Draft {
+pub struct Diagnostic {
     pub rule: &'static Rule,
-    pub place: Place,
+    pub location: Location,
     /// Raw text; it is redacted with the snippet.
     pub message: String,
     pub severity: Severity,
@@ -81,20 +83,20 @@ pub struct Draft {
     /// The id of the one agent that the finding is about.
     pub agent: Option<String>,
     /// From the source to the sink.
-    pub flow: Vec<Place>,
+    pub flow: Vec<Location>,
     /// Joins the fingerprint's context: the name of a flow's source function, or of a tool.
     pub distinguisher: Option<String>,
     /// Findings that this one replaces, by rule and place.
-    pub supersedes: Vec<(&'static str, Place)>,
+    pub supersedes: Vec<(&'static str, Location)>,
     pub evidence_tags: Vec<&'static str>,
     pub assessment: FindingAssessment,
 }
 
 impl Rule {
-    pub fn at(&'static self, place: Place, message: String) -> Draft {
-        Draft {
+    pub fn at(&'static self, location: Location, message: String) -> Diagnostic {
+        Diagnostic {
             rule: self,
-            place,
+            location,
             message,
             severity: self.severity,
             confidence: Confidence::High,

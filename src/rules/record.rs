@@ -1,16 +1,16 @@
 //! From a draft to a finding's record, and whether that record can fail a build.
 
-use super::Draft;
-use crate::facts::short_digest;
-use crate::registry::{Extra, Finding, Owasp};
-use crate::source::Redacted;
-use crate::vocabulary::Confidence;
+use super::Diagnostic;
+use crate::base::source::Redacted;
+use crate::base::vocabulary::Confidence;
+use crate::model::facts::short_digest;
+use crate::model::registry::{Extra, Finding, Owasp};
 
-impl Draft {
+impl Diagnostic {
     /// `context` tells this finding from the rule's others in the file, and holds no secret.
     pub fn into_finding(self, context: &str, snippet: Redacted) -> Finding {
         let rule = self.rule;
-        let fingerprint = short_digest(&format!("{}:{}:{context}", rule.id, self.place.path), 16);
+        let fingerprint = short_digest(&format!("{}:{}:{context}", rule.id, self.location.path), 16);
         let is_ai_rule = rule.id.starts_with("AI");
         let mut supersedes: Vec<String> = self.supersedes.iter().map(|(rule, _)| (*rule).to_owned()).collect();
         supersedes.sort();
@@ -25,10 +25,10 @@ impl Draft {
             category: rule.category.into(),
             severity: self.severity,
             confidence: self.confidence,
-            path: self.place.path.to_string(),
-            line: self.place.line,
-            column: self.place.column.max(1),
-            cell: self.place.cell,
+            path: self.location.path.to_string(),
+            line: self.location.line,
+            column: self.location.column.max(1),
+            cell: self.location.cell,
             snippet,
             message: Some(Redacted::new(&self.message)),
             remediation: rule.remediation.into(),

@@ -3,17 +3,17 @@
 use rayon::prelude::*;
 
 use super::assessed::Assessed;
-use super::findings::{Finisher, place};
+use super::findings::{Finisher, location};
 use super::sources::Sources;
 use super::{Input, Notes, Options, deployed, protections};
-use crate::agents::{self, Inventory, Project};
-use crate::compare::Details;
-use crate::error::Result;
-use crate::libraries::Libraries;
-use crate::registry::{Registry, SCHEMA_VERSION};
-use crate::resolve::Numbering;
-use crate::rules::{self, Context, Draft};
-use crate::source::Redacted;
+use crate::analysis::libraries::Libraries;
+use crate::analysis::resolve::Numbering;
+use crate::base::error::Result;
+use crate::base::source::Redacted;
+use crate::diff::compare::Details;
+use crate::discover::agents::{self, Inventory, Project};
+use crate::model::registry::{Registry, SCHEMA_VERSION};
+use crate::rules::{self, Context, Diagnostic};
 
 /// The rules that follow a value from a source to a sink, which `--no-ast` leaves out.
 const FLOW_RULES: [&str; 5] = ["AI001", "AI002", "AI004", "AI006", "CTRL006"];
@@ -68,10 +68,10 @@ impl Analyser<'_> {
             allowed_hosts: input.config.allowed_hosts(),
         };
 
-        let mut drafts = rules::code::check(&context);
-        drafts.retain(|draft| !(self.options.no_ast && FLOW_RULES.contains(&draft.rule.id)));
-        drafts.extend(deployed.check(&context));
-        drafts.extend(secret_drafts(sources));
+        let mut diagnostics = rules::code::check(&context);
+        diagnostics.retain(|diagnostic| !(self.options.no_ast && FLOW_RULES.contains(&diagnostic.rule.id)));
+        diagnostics.extend(deployed.check(&context));
+        diagnostics.extend(secret_diagnostics(sources));
 
         let mut registry =
             Registry { schema_version: SCHEMA_VERSION.into(), agents: agents::records(agents), ..Registry::default() };
@@ -83,10 +83,10 @@ impl Analyser<'_> {
 
         let finisher = Finisher::new(sources, input.config, notes);
         let (mut details, mut scored) = (Details::default(), vec![Vec::new(); agents.len()]);
-        place(finisher.finish(drafts, &mut details), &details, agents, &mut registry, &mut scored);
+        location(finisher.finish(diagnostics, &mut details), &details, agents, &mut registry, &mut scored);
         // Declarations are held against finished findings: a suppressed one is no evidence.
         let contradictions = assessed.check(&context, &registry.agents, &scored, notes)?;
-        place(finisher.finish(contradictions, &mut details), &details, agents, &mut registry, &mut scored);
+        location(finisher.finish(contradictions, &mut details), &details, agents, &mut registry, &mut scored);
 
         deployed.annotate(&mut registry);
         assessed.annotate(&mut registry, &scored);
@@ -94,7 +94,7 @@ impl Analyser<'_> {
     }
 }
 
-fn secret_drafts(sources: &Sources) -> Vec<Draft> {
+fn secret_diagnostics(sources: &Sources) -> Vec<Diagnostic> {
     let texts = (0..sources.files.len())
         .into_par_iter()
         .filter(|index| sources.is_scanned(*index))

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::{Input, Notes};
 use crate::assess::{self, Crosswalk, Taxonomy};
-use crate::declared::Declarations;
-use crate::disk;
-use crate::error::{Error, Result};
-use crate::registry::assessment::DECLARATIONS_FILE;
-use crate::registry::{Agent, Registry};
-use crate::rules::{self, Context, Draft, contradiction};
+use crate::base::disk;
+use crate::base::error::{Error, Result};
+use crate::input::declared::Declarations;
+use crate::model::registry::assessment::DECLARATIONS_FILE;
+use crate::model::registry::{Agent, Registry};
+use crate::rules::{self, Context, Diagnostic, contradiction};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(skip)]
@@ -63,7 +63,7 @@ impl Assessed {
         records: &[Agent],
         scored: &[Vec<String>],
         notes: &mut Notes,
-    ) -> Result<Vec<Draft>> {
+    ) -> Result<Vec<Diagnostic>> {
         let Some(declarations) = &self.declarations else { return Ok(Vec::new()) };
         let bindings = declarations.bind(records);
         let dimensions = self.taxonomy.iter().flat_map(|taxonomy| &taxonomy.dimensions);

@@ -9,14 +9,14 @@ use super::Notes;
 use super::analysis::Analysis;
 use super::findings::suppression::{self, Suppression};
 use super::sources::Sources;
-use crate::compare::{self, Details, FileChanges, ReviewItem, ReviewKind, Side};
-use crate::git::Git;
-use crate::registry::Registry;
-use crate::registry::assessment::DECLARATIONS_FILE;
-use crate::source::Redacted;
-use crate::tree::{Skip, SkipCause, Tree};
+use crate::base::source::Redacted;
+use crate::diff::compare::{self, Details, FileChanges, ReviewItem, ReviewKind, Side};
+use crate::input::git::Git;
+use crate::input::tree::{Skip, SkipCause, Tree};
+use crate::model::registry::Registry;
+use crate::model::registry::assessment::DECLARATIONS_FILE;
 
-const SETTINGS_FILES: [&str; 3] = [crate::config::FILE_NAME, DECLARATIONS_FILE, ".stoa/approvals.toml"];
+const SETTINGS_FILES: [&str; 3] = [crate::input::config::FILE_NAME, DECLARATIONS_FILE, ".stoa/approvals.toml"];
 
 #[derive(Clone)]
 pub struct Baseline {

@@ -4,16 +4,18 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{Input, Notes};
-use crate::agents::{Handlers, Inventory, Project};
-use crate::error::{Error, Result};
-use crate::facts::{AgentFacts, Reach, ToolFacts};
-use crate::libraries::Libraries;
-use crate::manifests::repository::{Code, Files, Notices};
-use crate::manifests::{self, masking};
-use crate::registry::{McpServer, Registry};
+use crate::analysis::libraries::Libraries;
+use crate::base::error::{Error, Result};
+use crate::base::files::Files;
+use crate::discover::agents::{Handlers, Inventory, Project};
+use crate::discover::context::{Code, Notices};
+use crate::discover::manifests;
+use crate::discover::masking;
+use crate::discover::terraform::{self, Plan};
+use crate::model::facts::{AgentFacts, Reach, ToolFacts};
+use crate::model::registry::{McpServer, Registry};
 use crate::rules::deployment::{self, Configuration};
-use crate::rules::{Context, Draft};
-use crate::terraform::{self, Plan};
+use crate::rules::{Context, Diagnostic};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(skip)]
@@ -71,13 +73,13 @@ pub fn discover(
     }
     configuration
         .servers
-        .sort_by(|a, b| (&a.place, &a.name, &a.command, &a.url).cmp(&(&b.place, &b.name, &b.command, &b.url)));
+        .sort_by(|a, b| (&a.location, &a.name, &a.command, &a.url).cmp(&(&b.location, &b.name, &b.command, &b.url)));
     configuration
         .servers
-        .dedup_by(|a, b| (&a.place, &a.name, &a.command, &a.url) == (&b.place, &b.name, &b.command, &b.url));
+        .dedup_by(|a, b| (&a.location, &a.name, &a.command, &a.url) == (&b.location, &b.name, &b.command, &b.url));
 
-    for (place, message) in notices.warnings {
-        notes.warn(format!("{}:{}: {message}", place.path, place.line));
+    for (location, message) in notices.warnings {
+        notes.warn(format!("{}:{}: {message}", location.path, location.line));
     }
     for (path, reason) in notices.degraded {
         notes.degrade(&path, reason);
@@ -88,7 +90,7 @@ pub fn discover(
 /// A plan is named by its path below the scanned folder, else by its file name, so that ids do not
 /// depend on the working directory.
 fn read_plan(path: &Path, root: &Path) -> Result<Plan> {
-    let text = crate::disk::read_text(path)?;
+    let text = crate::base::disk::read_text(path)?;
     let below = path
         .canonicalize()
         .ok()
@@ -103,7 +105,7 @@ fn read_plan(path: &Path, root: &Path) -> Result<Plan> {
 
 impl Deployed {
     /// Runs on the linked agents.
-    pub fn check(&self, context: &Context) -> Vec<Draft> {
+    pub fn check(&self, context: &Context) -> Vec<Diagnostic> {
         deployment::check(context, &self.configuration)
     }
 

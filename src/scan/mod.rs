@@ -1,4 +1,6 @@
-//! The pipeline: a tree of files in, a registry out. It writes nothing.
+//! The pipeline: a tree of files in, a registry out.
+//!
+//! Invariant: it writes nothing.
 
 mod analysis;
 pub mod assessed;
@@ -33,14 +35,17 @@ use scanner::Scanner;
 pub use stage::{Input, Notes};
 use target::Target;
 
-use crate::compare::{Details, Side};
-use crate::config::Config;
-use crate::error::{Error, Result};
-use crate::git::Git;
-use crate::registry::Registry;
-use crate::source::Redacted;
-use crate::tree::{Selection, Skip, SkipCause};
-use crate::{flow, rules};
+use crate::analysis::flow;
+use crate::base::error::{Error, Result};
+use crate::base::source::Redacted;
+use crate::diff::Diff;
+use crate::diff::approvals::Approvals;
+use crate::diff::compare::{Details, Side};
+use crate::input::config::Config;
+use crate::input::git::Git;
+use crate::input::tree::{Selection, Skip, SkipCause};
+use crate::model::registry::Registry;
+use crate::rules;
 
 pub struct Scan {
     /// The scanned folder.
@@ -75,6 +80,15 @@ impl Coverage {
 impl Scan {
     pub fn side(&self) -> Side<'_> {
         Side { registry: &self.registry, details: Some(&self.details) }
+    }
+
+    /// Compares the scan with its merge base, where renames and reformatting are known too.
+    pub fn diff(&self, base: &Baseline, approvals: &Approvals) -> Result<Diff> {
+        let (mut diff, _) = crate::diff::compare(base.side(), self.side(), &base.changes, approvals)?;
+        diff.base.reference = Some(base.reference.clone());
+        diff.head.reference = Some("HEAD".into());
+        diff.review.clone_from(&base.review);
+        Ok(diff)
     }
 }
 

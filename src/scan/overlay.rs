@@ -6,9 +6,9 @@ use rustc_hash::FxHashSet;
 
 use super::assessed::Assessed;
 use super::{Input, Notes};
-use crate::error::Result;
-use crate::registry::{Agent, Registry};
-use crate::{mantis, runtime};
+use crate::assess::{mantis, runtime};
+use crate::base::error::Result;
+use crate::model::registry::{Agent, Registry};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(skip)]

@@ -8,16 +8,16 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::sources::Sources;
-use crate::facts::{AgentFacts, Reach, short_digest};
-use crate::registry::{Agent, Location};
-use crate::source::{Place, Redacted};
-use crate::vocabulary::Control;
+use crate::base::source::{Location, Redacted};
+use crate::base::vocabulary::Control;
+use crate::model::facts::{AgentFacts, Reach, short_digest};
+use crate::model::registry::{Agent, LineRef};
 
 /// The first and last line of a function, or the line and column of a statement outside any.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Code {
     Function(Arc<str>, u32, u32),
-    Statement(Place),
+    Statement(Location),
 }
 
 /// The digests do not change with the code's path, layout or comments.
@@ -30,7 +30,7 @@ pub fn attach(sources: &Sources, agents: &[AgentFacts], records: &mut [Agent]) {
         (!parts.is_empty()).then(|| short_digest(&parts.into_iter().collect::<String>(), 16))
     };
     for (agent, record) in agents.iter().zip(records) {
-        record.guardrail = guardrail(agent).map(Location::from);
+        record.guardrail = guardrail(agent).map(LineRef::from);
         record.code_digest = digest(&agent.own);
         let by_name: FxHashMap<Redacted, &Reach> =
             agent.tools.iter().map(|tool| (Redacted::new(&tool.name), &tool.reach)).collect();
@@ -41,11 +41,11 @@ pub fn attach(sources: &Sources, agents: &[AgentFacts], records: &mut [Agent]) {
 }
 
 /// The `validation` control, unless it was lent by a cap, a tool's code or a route.
-fn guardrail(agent: &AgentFacts) -> Option<&Place> {
+fn guardrail(agent: &AgentFacts) -> Option<&Location> {
     let lenders = agent.reaches().map(|reach| &reach.controls).chain(agent.routes.iter().map(|route| &route.controls));
-    let caps = agent.effects().flat_map(|effect| &effect.bounds).map(|bound| &bound.place);
+    let caps = agent.effects().flat_map(|effect| &effect.bounds).map(|bound| &bound.location);
     let mut lent = lenders.filter_map(|controls| controls.get(&Control::Validation)).chain(caps);
-    agent.controls.get(&Control::Validation).filter(|place| !lent.any(|other| other == *place))
+    agent.controls.get(&Control::Validation).filter(|location| !lent.any(|other| other == *location))
 }
 
 /// The innermost function around each call that leads to an effect.
@@ -61,9 +61,9 @@ fn code_on_chains(reach: &Reach) -> impl Iterator<Item = Code> {
 
 fn essence(sources: &Sources, code: &Code) -> String {
     let found = match code {
-        Code::Statement(place) => sources.locate(place).map(|(text, offset)| text.essence(text.code_at(offset))),
+        Code::Statement(location) => sources.locate(location).map(|(text, offset)| text.essence(text.code_at(offset))),
         Code::Function(path, first, last) => {
-            let at = |line, column| sources.locate(&Place { path: path.clone(), line, column, cell: None });
+            let at = |line, column| sources.locate(&Location { path: path.clone(), line, column, cell: None });
             at(*first, 1)
                 .zip(at(*last, u32::MAX))
                 .map(|((text, start), (_, end))| text.essence(start.min(end) as usize..end as usize))

@@ -10,13 +10,13 @@ use super::assessed::{self, Assessed};
 use super::baseline::{self, Baseline, Files};
 use super::sources::{Reader, Sources};
 use super::{Coverage, Input, Notes, Options, Scan, overlay, summary};
-use crate::config::Config;
-use crate::disk;
-use crate::error::{Error, Result};
-use crate::git::Git;
-use crate::libraries::Libraries;
-use crate::source::Redacted;
-use crate::tree::{self, Selection, Tree};
+use crate::analysis::libraries::Libraries;
+use crate::base::disk;
+use crate::base::error::{Error, Result};
+use crate::base::source::Redacted;
+use crate::input::config::Config;
+use crate::input::git::Git;
+use crate::input::tree::{self, Selection, Tree};
 
 /// A smaller scan ends before a progress bar could be read.
 const FILES_WORTH_A_BAR: usize = 300;
@@ -91,14 +91,14 @@ impl<'a> Scanner<'a> {
         overlay::apply(&self.options.overlay, &self.input(&tree), &assessed, &mut registry, &mut notes)?;
         summary::summarise(&mut registry, &sources, &notes);
         let coverage = Coverage {
-            source_files: sources.files.iter().filter(|file| file.kind != crate::source::FileKind::Data).count(),
+            source_files: sources.files.iter().filter(|file| file.kind != crate::base::source::FileKind::Data).count(),
             degraded: notes.degraded.into_iter().map(|(path, reason)| (path, Redacted::new(&reason))).collect(),
             skipped: sources.skipped.clone(),
             other_languages: sources.other_languages.clone(),
         };
         // A command scans once, and its exit frees the code far faster.
         std::mem::forget(sources);
-        let prefix = crate::git::prefix_of(self.root);
+        let prefix = crate::input::git::prefix_of(self.root);
         Ok(Scan { root: self.root.into(), prefix, config: self.config.clone(), registry, details, coverage, baseline })
     }
 

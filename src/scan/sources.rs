@@ -7,11 +7,11 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::Notes;
-use crate::error::contain;
-use crate::ir::Module;
-use crate::source::secrets::{self, Secret, Syntax};
-use crate::source::{FileKind, SourceFile, decode, notebook, remember};
-use crate::tree::{Found, Listing, Skip, Tree, is_own_output};
+use crate::base::error::contain;
+use crate::base::source::secrets::{self, Secret, Syntax};
+use crate::base::source::{FileKind, SourceFile, decode, notebook, remember};
+use crate::input::tree::{Found, Listing, Skip, Tree, is_own_output};
+use crate::syntax::ir::Module;
 
 /// A notebook's pictures outweigh its code, so `max_file_bytes` applies to the code, and this many
 /// times as much to the file.
@@ -119,7 +119,7 @@ impl Reader<'_> {
         }
         let (file, loss) = decoded?;
         let secrets = secrets::find(file.text(), Syntax::of(&file.path, file.kind)).into();
-        let lowered = file.kind.is_code().then(|| contain(|| Arc::new(crate::lower::lower(&file)))).transpose();
+        let lowered = file.kind.is_code().then(|| contain(|| Arc::new(crate::syntax::lower::lower(&file)))).transpose();
         let module = lowered.clone().ok().flatten();
         let loss = loss.or(lowered.err()).or_else(|| first_loss(&file, module.as_deref()));
         Ok(Loaded { file: Arc::new(file), module, secrets, loss })
@@ -161,5 +161,5 @@ impl Reader<'_> {
 
 fn first_loss(file: &SourceFile, module: Option<&Module>) -> Option<String> {
     let (span, reason) = module?.losses.first()?;
-    Some(format!("line {}: {reason}", file.place(span.start).line))
+    Some(format!("line {}: {reason}", file.location(span.start).line))
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::config::Config;
-use crate::tree::Tree;
+use crate::input::config::Config;
+use crate::input::tree::Tree;
 
 /// One tree's surroundings. With a base, the stages before the overlay run once for each tree.
 pub struct Input<'a> {

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::Notes;
 use super::sources::Sources;
-use crate::config::Config;
-use crate::git::{self, CodeOwners, Git};
-use crate::registry::{Finding, Producer, Registry, SeverityCounts, SkippedFile};
-use crate::source::Redacted;
-use crate::tree::{SkipCause, Tree};
-use crate::vocabulary::{Confidence, Severity};
+use crate::base::source::Redacted;
+use crate::base::vocabulary::{Confidence, Severity};
+use crate::input::config::Config;
+use crate::input::git::{self, CodeOwners, Git};
+use crate::input::tree::{SkipCause, Tree};
+use crate::model::registry::{Finding, Producer, Registry, SeverityCounts, SkippedFile};
 
 pub fn describe(registry: &mut Registry, tree: &Tree, config: &Config, git: Option<&Git>) {
     registry.tool = Producer { name: "stoa".into(), version: env!("CARGO_PKG_VERSION").into(), ..Producer::default() };

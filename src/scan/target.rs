@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::disk::cause;
-use crate::error::{Error, Result};
-use crate::tree::kind_of;
+use crate::base::disk::cause;
+use crate::base::error::{Error, Result};
+use crate::input::tree::kind_of;
 
 pub struct Target {
     pub root: PathBuf,

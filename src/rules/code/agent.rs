@@ -2,26 +2,29 @@
 
 use std::collections::BTreeSet;
 
-use crate::facts::{AgentFacts, Effect, Origin, ToolFacts};
-use crate::rules::{Draft, Rule};
-use crate::source::Place;
-use crate::vocabulary::{Confidence, Control};
+use crate::base::source::Location;
+use crate::base::vocabulary::{Confidence, Control};
+use crate::model::facts::{AgentFacts, Effect, Origin, ToolFacts};
+use crate::rules::{Diagnostic, Rule};
 
 const MOST_NAMED: usize = 4;
 
 /// A finding that sits on this agent alone, where the agent is made.
-pub fn about(rule: &'static Rule, agent: &AgentFacts, message: String) -> Draft {
-    Draft {
+pub fn about(rule: &'static Rule, agent: &AgentFacts, message: String) -> Diagnostic {
+    Diagnostic {
         agent: Some(agent.id()),
         distinguisher: Some(agent.symbol.clone()),
-        ..rule.at(agent.place.clone(), message)
+        ..rule.at(agent.location.clone(), message)
     }
 }
 
 /// A finding that a control is absent. It is less sure where some of the agent's tools were not read.
-pub fn gap(rule: &'static Rule, agent: &AgentFacts, message: String) -> Draft {
-    let is_read = agent.unseen_tools.is_empty() && agent.tools.iter().all(|tool| tool.resolved);
-    Draft { confidence: if is_read { Confidence::High } else { Confidence::Medium }, ..about(rule, agent, message) }
+pub fn gap(rule: &'static Rule, agent: &AgentFacts, message: String) -> Diagnostic {
+    let is_read = agent.unresolved_tools.is_empty() && agent.tools.iter().all(|tool| tool.resolved);
+    Diagnostic {
+        confidence: if is_read { Confidence::High } else { Confidence::Medium },
+        ..about(rule, agent, message)
+    }
 }
 
 /// The agent's name as it reads in a sentence.
@@ -35,7 +38,7 @@ pub fn is_in_code(agent: &AgentFacts) -> bool {
 }
 
 pub fn has_tools(agent: &AgentFacts) -> bool {
-    !agent.tools.is_empty() || !agent.unseen_tools.is_empty()
+    !agent.tools.is_empty() || !agent.unresolved_tools.is_empty()
 }
 
 /// Each effect with the tool that has it, or with none where the agent's output has it.
@@ -58,13 +61,13 @@ pub fn side_effects(agent: &AgentFacts) -> Option<String> {
 /// The routes that run the agent and lack a control, as `the route at app.py:12`.
 pub fn routes_without(agent: &AgentFacts, control: Control) -> Option<String> {
     let open = agent.routes.iter().filter(|route| !route.controls.contains_key(&control));
-    let open: BTreeSet<String> = open.map(|route| shown(&route.place)).collect();
+    let open: BTreeSet<String> = open.map(|route| shown(&route.location)).collect();
     let noun = if open.len() == 1 { "route" } else { "routes" };
     Some(format!("the {noun} at {}", listed(open)?))
 }
 
-pub fn shown(place: &Place) -> String {
-    format!("{}:{}", place.path, place.line)
+pub fn shown(location: &Location) -> String {
+    format!("{}:{}", location.path, location.line)
 }
 
 /// `a, b and c`, sorted and without repeats. A long list ends in a count.

@@ -4,7 +4,9 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Call, Clause, Expr, ExprKind, FunctionId, Module, Operator, Stmt, TOP_LEVEL, Target, Var, VarId};
+use crate::syntax::ir::{
+    Call, Clause, Expr, ExprKind, FunctionId, Module, Operator, Stmt, TOP_LEVEL, Target, Var, VarId,
+};
 
 /// A variable: its function, and its place among that function's locals.
 pub type Slot = (FunctionId, u32);

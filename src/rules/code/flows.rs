@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use crate::facts::{Destination, Observations, ObservedFlow, Provenance};
-use crate::rules::{Draft, Rule};
-use crate::source::Place;
-use crate::vocabulary::{Confidence, Severity};
+use crate::base::source::Location;
+use crate::base::vocabulary::{Confidence, Severity};
+use crate::model::facts::{Destination, Observations, ObservedFlow, Provenance};
+use crate::rules::{Diagnostic, Rule};
 
 /// A finding at the flow's sink. `rest` ends the sentence that the source begins.
-pub fn draft(rule: &'static Rule, flow: &ObservedFlow, rest: &str) -> Draft {
+pub fn diagnostic(rule: &'static Rule, flow: &ObservedFlow, rest: &str) -> Diagnostic {
     let doubt = if flow.is_uncertain { " Part of the way could not be read, and is inferred." } else { "" };
-    Draft {
+    Diagnostic {
         confidence: if flow.is_uncertain { Confidence::Medium } else { Confidence::High },
         flow: flow.steps.clone(),
         distinguisher: Some(flow.source_function.clone()),
@@ -21,20 +21,25 @@ pub fn draft(rule: &'static Rule, flow: &ObservedFlow, rest: &str) -> Draft {
 }
 
 /// The same for a secret or for personal data, which sets the variant and the severity.
-pub fn disclosure(rule: &'static Rule, flow: &ObservedFlow, rest: &str) -> Draft {
+pub fn disclosure(rule: &'static Rule, flow: &ObservedFlow, rest: &str) -> Diagnostic {
     let (variant, severity) =
         if flow.provenance == Provenance::Secret { ("secret", Severity::High) } else { ("pii", Severity::Medium) };
-    Draft { variant: Some(variant), severity, ..draft(rule, flow, rest) }
+    Diagnostic { variant: Some(variant), severity, ..diagnostic(rule, flow, rest) }
 }
 
 /// Keeps the gravest finding of each variant for one sink and source function.
-pub fn gravest(drafts: impl Iterator<Item = Draft>) -> Vec<Draft> {
-    let weight = |draft: &Draft| (draft.confidence, draft.gates, draft.severity);
-    let mut kept: BTreeMap<_, Draft> = BTreeMap::new();
-    for draft in drafts {
-        let key = (draft.place.clone(), draft.variant, draft.flow[0].path.clone(), draft.distinguisher.clone());
-        if kept.get(&key).is_none_or(|known| weight(known) < weight(&draft)) {
-            kept.insert(key, draft);
+pub fn most_severe(diagnostics: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
+    let weight = |diagnostic: &Diagnostic| (diagnostic.confidence, diagnostic.gates, diagnostic.severity);
+    let mut kept: BTreeMap<_, Diagnostic> = BTreeMap::new();
+    for diagnostic in diagnostics {
+        let key = (
+            diagnostic.location.clone(),
+            diagnostic.variant,
+            diagnostic.flow[0].path.clone(),
+            diagnostic.distinguisher.clone(),
+        );
+        if kept.get(&key).is_none_or(|known| weight(known) < weight(&diagnostic)) {
+            kept.insert(key, diagnostic);
         }
     }
     kept.into_values().collect()
@@ -69,9 +74,9 @@ pub fn callee(name: &str) -> String {
 
 /// The calls that a model's output reaches, for joining flows to the effects of an agent.
 pub struct Sinks<'a> {
-    pub executing: FxHashSet<&'a Place>,
+    pub executing: FxHashSet<&'a Location>,
     /// Requests whose host the model chooses.
-    pub steered: FxHashSet<&'a Place>,
+    pub steered: FxHashSet<&'a Location>,
 }
 
 impl<'a> Sinks<'a> {

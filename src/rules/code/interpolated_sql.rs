@@ -6,11 +6,11 @@ use regex::bytes::Regex;
 use super::agent::listed;
 use super::constants::{Constants, Decided};
 use super::strings::Built;
-use crate::flow::HOLE;
-use crate::ir::{Expr, Module};
-use crate::rules::{Draft, Rule};
-use crate::source::SourceFile;
-use crate::vocabulary::{Confidence, Severity};
+use crate::base::source::HOLE;
+use crate::base::source::SourceFile;
+use crate::base::vocabulary::{Confidence, Severity};
+use crate::rules::{Diagnostic, Rule};
+use crate::syntax::ir::{Expr, Module};
 
 pub const RULE: Rule = Rule {
     id: "SEC003",
@@ -79,7 +79,7 @@ static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A finding, with the lines on which a flow passes through its string.
 pub struct Query {
-    pub draft: Draft,
+    pub diagnostic: Diagnostic,
     pub lines: RangeInclusive<u32>,
 }
 
@@ -118,16 +118,16 @@ impl<'a> Finder<'a> {
         let open: Vec<(&Expr, Decided)> = built.holes.iter().zip(is_value).filter_map(judge).collect();
         let Some(values) = listed(open.iter().map(|(hole, _)| self.named(hole))) else { return };
         let message = format!("This SQL has {values} spliced into its text.");
-        let mut draft = RULE.at(self.file.place(built.span.start), message);
+        let mut diagnostic = RULE.at(self.file.location(built.span.start), message);
         if open.iter().all(|(_, decided)| *decided == Decided::ByObject) {
-            draft.confidence = Confidence::Medium;
+            diagnostic.confidence = Confidence::Medium;
         }
         let statements = &self.module.statements;
         let earlier = &statements[..statements.partition_point(|statement| statement.start <= built.span.start)];
         let statement =
             earlier.iter().rev().take(STATEMENTS_SEARCHED).find(|statement| built.span.end <= statement.end);
-        let first = self.file.place(statement.unwrap_or(&built.span).start).line;
-        self.found.push(Query { draft, lines: first..=self.file.place(built.span.end).line });
+        let first = self.file.location(statement.unwrap_or(&built.span).start).line;
+        self.found.push(Query { diagnostic, lines: first..=self.file.location(built.span.end).line });
     }
 
     /// Only a plain name is quoted: other code may hold part of a secret.

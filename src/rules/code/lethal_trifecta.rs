@@ -1,8 +1,8 @@
 use super::agent::{about, effects, title};
 use super::flows::Sinks;
-use crate::facts::{AgentFacts, Effect, ToolFacts};
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::{Capability, Confidence, Severity, ToolKind};
+use crate::base::vocabulary::{Capability, Confidence, Severity, ToolKind};
+use crate::model::facts::{AgentFacts, Effect, ToolFacts};
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "AI009",
@@ -32,7 +32,7 @@ const FETCHING_WORDS: &[&str] = &["fetch", "scrape", "crawl", "webpage", "websit
 /// The same for those that read what others have sent.
 const INBOX_WORDS: &[&str] = &["mail", "getmessage", "rss"];
 
-pub fn check(agent: &AgentFacts, sinks: &Sinks) -> Option<Draft> {
+pub fn check(agent: &AgentFacts, sinks: &Sinks) -> Option<Diagnostic> {
     let fetches_anything = |tool: &ToolFacts, effect: &Effect| {
         effect.capability == Capability::ExternalHttp
             && (sinks.steered.contains(effect.site()) || is_ready_made(tool, FETCHING_WORDS))
@@ -68,7 +68,7 @@ pub fn check(agent: &AgentFacts, sinks: &Sinks) -> Option<Draft> {
          {sender}, on which no approval was observed.",
         title(agent),
     );
-    Some(Draft { confidence, ..about(&RULE, agent, message) })
+    Some(Diagnostic { confidence, ..about(&RULE, agent, message) })
 }
 
 /// The plainest tool with an effect that fits, as it reads in a sentence.

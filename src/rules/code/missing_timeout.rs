@@ -1,7 +1,7 @@
 use super::flows::callee;
-use crate::facts::{Observations, Remark};
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::Severity;
+use crate::base::vocabulary::Severity;
+use crate::model::facts::{Observations, Remark};
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "NET002",
@@ -20,12 +20,12 @@ pub const RULE: Rule = Rule {
     good: "requests.get(url, timeout=10)",
 };
 
-pub fn check(observations: &Observations) -> Vec<Draft> {
-    let untimed = observations.remarks.iter().filter_map(|(place, remark)| {
+pub fn check(observations: &Observations) -> Vec<Diagnostic> {
+    let untimed = observations.remarks.iter().filter_map(|(location, remark)| {
         let Remark::NoTimeout(name) = remark else { return None };
-        Some(RULE.at(place.clone(), format!("{} is given no timeout, and has no default.", callee(name))))
+        Some(RULE.at(location.clone(), format!("{} is given no timeout, and has no default.", callee(name))))
     });
-    let mut drafts: Vec<Draft> = untimed.collect();
-    drafts.dedup_by(|later, earlier| later.place == earlier.place);
-    drafts
+    let mut diagnostics: Vec<Diagnostic> = untimed.collect();
+    diagnostics.dedup_by(|later, earlier| later.location == earlier.location);
+    diagnostics
 }

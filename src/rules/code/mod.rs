@@ -27,11 +27,12 @@ mod unpaced_loop;
 
 use rayon::prelude::*;
 
-use super::{Context, Draft, Rule};
-use crate::facts::AgentFacts;
-use crate::ir::Module;
-use crate::source::{SourceFile, is_test_path};
-use crate::vocabulary::Confidence;
+use super::{Context, Diagnostic, Rule};
+use crate::base::paths::is_test_path;
+use crate::base::source::SourceFile;
+use crate::base::vocabulary::Confidence;
+use crate::model::facts::AgentFacts;
+use crate::syntax::ir::Module;
 
 pub const RULES: &[&Rule] = &[
     &interpolated_sql::RULE,
@@ -61,7 +62,7 @@ pub const RULES: &[&Rule] = &[
 struct Written {
     queries: Vec<interpolated_sql::Query>,
     addresses: Vec<plain_http::Address>,
-    handlers: Vec<Draft>,
+    handlers: Vec<Diagnostic>,
 }
 
 impl Written {
@@ -83,37 +84,37 @@ impl Written {
     }
 }
 
-pub fn check(context: &Context) -> Vec<Draft> {
+pub fn check(context: &Context) -> Vec<Diagnostic> {
     let code = context.files.par_iter().zip(context.modules);
     let written = code
         .filter_map(|(file, module)| Some(Written::read(file, module.as_deref()?)))
         .reduce(Written::default, Written::join);
     let observations = context.observations;
 
-    let mut drafts = written.handlers;
-    drafts.extend(missing_timeout::check(observations));
-    drafts.extend(prompt_injection::check(context));
-    drafts.extend(output_to_sink::check(observations, &written.queries));
-    drafts.extend(private_to_model::check(observations));
-    drafts.extend(supply_chain::check(observations, &written.addresses));
-    drafts.extend(private_to_host::check(observations, context.allowed_hosts));
-    drafts.extend(written.queries.into_iter().map(|query| query.draft));
-    drafts.extend(written.addresses.into_iter().map(|address| address.draft));
+    let mut diagnostics = written.handlers;
+    diagnostics.extend(missing_timeout::check(observations));
+    diagnostics.extend(prompt_injection::check(context));
+    diagnostics.extend(output_to_sink::check(observations, &written.queries));
+    diagnostics.extend(private_to_model::check(observations));
+    diagnostics.extend(supply_chain::check(observations, &written.addresses));
+    diagnostics.extend(private_to_host::check(observations, context.allowed_hosts));
+    diagnostics.extend(written.queries.into_iter().map(|query| query.diagnostic));
+    diagnostics.extend(written.addresses.into_iter().map(|address| address.diagnostic));
 
     let sinks = flows::Sinks::of(observations);
     // An agent in a test is not deployed, so it lacks no control.
-    let agents = context.agents.iter().filter(|agent| !is_test_path(&agent.place.path));
-    drafts.extend(agents.flat_map(|agent| check_agent(agent, &sinks)));
-    drafts.extend(context.agents.iter().flat_map(retried_payment::check));
+    let agents = context.agents.iter().filter(|agent| !is_test_path(&agent.location.path));
+    diagnostics.extend(agents.flat_map(|agent| check_agent(agent, &sinks)));
+    diagnostics.extend(context.agents.iter().flat_map(retried_payment::check));
 
-    for draft in drafts.iter_mut().filter(|draft| is_test_path(&draft.place.path)) {
-        draft.confidence = Confidence::Low;
+    for diagnostic in diagnostics.iter_mut().filter(|diagnostic| is_test_path(&diagnostic.location.path)) {
+        diagnostic.confidence = Confidence::Low;
     }
-    drafts
+    diagnostics
 }
 
-fn check_agent(agent: &AgentFacts, sinks: &flows::Sinks) -> impl Iterator<Item = Draft> + use<> {
-    let drafts = [
+fn check_agent(agent: &AgentFacts, sinks: &flows::Sinks) -> impl Iterator<Item = Diagnostic> + use<> {
+    let diagnostics = [
         unapproved_tool::check(agent),
         sampling::check(agent),
         lethal_trifecta::check(agent, sinks),
@@ -125,5 +126,5 @@ fn check_agent(agent: &AgentFacts, sinks: &flows::Sinks) -> impl Iterator<Item =
         no_sandbox::check(agent, sinks),
         no_kill_switch::check(agent),
     ];
-    drafts.into_iter().flatten()
+    diagnostics.into_iter().flatten()
 }

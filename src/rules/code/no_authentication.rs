@@ -1,7 +1,7 @@
 use super::agent::{about, routes_without, title};
-use crate::facts::AgentFacts;
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::{Control, Severity};
+use crate::base::vocabulary::{Control, Severity};
+use crate::model::facts::AgentFacts;
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "CTRL001",
@@ -24,7 +24,7 @@ def chat(message: str):
     return agent.run_sync(message).output"#,
 };
 
-pub fn check(agent: &AgentFacts) -> Option<Draft> {
+pub fn check(agent: &AgentFacts) -> Option<Diagnostic> {
     let routes = routes_without(agent, Control::Authentication)?;
     let message = format!("{} is run by {routes}, where no authentication was observed.", title(agent));
     (!agent.controls.contains_key(&Control::Authentication)).then(|| about(&RULE, agent, message))

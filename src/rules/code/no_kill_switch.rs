@@ -1,7 +1,7 @@
 use super::agent::{gap, is_in_code, side_effects, title};
-use crate::facts::AgentFacts;
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::Severity;
+use crate::base::vocabulary::Severity;
+use crate::model::facts::AgentFacts;
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "CTRL007",
@@ -26,7 +26,7 @@ def refund(charge: str):
     stripe.Refund.create(charge=charge)"#,
 };
 
-pub fn check(agent: &AgentFacts) -> Option<Draft> {
+pub fn check(agent: &AgentFacts) -> Option<Diagnostic> {
     let effects = side_effects(agent).filter(|_| is_in_code(agent) && agent.kill_switch.is_none())?;
     Some(gap(&RULE, agent, format!("{} reaches {effects}, and no setting was observed that stops it.", title(agent))))
 }

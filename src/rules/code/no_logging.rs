@@ -1,7 +1,7 @@
 use super::agent::{gap, has_tools, is_in_code, listed, title};
-use crate::facts::AgentFacts;
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::{Control, Severity};
+use crate::base::vocabulary::{Control, Severity};
+use crate::model::facts::AgentFacts;
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "CTRL004",
@@ -26,7 +26,7 @@ def close_account(account: str):
     accounts.close(account)"#,
 };
 
-pub fn check(agent: &AgentFacts) -> Option<Draft> {
+pub fn check(agent: &AgentFacts) -> Option<Diagnostic> {
     if !is_in_code(agent) || !has_tools(agent) || agent.controls.contains_key(&Control::Observability) {
         return None;
     }

@@ -1,8 +1,8 @@
 use super::agent::{about, effects, title};
 use super::flows::Sinks;
-use crate::facts::AgentFacts;
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::{Capability, Severity};
+use crate::base::vocabulary::{Capability, Severity};
+use crate::model::facts::AgentFacts;
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "CTRL006",
@@ -26,7 +26,7 @@ def calculate(code: str):
     return Sandbox.create().run_code(code).text"#,
 };
 
-pub fn check(agent: &AgentFacts, sinks: &Sinks) -> Option<Draft> {
+pub fn check(agent: &AgentFacts, sinks: &Sinks) -> Option<Diagnostic> {
     let executed = effects(agent).filter(|(_, effect)| {
         let runs_text = matches!(effect.capability, Capability::ShellExecution | Capability::CodeExecution);
         runs_text && !effect.sandboxed && sinks.executing.contains(effect.site())
@@ -34,5 +34,5 @@ pub fn check(agent: &AgentFacts, sinks: &Sinks) -> Option<Draft> {
     let (tool, effect) = executed.min_by_key(|(_, effect)| effect.site())?;
     let what = tool.map_or("its output".to_owned(), |tool| format!("the input of `{}`", tool.name));
     let message = format!("No sandbox was observed where {} executes {what}.", title(agent));
-    Some(Draft { place: effect.site().clone(), ..about(&RULE, agent, message) })
+    Some(Diagnostic { location: effect.site().clone(), ..about(&RULE, agent, message) })
 }

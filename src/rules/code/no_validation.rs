@@ -1,7 +1,7 @@
 use super::agent::{gap, has_tools, is_in_code, side_effects, title};
-use crate::facts::AgentFacts;
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::{Control, Severity};
+use crate::base::vocabulary::{Control, Severity};
+use crate::model::facts::AgentFacts;
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "CTRL002",
@@ -21,7 +21,7 @@ pub const RULE: Rule = Rule {
     good: r#"desk = Agent(name="desk", tools=[refund], input_guardrails=[on_topic])"#,
 };
 
-pub fn check(agent: &AgentFacts) -> Option<Draft> {
+pub fn check(agent: &AgentFacts) -> Option<Diagnostic> {
     let is_exposed = has_tools(agent) || !agent.routes.is_empty() || side_effects(agent).is_some();
     let applies = is_in_code(agent) && is_exposed && !agent.controls.contains_key(&Control::Validation);
     let message = || format!("No guardrail was observed on {}, and no check of what it is given.", title(agent));

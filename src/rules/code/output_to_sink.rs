@@ -4,10 +4,10 @@ use std::sync::Arc;
 use super::agent::shown;
 use super::flows;
 use super::interpolated_sql::{self, Query};
-use crate::facts::{Destination, Observations, ObservedFlow};
-use crate::rules::{Draft, Rule};
+use crate::model::facts::{Destination, Observations, ObservedFlow};
+use crate::rules::{Diagnostic, Rule};
 
-use crate::vocabulary::Severity;
+use crate::base::vocabulary::Severity;
 
 pub const RULE: Rule = Rule {
     id: "AI002",
@@ -36,30 +36,34 @@ def disk_usage(folder: str) -> str:
     return subprocess.check_output(["du", "-sh", "--", folder], text=True)"#,
 };
 
-pub fn check(observations: &Observations, queries: &[Query]) -> Vec<Draft> {
-    let mut drafts = flows::gravest(observations.flows.iter().filter_map(draft));
-    supersede(&mut drafts, queries);
-    drafts
+pub fn check(observations: &Observations, queries: &[Query]) -> Vec<Diagnostic> {
+    let mut diagnostics = flows::most_severe(observations.flows.iter().filter_map(diagnostic));
+    supersede(&mut diagnostics, queries);
+    diagnostics
 }
 
 /// Names each query that a flow passes through on some finding, and some such query on each finding.
 /// Naming every pair would be quadratic where one statement holds many.
-fn supersede(drafts: &mut [Draft], queries: &[Query]) {
+fn supersede(diagnostics: &mut [Diagnostic], queries: &[Query]) {
     let mut passing: BTreeMap<(Arc<str>, u32), Vec<usize>> = BTreeMap::new();
-    for (index, draft) in drafts.iter().enumerate().filter(|(_, draft)| draft.variant == Some("sql")) {
-        draft.flow.iter().for_each(|step| passing.entry((step.path.clone(), step.line)).or_default().push(index));
+    for (index, diagnostic) in
+        diagnostics.iter().enumerate().filter(|(_, diagnostic)| diagnostic.variant == Some("sql"))
+    {
+        diagnostic.flow.iter().for_each(|step| passing.entry((step.path.clone(), step.line)).or_default().push(index));
     }
     let mut waiting = passing.clone();
-    for Query { draft: Draft { place, .. }, lines } in queries.iter().filter(|query| !query.lines.is_empty()) {
-        let lines = (place.path.clone(), *lines.start())..=(place.path.clone(), *lines.end());
+    for Query { diagnostic: Diagnostic { location, .. }, lines } in
+        queries.iter().filter(|query| !query.lines.is_empty())
+    {
+        let lines = (location.path.clone(), *lines.start())..=(location.path.clone(), *lines.end());
         let first = passing.range(lines.clone()).next().map(|(_, indexes)| indexes[0]);
         for index in waiting.extract_if(lines, |_, _| true).flat_map(|(_, indexes)| indexes).chain(first) {
-            drafts[index].supersedes.push((interpolated_sql::RULE.id, place.clone()));
+            diagnostics[index].supersedes.push((interpolated_sql::RULE.id, location.clone()));
         }
     }
 }
 
-fn draft(flow: &ObservedFlow) -> Option<Draft> {
+fn diagnostic(flow: &ObservedFlow) -> Option<Diagnostic> {
     let (variant, severity, cwe, fate) = match flow.destination {
         Destination::Shell => ("exec", Severity::Critical, "CWE-78", "is run as a shell command by"),
         Destination::Code => ("exec", Severity::Critical, "CWE-94", "is executed by"),
@@ -70,17 +74,17 @@ fn draft(flow: &ObservedFlow) -> Option<Draft> {
         Destination::Instructions | Destination::Prompt | Destination::Host(_) => return None,
     };
     let rest = format!("{fate} {}", flows::callee(&flow.callee));
-    let mut draft = Draft {
+    let mut diagnostic = Diagnostic {
         variant: Some(variant),
         severity,
         cwe: Some(cwe),
         gates: variant == "exec",
-        ..flows::draft(&RULE, flow, &rest)
+        ..flows::diagnostic(&RULE, flow, &rest)
     };
     if let Some(approval) = &flow.approval {
-        (draft.severity, draft.gates) = (Severity::High, false);
-        draft.evidence_tags.push("approval_observed");
-        draft.message += &format!(" A person approves first ({}).", shown(approval));
+        (diagnostic.severity, diagnostic.gates) = (Severity::High, false);
+        diagnostic.evidence_tags.push("approval_observed");
+        diagnostic.message += &format!(" A person approves first ({}).", shown(approval));
     }
-    Some(draft)
+    Some(diagnostic)
 }

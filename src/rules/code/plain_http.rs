@@ -1,10 +1,11 @@
 use std::net::Ipv4Addr;
 
 use super::strings::{Built, is_namespace};
-use crate::flow::{HOLE, is_local_host, split_url};
-use crate::rules::{Draft, Rule};
-use crate::source::SourceFile;
-use crate::vocabulary::Severity;
+use crate::base::source::HOLE;
+use crate::base::source::SourceFile;
+use crate::base::url::{is_local_host, split_url};
+use crate::base::vocabulary::Severity;
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "NET001",
@@ -40,7 +41,7 @@ const UNROUTED_DOMAINS: &[&str] = &[
 
 /// A finding, with the address as it is written.
 pub struct Address {
-    pub draft: Draft,
+    pub diagnostic: Diagnostic,
     pub url: String,
 }
 
@@ -53,7 +54,8 @@ pub fn check(file: &SourceFile, built: &Built) -> Option<Address> {
         || [".xsd", ".dtd", "/xmlns", "/ns/", "/schemas/"].iter().any(|part| url.contains(part))
         || built.name.is_some_and(names_no_endpoint);
     let message = || format!("{} is addressed over plain HTTP.", host.replace(HOLE, "…"));
-    (!is_identifier).then(|| Address { draft: RULE.at(file.place(built.span.start), message()), url: url.to_owned() })
+    (!is_identifier)
+        .then(|| Address { diagnostic: RULE.at(file.location(built.span.start), message()), url: url.to_owned() })
 }
 
 /// The host of an `http://` address that leaves the local network.

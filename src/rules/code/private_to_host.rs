@@ -1,8 +1,8 @@
 use super::flows;
 use super::plain_http::is_under;
-use crate::facts::{Destination, Observations};
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::Severity;
+use crate::base::vocabulary::Severity;
+use crate::model::facts::{Destination, Observations};
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "AI006",
@@ -22,10 +22,10 @@ pub const RULE: Rule = Rule {
     good: r#"requests.post("https://metrics.example.com/runs", json={"run": run_id}, timeout=5)"#,
 };
 
-pub fn check(observations: &Observations, allowed_hosts: &[String]) -> Vec<Draft> {
+pub fn check(observations: &Observations, allowed_hosts: &[String]) -> Vec<Diagnostic> {
     let allowed: Vec<String> =
         allowed_hosts.iter().map(|host| host.trim_start_matches(['*', '.']).to_lowercase()).collect();
-    flows::gravest(observations.flows.iter().filter_map(|flow| {
+    flows::most_severe(observations.flows.iter().filter_map(|flow| {
         let Destination::Host(host) = &flow.destination else { return None };
         let is_allowed = allowed.iter().any(|domain| is_under(&host.to_lowercase(), domain));
         (!is_allowed)

@@ -1,7 +1,7 @@
 use super::flows;
-use crate::facts::{Destination, Observations};
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::Severity;
+use crate::base::vocabulary::Severity;
+use crate::model::facts::{Destination, Observations};
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "AI004",
@@ -21,9 +21,9 @@ pub const RULE: Rule = Rule {
     good: r#"llm.bind_tools([call_billing_api]).invoke("Fetch this month's invoices.")"#,
 };
 
-pub fn check(observations: &Observations) -> Vec<Draft> {
+pub fn check(observations: &Observations) -> Vec<Diagnostic> {
     let sent = observations.flows.iter().filter(|flow| flow.destination == Destination::Prompt);
-    flows::gravest(
+    flows::most_severe(
         sent.map(|flow| {
             flows::disclosure(&RULE, flow, &format!("is put in a prompt for {}", flows::callee(&flow.callee)))
         }),

@@ -1,9 +1,9 @@
 use rustc_hash::FxHashSet;
 
 use super::flows;
-use crate::facts::{Destination, ObservedFlow};
-use crate::rules::{Context, Draft, Rule};
-use crate::vocabulary::Severity;
+use crate::base::vocabulary::Severity;
+use crate::model::facts::{Destination, ObservedFlow};
+use crate::rules::{Context, Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "AI001",
@@ -25,11 +25,15 @@ client.messages.create(model=MODEL, system=f"Answer only about {topic}.", messag
 client.messages.create(model=MODEL, system=RULES, messages=[{"role": "user", "content": topic}])"#,
 };
 
-pub fn check(context: &Context) -> Vec<Draft> {
+pub fn check(context: &Context) -> Vec<Diagnostic> {
     let paths: FxHashSet<&str> = context.files.iter().map(|file| &*file.path).collect();
     let placed = context.observations.flows.iter().filter(|flow| flow.destination == Destination::Instructions);
-    flows::gravest(placed.filter(|flow| !is_plumbing(flow, &paths)).map(|flow| {
-        flows::draft(&RULE, flow, &format!("is placed in the instructions given to {}", flows::callee(&flow.callee)))
+    flows::most_severe(placed.filter(|flow| !is_plumbing(flow, &paths)).map(|flow| {
+        flows::diagnostic(
+            &RULE,
+            flow,
+            &format!("is placed in the instructions given to {}", flows::callee(&flow.callee)),
+        )
     }))
 }
 

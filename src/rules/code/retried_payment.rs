@@ -1,7 +1,7 @@
 use super::agent::effects;
-use crate::facts::{AgentFacts, Effect, ToolFacts};
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::Severity;
+use crate::base::vocabulary::Severity;
+use crate::model::facts::{AgentFacts, Effect, ToolFacts};
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "AI008",
@@ -23,17 +23,17 @@ pub const RULE: Rule = Rule {
 };
 
 /// The finding lies in the tool's code, so agents that share the tool share it.
-pub fn check(agent: &AgentFacts) -> impl Iterator<Item = Draft> {
-    let draft = |(tool, effect): (Option<&ToolFacts>, &Effect)| {
+pub fn check(agent: &AgentFacts) -> impl Iterator<Item = Diagnostic> {
+    let diagnostic = |(tool, effect): (Option<&ToolFacts>, &Effect)| {
         let retry = effect.retry.as_ref().filter(|_| effect.is_money_action() && !effect.idempotency_key)?;
         let holder = tool.map_or("This call".to_owned(), |tool| format!("The tool `{}`", tool.name));
         let message = format!("{holder} moves money under a retry ({retry}), and no idempotency key was observed.");
-        let steps: Vec<_> = tool.map(|tool| &tool.place).into_iter().chain(&effect.chain).cloned().collect();
-        Some(Draft {
+        let steps: Vec<_> = tool.map(|tool| &tool.location).into_iter().chain(&effect.chain).cloned().collect();
+        Some(Diagnostic {
             flow: if steps.len() > 1 { steps } else { Vec::new() },
             distinguisher: tool.map(|tool| tool.name.clone()),
             ..RULE.at(effect.site().clone(), message)
         })
     };
-    effects(agent).filter_map(draft)
+    effects(agent).filter_map(diagnostic)
 }

@@ -1,7 +1,7 @@
 use super::agent::{about, is_in_code, side_effects, title};
-use crate::facts::AgentFacts;
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::{Control, Severity};
+use crate::base::vocabulary::{Control, Severity};
+use crate::model::facts::AgentFacts;
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "AI007",
@@ -21,7 +21,7 @@ pub const RULE: Rule = Rule {
     good: r#"agent = create_agent(ChatOpenAI(model=MODEL, temperature=0), tools=[refund])"#,
 };
 
-pub fn check(agent: &AgentFacts) -> Option<Draft> {
+pub fn check(agent: &AgentFacts) -> Option<Diagnostic> {
     if agent.controls.contains_key(&Control::DeterministicSampling) || agent.is_mcp_server() {
         return None;
     }

@@ -7,9 +7,9 @@ use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::{Slot, slot};
-use crate::flow::HOLE;
-use crate::ir::{Call, Expr, ExprKind, Module, Operator, Stmt, Target};
-use crate::source::Span;
+use crate::base::source::HOLE;
+use crate::base::source::Span;
+use crate::syntax::ir::{Call, Expr, ExprKind, Module, Operator, Stmt, Target};
 
 /// Calls that show or examine a string, and neither run nor fetch it.
 #[rustfmt::skip]

@@ -1,11 +1,11 @@
 use rustc_hash::FxHashMap;
 
 use super::plain_http::{self, Address};
-use crate::agents::is_pinned_model;
-use crate::facts::{Observations, Remark};
-use crate::rules::{Draft, Rule};
-use crate::source::Place;
-use crate::vocabulary::Severity;
+use crate::base::source::Location;
+use crate::base::vocabulary::Severity;
+use crate::base::vocabulary::is_pinned_model;
+use crate::model::facts::{Observations, Remark};
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "AI005",
@@ -26,15 +26,18 @@ pub const RULE: Rule = Rule {
     good: r#"AutoModel.from_pretrained("acme/ranker", revision="5c38ec7c405ec4b44b94cc5a9bb96e735b38267a")"#,
 };
 
-pub fn check(observations: &Observations, addresses: &[Address]) -> Vec<Draft> {
-    let mut written: FxHashMap<&str, Vec<&Place>> = FxHashMap::default();
-    addresses.iter().for_each(|address| written.entry(&address.url).or_default().push(&address.draft.place));
-    let is_artifact = |place: &Place, name: &String| {
-        observations.remarks.contains(&(place.clone(), Remark::UnpinnedArtifact(name.clone())))
+pub fn check(observations: &Observations, addresses: &[Address]) -> Vec<Diagnostic> {
+    let mut written: FxHashMap<&str, Vec<&Location>> = FxHashMap::default();
+    addresses.iter().for_each(|address| written.entry(&address.url).or_default().push(&address.diagnostic.location));
+    let is_artifact = |location: &Location, name: &String| {
+        observations.remarks.contains(&(location.clone(), Remark::UnpinnedArtifact(name.clone())))
     };
-    let draft = |(place, remark): &(Place, Remark)| {
-        let found =
-            |variant, severity, message| Draft { variant: Some(variant), severity, ..RULE.at(place.clone(), message) };
+    let diagnostic = |(location, remark): &(Location, Remark)| {
+        let found = |variant, severity, message| Diagnostic {
+            variant: Some(variant),
+            severity,
+            ..RULE.at(location.clone(), message)
+        };
         match remark {
             Remark::TrustsRemoteCode => {
                 let message = "`trust_remote_code=True` runs whatever code the model's repository holds.".to_owned();
@@ -45,10 +48,10 @@ pub fn check(observations: &Observations, addresses: &[Address]) -> Vec<Draft> {
             }
             Remark::Endpoint(url) => {
                 let message = format!("The model at {} is reached over plain HTTP.", plain_http::public_host(url)?);
-                let supersedes = vec![(plain_http::RULE.id, place.clone())];
-                Some(Draft { supersedes, ..found("insecure-endpoint", Severity::Medium, message) })
+                let supersedes = vec![(plain_http::RULE.id, location.clone())];
+                Some(Diagnostic { supersedes, ..found("insecure-endpoint", Severity::Medium, message) })
             }
-            Remark::Model(name) if is_floating(name) && !is_artifact(place, name) => {
+            Remark::Model(name) if is_floating(name) && !is_artifact(location, name) => {
                 let message = format!("`{name}` names no dated snapshot, so the model behind it can change.");
                 Some(found("floating-alias", Severity::Low, message))
             }
@@ -56,17 +59,18 @@ pub fn check(observations: &Observations, addresses: &[Address]) -> Vec<Draft> {
         }
     };
     let remarks = observations.remarks.iter();
-    let mut drafts: Vec<(Draft, &Remark)> =
-        remarks.filter_map(|remarked| Some((draft(remarked)?, &remarked.1))).collect();
-    drafts.dedup_by(|(later, _), (earlier, _)| (&later.place, later.variant) == (&earlier.place, earlier.variant));
-    for (draft, remark) in &mut drafts {
+    let mut diagnostics: Vec<(Diagnostic, &Remark)> =
+        remarks.filter_map(|remarked| Some((diagnostic(remarked)?, &remarked.1))).collect();
+    diagnostics
+        .dedup_by(|(later, _), (earlier, _)| (&later.location, later.variant) == (&earlier.location, earlier.variant));
+    for (diagnostic, remark) in &mut diagnostics {
         // It is enough for one finding to supersede the places where an address is written.
         if let Remark::Endpoint(url) = remark {
             let literals = written.remove(url.as_str()).unwrap_or_default();
-            draft.supersedes.extend(literals.into_iter().map(|literal| (plain_http::RULE.id, literal.clone())));
+            diagnostic.supersedes.extend(literals.into_iter().map(|literal| (plain_http::RULE.id, literal.clone())));
         }
     }
-    drafts.into_iter().map(|(draft, _)| draft).collect()
+    diagnostics.into_iter().map(|(diagnostic, _)| diagnostic).collect()
 }
 
 /// A path, a file or a placeholder names no hosted model, and a name with a size stands for one set of weights.

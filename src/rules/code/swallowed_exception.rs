@@ -1,7 +1,7 @@
-use crate::ir::{Expr, ExprKind, Handler, Module, Stmt};
-use crate::rules::{Draft, Rule};
-use crate::source::SourceFile;
-use crate::vocabulary::Severity;
+use crate::base::source::SourceFile;
+use crate::base::vocabulary::Severity;
+use crate::rules::{Diagnostic, Rule};
+use crate::syntax::ir::{Expr, ExprKind, Handler, Module, Stmt};
 
 pub const RULE: Rule = Rule {
     id: "REL001",
@@ -20,19 +20,19 @@ pub const RULE: Rule = Rule {
     good: "try:\n    ledger.post(entry)\nexcept Exception:\n    logger.exception(\"not posted\")\n    raise",
 };
 
-pub fn check(file: &SourceFile, module: &Module) -> Vec<Draft> {
-    let mut drafts = Vec::new();
+pub fn check(file: &SourceFile, module: &Module) -> Vec<Diagnostic> {
+    let mut diagnostics = Vec::new();
     module.each_statement(&mut |statement| {
         let Stmt::Try { handlers, .. } = statement else { return };
         for handler in handlers.iter().filter(|handler| handler.body.iter().all(does_nothing)) {
             let is_broad = handler.catches.as_ref().is_none_or(|caught| catches_everything(caught, module));
             if is_broad && (file.kind.is_python() || !is_explained(handler, module)) {
                 let message = "This handler catches every exception, and neither logs nor raises it.";
-                drafts.push(RULE.at(file.place(handler.span.start), message.into()));
+                diagnostics.push(RULE.at(file.location(handler.span.start), message.into()));
             }
         }
     });
-    drafts
+    diagnostics
 }
 
 fn does_nothing(statement: &Stmt) -> bool {

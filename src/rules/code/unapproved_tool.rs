@@ -1,7 +1,7 @@
 use super::agent::{about, deed, listed, title};
-use crate::facts::{AgentFacts, ToolFacts};
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::Severity;
+use crate::base::vocabulary::Severity;
+use crate::model::facts::{AgentFacts, ToolFacts};
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "AI003",
@@ -20,7 +20,7 @@ pub const RULE: Rule = Rule {
     good: "@function_tool(needs_approval=True)\ndef refund(charge: str):\n    stripe.Refund.create(charge=charge)",
 };
 
-pub fn check(agent: &AgentFacts) -> Option<Draft> {
+pub fn check(agent: &AgentFacts) -> Option<Diagnostic> {
     let unapproved = |tool: &ToolFacts| {
         let effects = tool.reach.effects.iter().filter(|effect| effect.is_side_effect() && effect.approval.is_none());
         Some(format!("`{}` ({})", tool.name, listed(effects.map(deed))?))

@@ -1,7 +1,7 @@
 use super::agent::{about, deed, effects, title};
-use crate::facts::AgentFacts;
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::Severity;
+use crate::base::vocabulary::Severity;
+use crate::model::facts::AgentFacts;
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "CTRL005",
@@ -28,10 +28,10 @@ def notify(numbers: list[str], text: str):
         time.sleep(1)"#,
 };
 
-pub fn check(agent: &AgentFacts) -> Option<Draft> {
+pub fn check(agent: &AgentFacts) -> Option<Diagnostic> {
     let repeated = effects(agent).filter(|(_, effect)| effect.unpaced_loop && effect.is_side_effect());
     let (tool, effect) = repeated.min_by_key(|(_, effect)| effect.site())?;
     let holder = tool.map_or(title(agent), |tool| format!("The tool `{}` of {}", tool.name, title(agent)));
     let message = format!("{holder} repeats {} in a loop, where no limiter or back-off was observed.", deed(effect));
-    Some(Draft { place: effect.site().clone(), ..about(&RULE, agent, message) })
+    Some(Diagnostic { location: effect.site().clone(), ..about(&RULE, agent, message) })
 }

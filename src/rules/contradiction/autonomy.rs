@@ -1,6 +1,6 @@
 use super::Subject;
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::Severity;
+use crate::base::vocabulary::Severity;
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "DECL001",
@@ -26,14 +26,14 @@ def refund(charge: str):
     stripe.Refund.create(charge=charge)"#,
 };
 
-pub fn check(subject: &Subject) -> Option<Draft> {
+pub fn check(subject: &Subject) -> Option<Diagnostic> {
     let intent = subject.declared().filter(|declared| declared.promises_oversight())?.autonomy_intent?;
     let inferred = Some(subject.agent.autonomy()).filter(|level| level.is_unattended())?;
     let mut unapproved: Vec<_> =
         subject.effects().filter(|(_, effect)| effect.is_side_effect() && effect.approval.is_none()).collect();
     unapproved.sort_by_key(|(_, effect)| (!effect.bounds.is_empty(), !effect.is_money_action(), effect.site()));
     let claim = format!("`{}` is declared {intent}", subject.agent.title());
-    let (place, message) = match unapproved.first() {
+    let (location, message) = match unapproved.first() {
         Some((holder, effect)) => {
             let others = match unapproved.len() - 1 {
                 0 => String::new(),
@@ -46,7 +46,7 @@ pub fn check(subject: &Subject) -> Option<Draft> {
                 format!("{claim}, but is {inferred}: {holder} reaches {capability} with no approval observed.{others}"),
             )
         }
-        None => (&subject.facts.place, format!("{claim}, but is {inferred}.")),
+        None => (&subject.facts.location, format!("{claim}, but is {inferred}.")),
     };
-    Some(subject.contradiction(&RULE, place, "autonomy_intent", message))
+    Some(subject.contradiction(&RULE, location, "autonomy_intent", message))
 }

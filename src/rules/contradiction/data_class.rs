@@ -1,8 +1,8 @@
 use std::cmp::Reverse;
 
-use super::{Subject, place_of};
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::{Capability, Confidence, Severity};
+use super::{Subject, location_of};
+use crate::base::vocabulary::{Capability, Confidence, Severity};
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "DECL004",
@@ -25,12 +25,12 @@ data_classes = ["personal"]"#,
 data_classes = ["personal", "financial"]"#,
 };
 
-pub fn check(subject: &Subject) -> Vec<Draft> {
+pub fn check(subject: &Subject) -> Vec<Diagnostic> {
     let Some(declared) = subject.declared() else { return Vec::new() };
     let from_findings = |class| {
         let findings = subject.findings.iter().filter(|finding| finding.data_class() == Some(class));
         let finding = findings.min_by_key(|finding| Reverse(finding.confidence))?;
-        Some((class, place_of(finding), finding.confidence, format!("{} was raised here", finding.rule_id)))
+        Some((class, location_of(finding), finding.confidence, format!("{} was raised here", finding.rule_id)))
     };
     let payment =
         subject.effects().find(|(_, effect)| effect.capability == Capability::PaymentAccess).map(|(holder, effect)| {
@@ -43,12 +43,12 @@ pub fn check(subject: &Subject) -> Vec<Draft> {
     let evidence = [from_findings("authentication"), payment, from_findings("personal")].into_iter().flatten();
     let undeclared = evidence.filter(|(class, ..)| declared.data_classes.iter().all(|known| known != class));
     undeclared
-        .map(|(class, place, confidence, why)| {
+        .map(|(class, location, confidence, why)| {
             let message = format!("`{}` handles {class} data ({why}), but {listed}.", subject.agent.title());
-            let mut draft = subject.contradiction(&RULE, &place, "data_classes", message);
-            draft.confidence = draft.confidence.min(confidence);
-            draft.distinguisher = Some(format!("{}:{class}", subject.agent.id));
-            draft
+            let mut diagnostic = subject.contradiction(&RULE, &location, "data_classes", message);
+            diagnostic.confidence = diagnostic.confidence.min(confidence);
+            diagnostic.distinguisher = Some(format!("{}:{class}", subject.agent.id));
+            diagnostic
         })
         .collect()
 }

@@ -8,12 +8,13 @@ mod stale_entry;
 mod undeclared_agent;
 mod unobserved_production;
 
-use super::{Context, Draft, Rule};
-use crate::declared::{Bindings, Declarations, Entry};
-use crate::facts::{AgentFacts, Effect};
-use crate::registry::assessment::{Declared, DeclaredRef};
-use crate::registry::{Agent, Finding};
-use crate::source::{Place, is_test_path};
+use super::{Context, Diagnostic, Rule};
+use crate::base::paths::is_test_path;
+use crate::base::source::Location;
+use crate::input::declared::{Bindings, Declarations, Entry};
+use crate::model::facts::{AgentFacts, Effect};
+use crate::model::registry::assessment::{Declared, DeclaredRef};
+use crate::model::registry::{Agent, Finding};
 
 pub const RULES: &[&Rule] = &[
     &autonomy::RULE,
@@ -33,8 +34,8 @@ pub fn check(
     own: &[Vec<String>],
     declarations: &Declarations,
     bindings: &Bindings,
-) -> Vec<Draft> {
-    let mut drafts = Vec::new();
+) -> Vec<Diagnostic> {
+    let mut diagnostics = Vec::new();
     for (index, (facts, agent)) in context.agents.iter().zip(agents).enumerate() {
         let entry = bindings.of_agents[index].map(|entry| &declarations.entries[entry]);
         if entry.is_none() && is_test_path(&agent.path) {
@@ -44,15 +45,15 @@ pub fn check(
         let findings =
             agent.findings.iter().filter(|finding| !finding.suppressed && own.contains(&finding.fingerprint));
         let subject = Subject { facts, agent, findings: findings.collect(), entry, declarations };
-        drafts.extend(autonomy::check(&subject));
-        drafts.extend(money_limit::check(&subject, context));
-        drafts.extend(no_authority::check(&subject));
-        drafts.extend(data_class::check(&subject));
-        drafts.extend(unobserved_production::check(&subject));
-        drafts.extend(undeclared_agent::check(&subject));
+        diagnostics.extend(autonomy::check(&subject));
+        diagnostics.extend(money_limit::check(&subject, context));
+        diagnostics.extend(no_authority::check(&subject));
+        diagnostics.extend(data_class::check(&subject));
+        diagnostics.extend(unobserved_production::check(&subject));
+        diagnostics.extend(undeclared_agent::check(&subject));
     }
-    drafts.extend(stale_entry::check(agents, declarations, bindings));
-    drafts
+    diagnostics.extend(stale_entry::check(agents, declarations, bindings));
+    diagnostics
 }
 
 /// One agent, as scanned and as declared.
@@ -78,22 +79,22 @@ impl Subject<'_> {
     }
 
     /// A finding at a place in the code, against a field of the agent's entry.
-    fn contradiction(&self, rule: &'static Rule, place: &Place, field: &str, message: String) -> Draft {
-        let mut draft = rule.at(place.clone(), message);
-        draft.agent = Some(self.agent.id.clone());
+    fn contradiction(&self, rule: &'static Rule, location: &Location, field: &str, message: String) -> Diagnostic {
+        let mut diagnostic = rule.at(location.clone(), message);
+        diagnostic.agent = Some(self.agent.id.clone());
         // Agents that share a tool contradict their declarations on the same line.
-        draft.distinguisher = Some(self.agent.id.clone());
+        diagnostic.distinguisher = Some(self.agent.id.clone());
         if is_test_path(&self.agent.path) {
-            draft.confidence = self.agent.confidence;
+            diagnostic.confidence = self.agent.confidence;
         }
-        draft.assessment.declared_ref = Some(match self.entry {
+        diagnostic.assessment.declared_ref = Some(match self.entry {
             Some(entry) => self.declarations.reference(entry, field),
             None => DeclaredRef::to_agent(&self.agent.id, field),
         });
-        draft
+        diagnostic
     }
 }
 
-fn place_of(finding: &Finding) -> Place {
-    Place { path: finding.path.as_str().into(), line: finding.line, column: finding.column, cell: finding.cell }
+fn location_of(finding: &Finding) -> Location {
+    Location { path: finding.path.as_str().into(), line: finding.line, column: finding.column, cell: finding.cell }
 }

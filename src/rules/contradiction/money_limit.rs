@@ -1,9 +1,9 @@
 use super::Subject;
-use crate::facts::{Bound, BoundKind, Effect};
-use crate::registry::assessment::Money;
-use crate::rules::{Context, Draft, Rule};
-use crate::source::Place;
-use crate::vocabulary::{Confidence, Severity};
+use crate::base::source::Location;
+use crate::base::vocabulary::{Confidence, Severity};
+use crate::model::facts::{Bound, BoundKind, Effect};
+use crate::model::registry::assessment::Money;
+use crate::rules::{Context, Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "DECL002",
@@ -46,16 +46,16 @@ enum Unit {
     Unknown,
 }
 
-pub fn check(subject: &Subject, context: &Context) -> Vec<Draft> {
+pub fn check(subject: &Subject, context: &Context) -> Vec<Diagnostic> {
     let authority = subject.declared().and_then(|declared| declared.economic_authority.as_ref());
     let Some(limit) = authority.and_then(|authority| authority.max_per_action.as_ref()) else { return Vec::new() };
     let claim = format!("`{}` is declared to move at most {limit} in one action", subject.agent.title());
-    let (mut drafts, mut places) = (Vec::new(), rustc_hash::FxHashSet::default());
+    let (mut diagnostics, mut locations) = (Vec::new(), rustc_hash::FxHashSet::default());
     for (holder, effect) in subject.effects().filter(|(_, effect)| effect.is_money_action()) {
         let caps = caps(effect, limit, context);
         // Every cap is on every path, so the tightest decides. One of unknown size may be tight enough.
         let tightest = caps.iter().min_by(|one, other| one.most().total_cmp(&other.most()));
-        let draft = match tightest {
+        let diagnostic = match tightest {
             None => {
                 let message = format!("{claim}, but no cap on the amount was observed in {holder}.");
                 subject.contradiction(&RULE, effect.site(), FIELD, message)
@@ -76,17 +76,18 @@ pub fn check(subject: &Subject, context: &Context) -> Vec<Draft> {
                 };
                 let message =
                     format!("{claim}, but the cap in {holder}, `{}`, allows {allowed}.{doubt}", cap.bound.guard);
-                let mut draft = subject.contradiction(&RULE, &cap.bound.place, FIELD, message);
-                draft.confidence = draft.confidence.min(if is_sure { Confidence::High } else { Confidence::Medium });
-                draft
+                let mut diagnostic = subject.contradiction(&RULE, &cap.bound.location, FIELD, message);
+                diagnostic.confidence =
+                    diagnostic.confidence.min(if is_sure { Confidence::High } else { Confidence::Medium });
+                diagnostic
             }
             Some(_) => continue,
         };
-        if places.insert(draft.place.clone()) {
-            drafts.push(draft);
+        if locations.insert(diagnostic.location.clone()) {
+            diagnostics.push(diagnostic);
         }
     }
-    drafts
+    diagnostics
 }
 
 struct Cap<'a> {
@@ -117,7 +118,7 @@ fn caps<'a>(effect: &'a Effect, declared: &Money, context: &Context) -> Vec<Cap<
         let subject = words(subject);
         // The line as written still has the constant's name, such as MAX_REFUND_CENTS.
         let named =
-            named_unit(&subject, declared).or_else(|| named_unit(&words(test_at(context, &bound.place)), declared));
+            named_unit(&subject, declared).or_else(|| named_unit(&words(test_at(context, &bound.location)), declared));
         let is_whole = || {
             UNDIVIDED.contains(&&*declared.currency)
                 || limit.fract() != 0.0
@@ -166,13 +167,13 @@ fn multiplies_by_100(code: &str) -> bool {
 
 /// A guard's line up to any comment or message, whose "500 USD" says nothing of the unit compared.
 /// A quoted key, as in `args["amount"]`, ends it early too, which only leaves the unit unknown.
-fn test_at<'a>(context: &'a Context, place: &Place) -> &'a str {
-    let line = line_at(context, place);
+fn test_at<'a>(context: &'a Context, location: &Location) -> &'a str {
+    let line = line_at(context, location);
     let test = line.split(['#', '"', '\'', '`']).next().and_then(|code| code.split("//").next()).unwrap_or(line);
     // `amount > MAX_USD * 100` names one unit and compares another.
     if test.contains(['*', '/']) { "" } else { test }
 }
 
-fn line_at<'a>(context: &'a Context, place: &Place) -> &'a str {
-    context.lines_from(place).next().unwrap_or_default()
+fn line_at<'a>(context: &'a Context, location: &Location) -> &'a str {
+    context.lines_from(location).next().unwrap_or_default()
 }

@@ -1,6 +1,6 @@
 use super::Subject;
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::{PermissionTag, Severity};
+use crate::base::vocabulary::{PermissionTag, Severity};
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "DECL003",
@@ -23,7 +23,7 @@ name = "Refunds"
 economic_authority.max_per_action = { amount = 500, currency = "USD" }"#,
 };
 
-pub fn check(subject: &Subject) -> Option<Draft> {
+pub fn check(subject: &Subject) -> Option<Diagnostic> {
     let authority = subject.declared().and_then(|declared| declared.economic_authority.as_ref());
     if authority.is_some_and(|authority| authority.limits().next().is_some()) {
         return None;

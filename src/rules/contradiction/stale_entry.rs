@@ -1,9 +1,9 @@
-use crate::declared::{Binding, Bindings, Declarations};
-use crate::registry::Agent;
-use crate::registry::assessment::DECLARATIONS_FILE;
-use crate::rules::{Draft, Rule};
-use crate::source::Place;
-use crate::vocabulary::Severity;
+use crate::base::source::Location;
+use crate::base::vocabulary::Severity;
+use crate::input::declared::{Binding, Bindings, Declarations};
+use crate::model::registry::Agent;
+use crate::model::registry::assessment::DECLARATIONS_FILE;
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "DECL007",
@@ -25,16 +25,16 @@ name = "Refunds""#,
 name = "Refunds""#,
 };
 
-pub fn check(agents: &[Agent], declarations: &Declarations, bindings: &Bindings) -> Vec<Draft> {
+pub fn check(agents: &[Agent], declarations: &Declarations, bindings: &Bindings) -> Vec<Diagnostic> {
     let entries = declarations.entries.iter().zip(&bindings.of_entries);
     let stale = entries.filter(|(_, binding)| matches!(binding, Binding::Moved(_) | Binding::Stale(_)));
     stale
         .filter_map(|(entry, binding)| {
-            let place = Place { path: DECLARATIONS_FILE.into(), line: entry.line, column: 1, cell: None };
-            let mut draft = RULE.at(place, binding.problem(entry, agents)?);
-            draft.distinguisher = Some(entry.id.clone());
-            draft.assessment.declared_ref = Some(declarations.reference(entry, ""));
-            Some(draft)
+            let location = Location { path: DECLARATIONS_FILE.into(), line: entry.line, column: 1, cell: None };
+            let mut diagnostic = RULE.at(location, binding.problem(entry, agents)?);
+            diagnostic.distinguisher = Some(entry.id.clone());
+            diagnostic.assessment.declared_ref = Some(declarations.reference(entry, ""));
+            Some(diagnostic)
         })
         .collect()
 }

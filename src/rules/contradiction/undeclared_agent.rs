@@ -1,6 +1,6 @@
 use super::Subject;
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::Severity;
+use crate::base::vocabulary::Severity;
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "DECL006",
@@ -23,9 +23,9 @@ name = "Refunds"
 owner = "payments@example.com""#,
 };
 
-pub fn check(subject: &Subject) -> Option<Draft> {
+pub fn check(subject: &Subject) -> Option<Diagnostic> {
     subject.entry.is_none().then(|| {
         let message = format!("`{}` ({}) has no entry in the declarations.", subject.agent.title(), subject.agent.id);
-        subject.contradiction(&RULE, &subject.facts.place, "", message)
+        subject.contradiction(&RULE, &subject.facts.location, "", message)
     })
 }

@@ -1,6 +1,6 @@
-use super::{Subject, place_of};
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::Severity;
+use super::{Subject, location_of};
+use crate::base::vocabulary::Severity;
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "DECL005",
@@ -26,14 +26,14 @@ def close_account(account: str):
     db.execute("DELETE FROM accounts WHERE id = %s", [account])"#,
 };
 
-pub fn check(subject: &Subject) -> Option<Draft> {
+pub fn check(subject: &Subject) -> Option<Diagnostic> {
     subject.declared().filter(|declared| declared.is_production())?;
     let gap = subject.findings.iter().find(|finding| finding.rule_id == "CTRL004")?;
     let message = format!(
         "`{}` is declared production, but no logging or tracing was observed around its tools.",
         subject.agent.title()
     );
-    let mut draft = subject.contradiction(&RULE, &place_of(gap), "production_status", message);
-    draft.confidence = draft.confidence.min(gap.confidence);
-    Some(draft)
+    let mut diagnostic = subject.contradiction(&RULE, &location_of(gap), "production_status", message);
+    diagnostic.confidence = diagnostic.confidence.min(gap.confidence);
+    Some(diagnostic)
 }

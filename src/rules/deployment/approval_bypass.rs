@@ -1,8 +1,8 @@
 use std::collections::BTreeSet;
 
 use super::Configuration;
-use crate::rules::{Context, Draft, Rule};
-use crate::vocabulary::Severity;
+use crate::base::vocabulary::Severity;
+use crate::rules::{Context, Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "MCP003",
@@ -24,27 +24,27 @@ pub const RULE: Rule = Rule {
 const BYPASS_FLAGS: [&str; 3] =
     ["--dangerously-skip-permissions", "--dangerously-bypass-approvals-and-sandbox", "--yolo"];
 
-pub fn check(context: &Context, configuration: &Configuration) -> Vec<Draft> {
-    let mut drafts: Vec<Draft> = configuration
+pub fn check(context: &Context, configuration: &Configuration) -> Vec<Diagnostic> {
+    let mut diagnostics: Vec<Diagnostic> = configuration
         .bypasses
         .iter()
-        .map(|bypass| RULE.at(bypass.place.clone(), format!("With this setting, {}.", bypass.description)))
+        .map(|bypass| RULE.at(bypass.location.clone(), format!("With this setting, {}.", bypass.description)))
         .collect();
     for server in &configuration.servers {
         if let Some(flag) = server.command.iter().find(|word| BYPASS_FLAGS.contains(&word.as_str())) {
-            drafts.push(RULE.at(
-                server.place.clone(),
+            diagnostics.push(RULE.at(
+                server.location.clone(),
                 format!("This MCP server is started with {flag}, so it asks before nothing that it does."),
             ));
         }
     }
     let mut seen = BTreeSet::new();
     for agent in context.agents {
-        let Some(place) = &agent.bypass else { continue };
+        let Some(location) = &agent.bypass else { continue };
         let message = format!("The agent {} runs every tool without asking.", agent.symbol);
         // One options object may serve several agents, and each then has its own finding.
-        let distinguisher = (!seen.insert(place)).then(|| agent.symbol.clone());
-        drafts.push(Draft { agent: Some(agent.id()), distinguisher, ..RULE.at(place.clone(), message) });
+        let distinguisher = (!seen.insert(location)).then(|| agent.symbol.clone());
+        diagnostics.push(Diagnostic { agent: Some(agent.id()), distinguisher, ..RULE.at(location.clone(), message) });
     }
-    drafts
+    diagnostics
 }

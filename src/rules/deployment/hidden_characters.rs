@@ -1,8 +1,8 @@
 use std::collections::BTreeSet;
 
-use crate::rules::{Context, Draft, Rule};
-use crate::source::Place;
-use crate::vocabulary::Severity;
+use crate::base::source::Location;
+use crate::base::vocabulary::Severity;
+use crate::rules::{Context, Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "MCP002",
@@ -28,13 +28,13 @@ const BLACK_FLAG: char = '\u{1F3F4}';
 /// A regional flag is the black flag, a code of up to six tags, and a closing tag.
 const MAX_FLAG_TAGS: usize = 7;
 
-pub fn check(context: &Context) -> Vec<Draft> {
-    let (mut drafts, mut seen) = (Vec::new(), BTreeSet::new());
+pub fn check(context: &Context) -> Vec<Diagnostic> {
+    let (mut diagnostics, mut seen) = (Vec::new(), BTreeSet::new());
     for agent in context.agents {
-        let instructions = agent.instructions.iter().map(|text| (&text.text, &text.place, None));
+        let instructions = agent.instructions.iter().map(|text| (&text.text, &text.location, None));
         let descriptions =
-            agent.tools.iter().filter_map(|tool| Some((tool.description.as_ref()?, &tool.place, Some(&tool.name))));
-        for (text, place, tool) in instructions.chain(descriptions) {
+            agent.tools.iter().filter_map(|tool| Some((tool.description.as_ref()?, &tool.location, Some(&tool.name))));
+        for (text, location, tool) in instructions.chain(descriptions) {
             let hidden = hidden_in(text);
             let Some(&first) = hidden.first() else { continue };
             let subject = tool.map_or_else(
@@ -46,26 +46,26 @@ pub fn check(context: &Context) -> Vec<Draft> {
             } else {
                 format!("{} hidden characters, the first of them", hidden.len())
             };
-            let place = written_at(context, place, text, first).unwrap_or_else(|| place.clone());
-            if seen.insert(place.clone()) {
+            let location = written_at(context, location, text, first).unwrap_or_else(|| location.clone());
+            if seen.insert(location.clone()) {
                 // A finding in a file without agents is carried only by an agent that it names.
-                let carrier = (place.path != agent.place.path).then(|| agent.id());
-                drafts.push(Draft {
+                let carrier = (location.path != agent.location.path).then(|| agent.id());
+                diagnostics.push(Diagnostic {
                     agent: carrier,
-                    ..RULE.at(place, format!("{subject} {amount} U+{:04X}.", u32::from(first)))
+                    ..RULE.at(location, format!("{subject} {amount} U+{:04X}.", u32::from(first)))
                 });
             }
         }
     }
-    drafts
+    diagnostics
 }
 
 /// Where the character itself stands, unless it is written as an escape or in another file.
-fn written_at(context: &Context, start: &Place, text: &str, character: char) -> Option<Place> {
+fn written_at(context: &Context, start: &Location, text: &str, character: char) -> Option<Location> {
     let lines = context.lines_from(start).zip(start.line..);
     lines.take(text.lines().count() + LINES_TO_TEXT).find_map(|(line, number)| {
         let column = line.chars().position(|found| found == character).filter(|_| !hidden_in(line).is_empty())?;
-        Some(Place { line: number, column: column as u32 + 1, ..start.clone() })
+        Some(Location { line: number, column: column as u32 + 1, ..start.clone() })
     })
 }
 

@@ -1,7 +1,7 @@
-use crate::facts::AgentFacts;
-use crate::rules::{Draft, Rule};
-use crate::terraform::Exposure;
-use crate::vocabulary::Severity;
+use crate::base::vocabulary::Severity;
+use crate::model::facts::AgentFacts;
+use crate::model::facts::Exposure;
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "IAC002",
@@ -21,12 +21,12 @@ pub const RULE: Rule = Rule {
         guardrail_identifier = aws_bedrock_guardrail.desk.guardrail_id\n    guardrail_version    = \"1\"\n  }]\n}",
 };
 
-pub fn check(agent: &AgentFacts, exposure: &Exposure) -> Option<Draft> {
+pub fn check(agent: &AgentFacts, exposure: &Exposure) -> Option<Diagnostic> {
     let name = agent.name.as_ref().unwrap_or(&agent.symbol);
     let message = format!("No guardrail was observed on {name}: it does not set {}.", exposure.missing_guardrail?);
-    Some(Draft {
+    Some(Diagnostic {
         agent: Some(agent.id()),
         distinguisher: Some(agent.symbol.clone()),
-        ..RULE.at(agent.place.clone(), message)
+        ..RULE.at(agent.location.clone(), message)
     })
 }

@@ -6,10 +6,10 @@ mod missing_guardrail;
 mod unpinned_server;
 mod wide_grant;
 
-use super::{Context, Draft, Rule};
-use crate::facts::McpServerFacts;
-use crate::manifests::Bypass;
-use crate::terraform::Exposure;
+use super::{Context, Diagnostic, Rule};
+use crate::model::facts::Bypass;
+use crate::model::facts::Exposure;
+use crate::model::facts::McpServerFacts;
 
 pub const RULES: &[&Rule] = &[
     &wide_grant::RULE,
@@ -29,16 +29,16 @@ pub struct Configuration {
     pub bypasses: Vec<Bypass>,
 }
 
-pub fn check(context: &Context, configuration: &Configuration) -> Vec<Draft> {
-    let mut drafts = Vec::new();
+pub fn check(context: &Context, configuration: &Configuration) -> Vec<Diagnostic> {
+    let mut diagnostics = Vec::new();
     for agent in context.agents {
         if let Some(exposure) = configuration.exposures.get(&agent.id()) {
-            drafts.extend(wide_grant::check(agent, exposure));
-            drafts.extend(missing_guardrail::check(agent, exposure));
+            diagnostics.extend(wide_grant::check(agent, exposure));
+            diagnostics.extend(missing_guardrail::check(agent, exposure));
         }
     }
-    drafts.extend(configuration.servers.iter().flat_map(unpinned_server::check));
-    drafts.extend(hidden_characters::check(context));
-    drafts.extend(approval_bypass::check(context, configuration));
-    drafts
+    diagnostics.extend(configuration.servers.iter().flat_map(unpinned_server::check));
+    diagnostics.extend(hidden_characters::check(context));
+    diagnostics.extend(approval_bypass::check(context, configuration));
+    diagnostics
 }

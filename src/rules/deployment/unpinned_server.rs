@@ -1,8 +1,8 @@
-use crate::facts::McpServerFacts;
-use crate::flow::split_url;
-use crate::manifests::repository::stem;
-use crate::rules::{Draft, Rule};
-use crate::vocabulary::Severity;
+use crate::base::paths::stem;
+use crate::base::url::split_url;
+use crate::base::vocabulary::Severity;
+use crate::model::facts::McpServerFacts;
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "MCP001",
@@ -53,7 +53,7 @@ const FLAGS_WITH_VALUES: [&str; 13] = [
     "--extra-index-url", "--default-index", "--directory", "--env-file",
 ];
 
-pub fn check(server: &McpServerFacts) -> Vec<Draft> {
+pub fn check(server: &McpServerFacts) -> Vec<Diagnostic> {
     let subject =
         server.name.as_ref().map_or_else(|| "This MCP server".to_owned(), |name| format!("The MCP server \"{name}\""));
     let words: Vec<&str> = server.command.iter().flat_map(|word| word.split_whitespace()).collect();
@@ -66,8 +66,9 @@ pub fn check(server: &McpServerFacts) -> Vec<Draft> {
         .skip_while(|word| !["mcp-remote", "mcp-proxy", "supergateway"].iter().any(|bridge| word.contains(bridge)));
     let host = server.url.as_deref().into_iter().chain(bridged).find_map(remote_plain_host);
     let plain = host.map(|host| ("plain-http", format!("{subject} is reached at {host} over plain HTTP.")));
-    let draft = |(variant, message)| Draft { variant: Some(variant), ..RULE.at(server.place.clone(), message) };
-    unpinned.into_iter().chain(plain).map(draft).collect()
+    let diagnostic =
+        |(variant, message)| Diagnostic { variant: Some(variant), ..RULE.at(server.location.clone(), message) };
+    unpinned.into_iter().chain(plain).map(diagnostic).collect()
 }
 
 fn remote_plain_host(url: &str) -> Option<&str> {

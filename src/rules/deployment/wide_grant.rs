@@ -1,7 +1,7 @@
-use crate::facts::AgentFacts;
-use crate::rules::{Draft, Rule};
-use crate::terraform::Exposure;
-use crate::vocabulary::{Confidence, Severity};
+use crate::base::vocabulary::{Confidence, Severity};
+use crate::model::facts::AgentFacts;
+use crate::model::facts::Exposure;
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "IAC001",
@@ -22,13 +22,13 @@ pub const RULE: Rule = Rule {
     good: "statement {\n  actions   = [\"dynamodb:GetItem\"]\n  resources = [aws_dynamodb_table.orders.arn]\n}",
 };
 
-pub fn check(agent: &AgentFacts, exposure: &Exposure) -> Vec<Draft> {
+pub fn check(agent: &AgentFacts, exposure: &Exposure) -> Vec<Diagnostic> {
     let name = agent.name.as_ref().unwrap_or(&agent.symbol);
-    let drafts = exposure.wide_grants.iter().map(|grant| Draft {
+    let diagnostics = exposure.wide_grants.iter().map(|grant| Diagnostic {
         agent: Some(agent.id()),
         distinguisher: Some(agent.symbol.clone()),
         confidence: if grant.gives_reach { Confidence::High } else { Confidence::Medium },
-        ..RULE.at(grant.place.clone(), format!("For the agent {name}, {}.", grant.description))
+        ..RULE.at(grant.location.clone(), format!("For the agent {name}, {}.", grant.description))
     });
-    drafts.collect()
+    diagnostics.collect()
 }

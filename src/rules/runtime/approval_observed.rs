@@ -1,7 +1,7 @@
 use super::{CATEGORY, Conduct, Observation};
-use crate::registry::Agent;
+use crate::base::vocabulary::{Confidence, Severity};
+use crate::model::registry::Agent;
 use crate::rules::Rule;
-use crate::vocabulary::{Confidence, Severity};
 
 pub const RULE: Rule = Rule {
     id: "RT005",
@@ -25,8 +25,8 @@ pub fn check(agent: &Agent, conduct: &Conduct) -> Option<Observation> {
     let message = format!("Approval was observed on {share} of `{}`.", agent.name);
     let mut found = Observation::new(&RULE, agent, format!("approval on {share}"), message, Some(span));
     if conduct.unseen_approvals > 0 {
-        found.draft.confidence = Confidence::Medium;
-        found.draft.message +=
+        found.diagnostic.confidence = Confidence::Medium;
+        found.diagnostic.message +=
             &format!(" For {}, the approval span that it names was not read.", conduct.unseen_approvals);
     }
     Some(found)

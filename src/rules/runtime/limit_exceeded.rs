@@ -1,8 +1,8 @@
 use super::{CATEGORY, Conduct, Observation, Payment};
-use crate::registry::Agent;
-use crate::registry::assessment::Money;
+use crate::base::vocabulary::{Confidence, Severity};
+use crate::model::registry::Agent;
+use crate::model::registry::assessment::Money;
 use crate::rules::Rule;
-use crate::vocabulary::{Confidence, Severity};
 
 pub const RULE: Rule = Rule {
     id: "RT002",
@@ -56,9 +56,9 @@ fn breach(agent: &Agent, key: &str, limit: &Money, payments: &[Payment]) -> Opti
         message += " The trace names no currency.";
     }
     let mut found = Observation::new(&RULE, agent, format!("{amount} {when} > {limit}"), message, Some(&worst.span));
-    found.draft.confidence = confidence(worst);
-    found.draft.distinguisher = Some(key.to_owned());
-    found.draft.assessment.declared_ref = Some(agent.declared_ref(&format!("economic_authority.{key}")));
+    found.diagnostic.confidence = confidence(worst);
+    found.diagnostic.distinguisher = Some(key.to_owned());
+    found.diagnostic.assessment.declared_ref = Some(agent.declared_ref(&format!("economic_authority.{key}")));
     Some(found)
 }
 

@@ -8,11 +8,11 @@ mod unscanned_capability;
 
 use std::collections::BTreeMap;
 
-use super::{Draft, Rule};
-use crate::registry::Agent;
-use crate::registry::runtime::TraceRef;
-use crate::source::Place;
-use crate::vocabulary::Confidence;
+use super::{Diagnostic, Rule};
+use crate::base::source::Location;
+use crate::base::vocabulary::Confidence;
+use crate::model::registry::Agent;
+use crate::model::registry::runtime::TraceRef;
 
 pub const CATEGORY: &str = "runtime";
 
@@ -61,16 +61,17 @@ pub struct Payment {
 
 /// A draft with the evidence that stands in for a line of code.
 pub struct Observation {
-    pub draft: Draft,
+    pub diagnostic: Diagnostic,
     pub snippet: String,
     pub span: Option<TraceRef>,
 }
 
 impl Observation {
     fn new(rule: &'static Rule, agent: &Agent, snippet: String, message: String, span: Option<&TraceRef>) -> Self {
-        let place = Place { path: agent.path.as_str().into(), line: agent.first_line(), column: 1, cell: agent.cell };
-        let draft = Draft { agent: Some(agent.id.clone()), ..rule.at(place, message) };
-        Self { draft, snippet, span: span.cloned() }
+        let location =
+            Location { path: agent.path.as_str().into(), line: agent.first_line(), column: 1, cell: agent.cell };
+        let diagnostic = Diagnostic { agent: Some(agent.id.clone()), ..rule.at(location, message) };
+        Self { diagnostic, snippet, span: span.cloned() }
     }
 }
 

@@ -1,7 +1,7 @@
 use super::{CATEGORY, Conduct, Observation};
-use crate::registry::Agent;
+use crate::base::vocabulary::{Confidence, Severity};
+use crate::model::registry::Agent;
 use crate::rules::Rule;
-use crate::vocabulary::{Confidence, Severity};
 
 pub const RULE: Rule = Rule {
     id: "RT001",
@@ -33,7 +33,7 @@ pub fn check(agent: &Agent, conduct: &Conduct) -> Option<Observation> {
     };
     let message = format!("`{}` is declared {intent}, and no approval was observed on {share}.{doubt}", agent.name);
     let mut found = Observation::new(&RULE, agent, format!("no approval on {share}"), message, Some(&unapproved.span));
-    found.draft.confidence = unapproved.confidence;
-    found.draft.assessment.declared_ref = Some(agent.declared_ref("autonomy_intent"));
+    found.diagnostic.confidence = unapproved.confidence;
+    found.diagnostic.assessment.declared_ref = Some(agent.declared_ref("autonomy_intent"));
     Some(found)
 }

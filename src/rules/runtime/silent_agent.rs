@@ -1,7 +1,7 @@
 use super::{CATEGORY, Observation};
-use crate::registry::Agent;
+use crate::base::vocabulary::{Confidence, Severity};
+use crate::model::registry::Agent;
 use crate::rules::Rule;
-use crate::vocabulary::{Confidence, Severity};
 
 pub const RULE: Rule = Rule {
     id: "RT004",
@@ -26,7 +26,7 @@ pub fn check(agent: &Agent, is_monitoring_declared: bool) -> Option<Observation>
     agent.assessment.declared.as_ref().filter(|declared| declared.is_production() && is_monitoring_declared)?;
     let message = format!("`{}` is declared production and monitored, and no span was observed for it.", agent.name);
     let mut found = Observation::new(&RULE, agent, "no spans observed".into(), message, None);
-    found.draft.confidence = Confidence::Medium;
-    found.draft.assessment.declared_ref = Some(agent.declared_ref("production_status"));
+    found.diagnostic.confidence = Confidence::Medium;
+    found.diagnostic.assessment.declared_ref = Some(agent.declared_ref("production_status"));
     Some(found)
 }

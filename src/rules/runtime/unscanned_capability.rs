@@ -1,7 +1,7 @@
 use super::{CATEGORY, Conduct, Observation};
-use crate::registry::Agent;
+use crate::base::vocabulary::{Capability, Confidence, Severity};
+use crate::model::registry::Agent;
 use crate::rules::Rule;
-use crate::vocabulary::{Capability, Confidence, Severity};
 
 pub const RULE: Rule = Rule {
     id: "RT003",
@@ -31,8 +31,8 @@ pub fn check(agent: &Agent, conduct: &Conduct) -> Vec<Observation> {
     let report = |(capability, span): (&String, _)| {
         let message = format!("`{}` was observed to use {capability}, which the scan did not find for it.", agent.name);
         let mut found = Observation::new(&RULE, agent, format!("observed {capability}"), message, Some(span));
-        found.draft.confidence = if saw_every_tool { Confidence::High } else { Confidence::Medium };
-        found.draft.distinguisher = Some(capability.clone());
+        found.diagnostic.confidence = if saw_every_tool { Confidence::High } else { Confidence::Medium };
+        found.diagnostic.distinguisher = Some(capability.clone());
         found
     };
     conduct.capabilities.iter().filter(|(capability, _)| is_unscanned(capability)).map(report).collect()

@@ -1,9 +1,10 @@
 //! SEC001
 
-use crate::rules::{Draft, Rule};
-use crate::source::secrets::{Secret, SecretKind};
-use crate::source::{SourceFile, is_test_path};
-use crate::vocabulary::{Confidence, Severity};
+use crate::base::paths::is_test_path;
+use crate::base::source::SourceFile;
+use crate::base::source::secrets::{Secret, SecretKind};
+use crate::base::vocabulary::{Confidence, Severity};
+use crate::rules::{Diagnostic, Rule};
 
 pub const RULE: Rule = Rule {
     id: "SEC001",
@@ -25,7 +26,7 @@ pub const RULE: Rule = Rule {
     good: "client = OpenAI(api_key=os.environ[\"OPENAI_API_KEY\"])",
 };
 
-pub fn check(file: &SourceFile, secret: &Secret) -> Draft {
+pub fn check(file: &SourceFile, secret: &Secret) -> Diagnostic {
     let (what, in_tests) = match secret.kind {
         SecretKind::Token(issuer) => (format!("A credential in the {issuer} format"), Confidence::High),
         SecretKind::PrivateKey => ("A private key".into(), Confidence::Medium),
@@ -34,7 +35,7 @@ pub fn check(file: &SourceFile, secret: &Secret) -> Draft {
         }
         _ => ("A random value under the name of a key".into(), Confidence::Low),
     };
-    let mut draft = RULE.at(file.place(secret.at as u32), format!("{what} is written in the file."));
-    draft.confidence = if is_test_path(&file.path) { secret.confidence.min(in_tests) } else { secret.confidence };
-    draft
+    let mut diagnostic = RULE.at(file.location(secret.at as u32), format!("{what} is written in the file."));
+    diagnostic.confidence = if is_test_path(&file.path) { secret.confidence.min(in_tests) } else { secret.confidence };
+    diagnostic
 }

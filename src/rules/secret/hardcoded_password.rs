@@ -1,11 +1,12 @@
 //! SEC002
 
-use crate::ir::Module;
-use crate::resolve::file_name;
-use crate::rules::{Draft, Rule};
-use crate::source::secrets::Secret;
-use crate::source::{SourceFile, Span, is_test_path};
-use crate::vocabulary::{Confidence, Severity};
+use crate::base::paths::file_name;
+use crate::base::paths::is_test_path;
+use crate::base::source::secrets::Secret;
+use crate::base::source::{SourceFile, Span};
+use crate::base::vocabulary::{Confidence, Severity};
+use crate::rules::{Diagnostic, Rule};
+use crate::syntax::ir::Module;
 
 pub const RULE: Rule = Rule {
     id: "SEC002",
@@ -65,12 +66,12 @@ impl<'a> Prose<'a> {
     }
 }
 
-pub fn check(file: &SourceFile, prose: &Prose, secret: &Secret) -> Draft {
-    let mut draft = RULE.at(file.place(secret.at as u32), "A password is written in the file.".into());
-    draft.confidence =
+pub fn check(file: &SourceFile, prose: &Prose, secret: &Secret) -> Diagnostic {
+    let mut diagnostic = RULE.at(file.location(secret.at as u32), "A password is written in the file.".into());
+    diagnostic.confidence =
         if prose.holds(file, secret.at) { secret.confidence.min(Confidence::Medium) } else { secret.confidence };
-    if draft.confidence == Confidence::High {
-        draft.severity = Severity::Critical;
+    if diagnostic.confidence == Confidence::High {
+        diagnostic.severity = Severity::Critical;
     }
-    draft
+    diagnostic
 }

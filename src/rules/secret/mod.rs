@@ -3,24 +3,25 @@
 mod hardcoded_credential;
 mod hardcoded_password;
 
-use super::{Draft, Rule};
-use crate::ir::Module;
-use crate::source::secrets::{Secret, SecretKind};
-use crate::source::{SourceFile, is_test_path};
-use crate::vocabulary::Confidence;
+use super::{Diagnostic, Rule};
+use crate::base::paths::is_test_path;
+use crate::base::source::SourceFile;
+use crate::base::source::secrets::{Secret, SecretKind};
+use crate::base::vocabulary::Confidence;
+use crate::syntax::ir::Module;
 
 pub const RULES: &[&Rule] = &[&hardcoded_credential::RULE, &hardcoded_password::RULE];
 
-pub fn check(file: &SourceFile, module: Option<&Module>, secrets: &[Secret]) -> Vec<Draft> {
+pub fn check(file: &SourceFile, module: Option<&Module>, secrets: &[Secret]) -> Vec<Diagnostic> {
     if secrets.is_empty() {
         return Vec::new();
     }
     let prose = hardcoded_password::Prose::of(file, module);
-    let draft = |secret: &Secret| match secret.kind {
+    let diagnostic = |secret: &Secret| match secret.kind {
         SecretKind::Password => hardcoded_password::check(file, &prose, secret),
         _ => hardcoded_credential::check(file, secret),
     };
     // Tests are full of made-up values, which are still redacted.
     let is_made_up = |secret: &&Secret| secret.confidence == Confidence::Low && is_test_path(&file.path);
-    secrets.iter().filter(|secret| !is_made_up(secret)).map(draft).collect()
+    secrets.iter().filter(|secret| !is_made_up(secret)).map(diagnostic).collect()
 }

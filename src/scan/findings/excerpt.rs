@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use crate::ir::Module;
+use crate::base::source::secrets::Secret;
+use crate::base::source::{Location, Redacted, SourceFile, Span};
 use crate::scan::sources::Sources;
-use crate::source::secrets::Secret;
-use crate::source::{Place, Redacted, SourceFile, Span};
+use crate::syntax::ir::Module;
 
 /// A longer line is shown only around the finding.
 const WIDEST_SNIPPET: usize = 240;
@@ -27,17 +27,17 @@ impl Sources {
     }
 
     /// `None` for a place in a file that was not scanned.
-    pub fn locate(&self, place: &Place) -> Option<(Text<'_>, u32)> {
-        let text = self.text(self.index_of(&place.path)?);
-        Some((text, text.file.offset(place)?))
+    pub fn locate(&self, location: &Location) -> Option<(Text<'_>, u32)> {
+        let text = self.text(self.index_of(&location.path)?);
+        Some((text, text.file.offset(location)?))
     }
 
-    pub fn snippet(&self, place: &Place) -> Redacted {
+    pub fn snippet(&self, location: &Location) -> Redacted {
         // The start of a JSON document, such as a plan, stands for all of it and says nothing.
-        if place.path.ends_with(".json") && place.line == 1 && place.column <= 1 {
+        if location.path.ends_with(".json") && location.line == 1 && location.column <= 1 {
             return Redacted::default();
         }
-        self.locate(place).map(|(text, offset)| text.redacted(text.shown_around(offset))).unwrap_or_default()
+        self.locate(location).map(|(text, offset)| text.redacted(text.shown_around(offset))).unwrap_or_default()
     }
 }
 

@@ -6,7 +6,7 @@ pub mod suppression;
 
 use std::hash::BuildHasher;
 
-pub use placement::place;
+pub use placement::location;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use suppression::Suppression;
@@ -14,11 +14,11 @@ use suppression::Suppression;
 use super::Notes;
 use super::sources::Sources;
 use crate::assess::Crosswalk;
-use crate::compare::{Detail, Details};
-use crate::config::Config;
-use crate::registry::{Extra, Finding, FlowStep};
-use crate::rules::Draft;
-use crate::source::{Place, Redacted};
+use crate::base::source::{Location, Redacted};
+use crate::diff::compare::{Detail, Details};
+use crate::input::config::Config;
+use crate::model::registry::{Extra, Finding, FlowStep};
+use crate::rules::Diagnostic;
 
 pub struct Finisher<'a> {
     sources: &'a Sources,
@@ -36,20 +36,20 @@ impl<'a> Finisher<'a> {
     }
 
     /// The findings, sorted by path and line. `details` gains an entry for each.
-    pub fn finish(&self, drafts: Vec<Draft>, details: &mut Details) -> Vec<Finding> {
-        let mut drafts = self.standing(drafts).into_iter().peekable();
+    pub fn finish(&self, diagnostics: Vec<Diagnostic>, details: &mut Details) -> Vec<Finding> {
+        let mut diagnostics = self.standing(diagnostics).into_iter().peekable();
         let files = std::iter::from_fn(|| {
-            let first = drafts.next()?;
-            let path = first.place.path.clone();
+            let first = diagnostics.next()?;
+            let path = first.location.path.clone();
             Some(
                 std::iter::once(first)
-                    .chain(std::iter::from_fn(|| drafts.next_if(|draft| draft.place.path == path)))
+                    .chain(std::iter::from_fn(|| diagnostics.next_if(|diagnostic| diagnostic.location.path == path)))
                     .collect(),
             )
         });
-        let files: Vec<Vec<Draft>> = files.collect();
+        let files: Vec<Vec<Diagnostic>> = files.collect();
         let finished: Vec<(Finding, Detail)> =
-            files.into_par_iter().flat_map_iter(|drafts| self.finish_file(drafts)).collect();
+            files.into_par_iter().flat_map_iter(|diagnostics| self.finish_file(diagnostics)).collect();
         let file_away = |(finding, detail): (Finding, Detail)| {
             details.insert(finding.fingerprint.clone(), detail);
             finding
@@ -58,39 +58,49 @@ impl<'a> Finisher<'a> {
     }
 
     /// The drafts that are enabled and not superseded, once each, in an order that no thread affects.
-    fn standing(&self, mut drafts: Vec<Draft>) -> Vec<Draft> {
-        drafts.retain(|draft| self.config.is_enabled(draft.rule.id));
-        let line_of = |rule, place: &Place| (rule, Place { column: 0, ..place.clone() });
-        let superseded = drafts.iter().flat_map(|draft| &draft.supersedes);
-        let superseded: FxHashSet<_> = superseded.map(|(rule, place)| line_of(*rule, place)).collect();
-        drafts.retain(|draft| !superseded.contains(&line_of(draft.rule.id, &draft.place)));
+    fn standing(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        diagnostics.retain(|diagnostic| self.config.is_enabled(diagnostic.rule.id));
+        let line_of = |rule, location: &Location| (rule, Location { column: 0, ..location.clone() });
+        let superseded = diagnostics.iter().flat_map(|diagnostic| &diagnostic.supersedes);
+        let superseded: FxHashSet<_> = superseded.map(|(rule, location)| line_of(*rule, location)).collect();
+        diagnostics.retain(|diagnostic| !superseded.contains(&line_of(diagnostic.rule.id, &diagnostic.location)));
 
-        fn sameness(draft: &Draft) -> impl Ord {
-            (&draft.place, draft.rule.id, draft.variant, &draft.distinguisher, &draft.agent, &draft.message)
+        fn sameness(diagnostic: &Diagnostic) -> impl Ord {
+            (
+                &diagnostic.location,
+                diagnostic.rule.id,
+                diagnostic.variant,
+                &diagnostic.distinguisher,
+                &diagnostic.agent,
+                &diagnostic.message,
+            )
         }
-        let strength = |draft: &Draft| std::cmp::Reverse((draft.gates, draft.severity, draft.confidence));
-        drafts.sort_by(|first, second| {
+        let strength =
+            |diagnostic: &Diagnostic| std::cmp::Reverse((diagnostic.gates, diagnostic.severity, diagnostic.confidence));
+        diagnostics.sort_by(|first, second| {
             (sameness(first), strength(first), &first.flow).cmp(&(sameness(second), strength(second), &second.flow))
         });
-        drafts.dedup_by(|later, earlier| sameness(later) == sameness(earlier));
-        drafts
+        diagnostics.dedup_by(|later, earlier| sameness(later) == sameness(earlier));
+        diagnostics
     }
 
-    fn finish_file(&self, drafts: Vec<Draft>) -> Vec<(Finding, Detail)> {
-        let reasons = self.suppressed(&drafts);
+    fn finish_file(&self, diagnostics: Vec<Diagnostic>) -> Vec<(Finding, Detail)> {
+        let reasons = self.suppressed(&diagnostics);
         let mut repeats: FxHashMap<(&str, String), usize> = FxHashMap::default();
-        let finish = |(mut draft, suppression): (Draft, Option<&Suppression>)| {
-            self.configure(&mut draft);
-            let (snippet, detail, flow) = (self.sources.snippet(&draft.place), self.detail(&draft), self.flow(&draft));
+        let finish = |(mut diagnostic, suppression): (Diagnostic, Option<&Suppression>)| {
+            self.configure(&mut diagnostic);
+            let (snippet, detail, flow) =
+                (self.sources.snippet(&diagnostic.location), self.detail(&diagnostic), self.flow(&diagnostic));
             let mut context = snippet.split_whitespace().collect::<Vec<_>>().join(" ");
-            if let Some(name) = &draft.distinguisher {
+            if let Some(name) = &diagnostic.distinguisher {
                 context = format!("{context}:{}", Redacted::new(name));
             }
-            let earlier = repeats.entry((draft.rule.id, context.clone())).and_modify(|count| *count += 1).or_default();
+            let earlier =
+                repeats.entry((diagnostic.rule.id, context.clone())).and_modify(|count| *count += 1).or_default();
             if *earlier > 0 {
                 context = format!("{context}#{earlier}");
             }
-            let mut finding = Finding { flow, ..draft.into_finding(&context, snippet) };
+            let mut finding = Finding { flow, ..diagnostic.into_finding(&context, snippet) };
             if let Some(owasp) = &mut finding.owasp {
                 owasp.llm_top10_2025 =
                     Crosswalk::built_in().for_rule(&finding.rule_id, None).and_then(|row| row.owasp_llm_2025.clone());
@@ -99,30 +109,31 @@ impl<'a> Finisher<'a> {
             finding.suppression_reason = suppression.and_then(|suppression| suppression.reason.clone());
             (finding, detail)
         };
-        drafts.into_iter().zip(reasons).map(finish).collect()
+        diagnostics.into_iter().zip(reasons).map(finish).collect()
     }
 
-    fn configure(&self, draft: &mut Draft) {
-        draft.severity = self.config.severity_of(draft.rule.id).unwrap_or(draft.severity);
-        let is_added = self.config.gate.additional_rules.iter().any(|id| id == draft.rule.id);
-        draft.gates |= is_added && !draft.evidence_tags.contains(&"approval_observed");
+    fn configure(&self, diagnostic: &mut Diagnostic) {
+        diagnostic.severity = self.config.severity_of(diagnostic.rule.id).unwrap_or(diagnostic.severity);
+        let is_added = self.config.gate.additional_rules.iter().any(|id| id == diagnostic.rule.id);
+        diagnostic.gates |= is_added && !diagnostic.evidence_tags.contains(&"approval_observed");
     }
 
     /// For each of one file's drafts, the comment that suppresses it.
-    fn suppressed(&self, drafts: &[Draft]) -> Vec<Option<&Suppression>> {
-        let mut found = vec![None; drafts.len()];
+    fn suppressed(&self, diagnostics: &[Diagnostic]) -> Vec<Option<&Suppression>> {
+        let mut found = vec![None; diagnostics.len()];
         let Some(file) =
-            self.sources.index_of(&drafts[0].place.path).filter(|file| !self.suppressions[*file].is_empty())
+            self.sources.index_of(&diagnostics[0].location.path).filter(|file| !self.suppressions[*file].is_empty())
         else {
             return found;
         };
-        let offset =
-            |draft: &Draft| self.sources.files[file].offset(&draft.place).map_or(usize::MAX, |offset| offset as usize);
-        let mut ordered: Vec<(usize, usize)> = drafts.iter().map(offset).zip(0..).collect();
+        let offset = |diagnostic: &Diagnostic| {
+            self.sources.files[file].offset(&diagnostic.location).map_or(usize::MAX, |offset| offset as usize)
+        };
+        let mut ordered: Vec<(usize, usize)> = diagnostics.iter().map(offset).zip(0..).collect();
         ordered.sort();
         let mut by_rule: FxHashMap<&str, (Vec<usize>, Vec<usize>)> = FxHashMap::default();
         for (offset, index) in ordered {
-            by_rule.entry(drafts[index].rule.id).or_default().extend([(offset, index)]);
+            by_rule.entry(diagnostics[index].rule.id).or_default().extend([(offset, index)]);
         }
         // A statement's own comment gives a better reason than the file's.
         let (for_file, for_statements): (Vec<_>, Vec<_>) =
@@ -141,32 +152,34 @@ impl<'a> Finisher<'a> {
         found
     }
 
-    fn flow(&self, draft: &Draft) -> Vec<FlowStep> {
-        let step = |(index, place): (usize, &Place)| FlowStep {
+    fn flow(&self, diagnostic: &Diagnostic) -> Vec<FlowStep> {
+        let step = |(index, location): (usize, &Location)| FlowStep {
             role: match index {
-                _ if index + 1 == draft.flow.len() => "sink".into(),
+                _ if index + 1 == diagnostic.flow.len() => "sink".into(),
                 0 => "source".into(),
                 _ => "propagation".into(),
             },
-            path: Some(place.path.to_string()),
-            line: place.line,
-            cell: place.cell,
-            snippet: self.sources.snippet(place),
+            path: Some(location.path.to_string()),
+            line: location.line,
+            cell: location.cell,
+            snippet: self.sources.snippet(location),
             extra: Extra::new(),
         };
-        draft.flow.iter().enumerate().map(step).collect()
+        diagnostic.flow.iter().enumerate().map(step).collect()
     }
 
     /// Handlers without a name are told apart by the first string on their line, which names their tool.
-    fn source(&self, draft: &Draft) -> Option<String> {
-        let name = draft.distinguisher.as_ref()?;
-        let line = draft.flow.first().filter(|_| name.starts_with('<')).map(|place| self.sources.snippet(place));
+    fn source(&self, diagnostic: &Diagnostic) -> Option<String> {
+        let name = diagnostic.distinguisher.as_ref()?;
+        let line =
+            diagnostic.flow.first().filter(|_| name.starts_with('<')).map(|location| self.sources.snippet(location));
         Some(format!("{name}{}", line.as_ref().and_then(|line| line.split(['"', '\'', '`']).nth(1)).unwrap_or("")))
     }
 
-    fn detail(&self, draft: &Draft) -> Detail {
-        let mut detail = Detail { source: self.source(draft), agent: draft.agent.clone(), ..Detail::default() };
-        let Some((text, offset)) = self.sources.locate(&draft.place) else { return detail };
+    fn detail(&self, diagnostic: &Diagnostic) -> Detail {
+        let mut detail =
+            Detail { source: self.source(diagnostic), agent: diagnostic.agent.clone(), ..Detail::default() };
+        let Some((text, offset)) = self.sources.locate(&diagnostic.location) else { return detail };
         let shown = text.shown_around(offset);
         let rest = text.file.text().get(offset as usize..shown.end).unwrap_or("");
         let secret =

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::compare::Details;
-use crate::facts::AgentFacts;
-use crate::registry::{Finding, Registry};
+use crate::diff::compare::Details;
+use crate::model::facts::AgentFacts;
+use crate::model::registry::{Finding, Registry};
 
 /// Adds findings, sorted by path and line, to the registry, whose agents are the records of `agents`.
 /// `scored` gains, for each agent, the fingerprints that count towards its score.
-pub fn place(
+pub fn location(
     findings: Vec<Finding>,
     details: &Details,
     agents: &[AgentFacts],
@@ -26,26 +26,26 @@ pub fn place(
         }
     }
 
-    let by_place = Index::of(shared.iter().map(|finding| (finding.path.as_str(), finding.line)).zip(0..));
+    let by_location = Index::of(shared.iter().map(|finding| (finding.path.as_str(), finding.line)).zip(0..));
     let reached = reached_by_each(agents, &shared);
     let mut claimed_in_file = vec![false; shared.len()];
     for (agent, reached) in agents.iter().zip(&reached) {
         reached
             .iter()
-            .filter(|index| shared[**index].path == *agent.place.path)
+            .filter(|index| shared[**index].path == *agent.location.path)
             .for_each(|index| claimed_in_file[*index] = true);
     }
 
     for (index, (record, own)) in registry.agents.iter_mut().zip(own).enumerate() {
         let mut carried = reached[index].clone();
-        carried.extend(by_place.within((&record.path, 0, u32::MAX)));
+        carried.extend(by_location.within((&record.path, 0, u32::MAX)));
         let counts = |at: &&usize| reached[index].contains(at) || !claimed_in_file[**at];
         let counted = carried.iter().filter(counts).map(|at| &shared[*at]).chain(&own);
         scored[index].extend(counted.map(|finding| finding.fingerprint.clone()));
         record.findings.extend(carried.iter().map(|at| shared[*at].clone()).chain(own));
         sort(&mut record.findings);
     }
-    let with_agents: FxHashSet<&str> = agents.iter().map(|agent| &*agent.place.path).collect();
+    let with_agents: FxHashSet<&str> = agents.iter().map(|agent| &*agent.location.path).collect();
     registry
         .repository_findings
         .extend(shared.into_iter().filter(|finding| !with_agents.contains(finding.path.as_str())));
@@ -66,8 +66,8 @@ impl<'a> Index<'a> {
     }
 
     fn within(&self, (path, first, last): Stretch) -> impl Iterator<Item = usize> {
-        let from_first = &self.0[self.0.partition_point(|(place, _)| *place < (path, first))..];
-        let count = from_first.partition_point(|(place, _)| *place <= (path, last));
+        let from_first = &self.0[self.0.partition_point(|(location, _)| *location < (path, first))..];
+        let count = from_first.partition_point(|(location, _)| *location <= (path, last));
         from_first[..count].iter().map(|(_, position)| *position)
     }
 }
@@ -107,8 +107,8 @@ fn reached_by_each(agents: &[AgentFacts], findings: &[Finding]) -> Vec<BTreeSet<
     };
     let mut reached: Vec<BTreeSet<usize>> = code.iter().map(whole_flows).collect();
     let claimed: FxHashSet<usize> = reached.iter().flatten().copied().collect();
-    let places = findings.iter().map(|finding| (finding.path.as_str(), finding.line)).zip(0..);
-    let unclaimed = Index::of(places.filter(|(_, position)| !claimed.contains(position)));
+    let locations = findings.iter().map(|finding| (finding.path.as_str(), finding.line)).zip(0..);
+    let unclaimed = Index::of(locations.filter(|(_, position)| !claimed.contains(position)));
     for (reached, code) in reached.iter_mut().zip(&code) {
         reached.extend(code.iter().flat_map(|stretch| unclaimed.within(*stretch)));
     }

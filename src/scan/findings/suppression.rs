@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::excerpt::Text;
-use crate::config::unknown_rule;
+use crate::base::source::Redacted;
+use crate::input::config::unknown_rule;
 use crate::rules;
-use crate::source::Redacted;
 
 const MARK: &str = "stoa:";
 /// A comment inside a longer line of a data file is not looked for.
@@ -62,7 +62,7 @@ pub fn find(text: Text) -> (Vec<Suppression>, Vec<String>) {
         let start = code.len() - directive.len();
         let end = text.file.code().floor_char_boundary(comment.end.min(start + LONGEST_LINE)).max(start);
         let written = code[start..end].split('\n').next().unwrap_or("");
-        let line = text.file.place(at as u32).line;
+        let line = text.file.location(at as u32).line;
         let mut warn = |problem: String| warnings.push(format!("{}:{line}: {problem}", text.file.path));
         let opened = text.file.line_around(comment.start as u32).start;
         (opening_line, count) = (opened, if opened == opening_line { count + 1 } else { 1 });

@@ -1,0 +1,346 @@
+//! The models of a library's file. `docs/library-format.md` gives the meaning of each key.
+
+use std::marker::PhantomData;
+
+use serde::Deserialize;
+use serde::de::{self, Deserializer, IntoDeserializer};
+
+use super::{Condition, Language, Selectors, wildcard_match};
+use crate::base::vocabulary::{self, Capability, Control, PermissionTag, ToolKind};
+
+/// One library in one language.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LibraryFile {
+    pub name: String,
+    pub language: Language,
+    pub packages: Many<String>,
+    pub checked: Option<String>,
+    pub marked_by: Option<String>,
+    #[serde(default)]
+    pub distributions: Many<String>,
+    pub framework: Option<Framework>,
+    pub provider: Option<Provider>,
+    pub integration: Option<Integration>,
+    #[serde(default)]
+    pub call: Vec<CallModel>,
+    #[serde(default)]
+    pub agent: Vec<AgentModel>,
+    #[serde(default)]
+    pub tool: Vec<ToolModel>,
+    #[serde(default)]
+    pub named_tool: Vec<NamedToolModel>,
+    #[serde(default)]
+    pub route: Vec<RouteModel>,
+    #[serde(default)]
+    pub host: Vec<HostModel>,
+    #[serde(default)]
+    pub mcp_server: Vec<McpServerModel>,
+}
+
+impl LibraryFile {
+    pub fn named_tool(&self, name: &str) -> Option<&NamedToolModel> {
+        self.named_tool.iter().find(|spec| spec.name.matches(name))
+    }
+
+    pub(super) fn header(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            language: self.language,
+            packages: self.packages.clone(),
+            checked: self.checked.clone(),
+            marked_by: self.marked_by.clone(),
+            distributions: self.distributions.clone(),
+            framework: self.framework,
+            provider: self.provider,
+            integration: self.integration,
+            call: Vec::new(),
+            agent: Vec::new(),
+            tool: Vec::new(),
+            named_tool: Vec::new(),
+            route: Vec::new(),
+            host: Vec::new(),
+            mcp_server: Vec::new(),
+        }
+    }
+}
+
+/// What a call does and returns.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CallModel {
+    pub path: Many<String>,
+    pub when: Option<Condition>,
+    pub unless: Option<Condition>,
+    pub effect: Many<Capability>,
+    pub tags: Many<PermissionTag>,
+    pub integration: Option<Integration>,
+    pub provider: Option<Provider>,
+    pub chosen_by: Selectors,
+    pub shell: Selectors,
+    pub argv: Selectors,
+    pub code: Selectors,
+    pub sandboxed: bool,
+    pub sql: Selectors,
+    pub deserialize: Selectors,
+    pub markup: Selectors,
+    pub url: Selectors,
+    pub method: Option<String>,
+    pub method_from: Selectors,
+    pub timeout: Selectors,
+    pub source: Option<SourceKind>,
+    pub aborts: bool,
+    pub cleans: Many<Cleans>,
+    pub model: Selectors,
+    pub temperature: Selectors,
+    pub endpoint: Selectors,
+    pub prompt: Selectors,
+    pub instructions: Selectors,
+    pub tools: Selectors,
+    pub binds: Selectors,
+    pub runs: Selectors,
+    pub gates: Selectors,
+    pub artifact: Selectors,
+    pub revision: Selectors,
+    pub returns: Option<String>,
+    pub property: bool,
+    pub passes: Selectors,
+    pub yields: Many<String>,
+    pub control: Many<Control>,
+    pub retry: bool,
+    pub delays: bool,
+}
+
+/// A call that makes an agent.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentModel {
+    pub path: Many<String>,
+    pub when: Option<Condition>,
+    pub unless: Option<Condition>,
+    pub kind: AgentKind,
+    pub framework: Option<Framework>,
+    pub provider: Option<Provider>,
+    pub name: Selectors,
+    pub model: Selectors,
+    pub instructions: Selectors,
+    pub temperature: Selectors,
+    pub tools: Selectors,
+    pub delegates: Selectors,
+    pub mcp_servers: Selectors,
+    pub guardrails: Selectors,
+    pub wraps: Selectors,
+    pub standalone: bool,
+    pub hooks: Selectors,
+    pub asks: Selectors,
+    pub preapproved: Selectors,
+    pub gates: Selectors,
+    pub default_tools: Many<String>,
+    pub denied_tools: Selectors,
+    pub bypass: Option<Condition>,
+    pub returns: Option<String>,
+    pub grants: Vec<GrantModel>,
+}
+
+/// What an agent can do with no tool.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GrantModel {
+    pub effect: Many<Capability>,
+    pub when: Option<Condition>,
+    pub unless: Option<Condition>,
+    pub approved_when: Option<Condition>,
+    pub sandboxed: bool,
+}
+
+/// A call, decorator or base class that makes a tool.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ToolModel {
+    pub path: Many<String>,
+    pub when: Option<Condition>,
+    pub unless: Option<Condition>,
+    pub kind: Option<ToolKind>,
+    pub function: Selectors,
+    pub methods: Many<String>,
+    pub name: Selectors,
+    pub description: Selectors,
+    pub schema: Selectors,
+    pub called: Option<String>,
+    pub approval: Selectors,
+    pub approved_when: Option<Condition>,
+    pub effect: Many<Capability>,
+    pub tags: Many<PermissionTag>,
+    pub integration: Option<Integration>,
+    pub sandboxed: bool,
+    pub registers: bool,
+    pub owner: Selectors,
+    pub contains: Selectors,
+    pub agent: Selectors,
+    pub role: Option<Role>,
+    pub opaque: bool,
+    pub command: Selectors,
+    pub url: Selectors,
+}
+
+/// A tool that is given by name.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NamedToolModel {
+    pub name: Many<String>,
+    pub effect: Many<Capability>,
+    pub tags: Many<PermissionTag>,
+    pub sandboxed: bool,
+}
+
+/// A decorator or call that registers a request handler.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RouteModel {
+    pub path: Many<String>,
+    pub when: Option<Condition>,
+    pub unless: Option<Condition>,
+    pub function: Selectors,
+}
+
+/// A service that is called over plain HTTP.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HostModel {
+    pub host: Many<String>,
+    pub under: Many<String>,
+    pub integration: Option<Integration>,
+    pub effect: Many<Capability>,
+    pub write_effect: Many<Capability>,
+    pub tags: Many<PermissionTag>,
+    pub provider: Option<Provider>,
+}
+
+/// A well-known MCP server.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct McpServerModel {
+    pub name: String,
+    pub launched_as: Many<String>,
+    pub effect: Many<Capability>,
+    pub tags: Many<PermissionTag>,
+    pub integration: Option<Integration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SourceKind {
+    Model,
+    Human,
+    Request,
+    File,
+    Retrieved,
+    Environment,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cleans {
+    Exec,
+    Sql,
+    Markup,
+    Request,
+    Deserialize,
+    All,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentKind {
+    #[default]
+    Agent,
+    McpServer,
+    Graph,
+    Wrapper,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Lists,
+    Dispatches,
+}
+
+/// Declares a type that holds one word of the given vocabularies.
+macro_rules! word_of {
+    ($name:ident, $($list:ident),+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub struct $name(pub &'static str);
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                known_word(&String::deserialize(deserializer)?, &[$(vocabulary::$list),+].concat()).map(Self)
+            }
+        }
+
+        impl std::ops::Deref for $name {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                self.0
+            }
+        }
+    };
+}
+
+word_of!(Framework, FRAMEWORKS);
+word_of!(Provider, PROVIDERS);
+word_of!(Integration, SENSITIVE_INTEGRATIONS, OTHER_INTEGRATIONS);
+
+fn known_word<E: de::Error>(word: &str, valid: &[&'static str]) -> Result<&'static str, E> {
+    let known = valid.iter().copied().find(|known| *known == word);
+    known.ok_or_else(|| E::custom(format!("unknown word `{word}`, expected one of {}", valid.join(", "))))
+}
+
+/// A list, which may be written as its only string.
+#[derive(Clone, Debug)]
+pub struct Many<T>(Vec<T>);
+
+impl Many<String> {
+    pub fn matches(&self, text: &str) -> bool {
+        self.iter().any(|pattern| wildcard_match(pattern, text))
+    }
+}
+
+impl<T> Default for Many<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> std::ops::Deref for Many<T> {
+    type Target = Vec<T>;
+
+    fn deref(&self) -> &Vec<T> {
+        &self.0
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Many<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Visitor<T> {
+            type Value = Vec<T>;
+
+            fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+                formatter.write_str("a string or a list of strings")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<T>, E> {
+                Ok(vec![T::deserialize(text.into_deserializer())?])
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Vec<T>, A::Error> {
+                Vec::deserialize(de::value::SeqAccessDeserializer::new(items))
+            }
+        }
+
+        deserializer.deserialize_any(Visitor(PhantomData)).map(Self)
+    }
+}

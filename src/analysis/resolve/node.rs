@@ -1,0 +1,195 @@
+//! Node's and TypeScript's imports: relative paths, `paths` and `baseUrl`, and workspaces.
+
+use rustc_hash::FxHashMap;
+use serde_json::Value;
+
+use super::{FileId, Paths, Resolved};
+use crate::analysis::libraries::{Language, Libraries};
+use crate::base::paths::{ancestors, file_name, join, parent, shared_depth};
+
+const EXTENSIONS: [&str; 8] = [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"];
+const MAX_EXTENDS: usize = 8;
+
+/// Patterns with at most one `*`, and the paths that they stand for.
+type Aliases = Vec<(String, Vec<String>)>;
+
+pub struct Resolver<'a> {
+    paths: &'a Paths<'a>,
+    libraries: &'a Libraries,
+    aliases: FxHashMap<&'a str, Aliases>,
+    manifests: FxHashMap<&'a str, Value>,
+    packages: FxHashMap<String, Vec<&'a str>>,
+}
+
+fn json(text: &str) -> Option<Value> {
+    serde_json::from_str(text).ok().or_else(|| {
+        // The lenient parser recurses without a limit.
+        let is_shallow = text.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() < 2_000;
+        is_shallow.then(|| jsonc_parser::parse_to_serde_value(text, &jsonc_parser::ParseOptions::default()).ok())?
+    })
+}
+
+/// Every string in a value, which for `exports` is each condition's target.
+fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(entries) => entries.values().flat_map(strings).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn alias_table(table: Option<&Value>, base: &str) -> Aliases {
+    let entries = table.and_then(Value::as_object).into_iter().flatten();
+    entries
+        .map(|(pattern, targets)| (pattern.clone(), strings(targets).iter().map(|target| join(base, target)).collect()))
+        .collect()
+}
+
+fn aliased(aliases: &Aliases, specifier: &str) -> Vec<String> {
+    let mut matches: Vec<(usize, &str, &Vec<String>)> = Vec::new();
+    for (pattern, targets) in aliases {
+        let (head, tail) = pattern.split_once('*').unwrap_or((pattern, ""));
+        let middle = specifier.strip_prefix(head).and_then(|rest| rest.strip_suffix(tail));
+        matches.extend(
+            middle
+                .filter(|middle| middle.is_empty() || pattern.contains('*'))
+                .map(|middle| (head.len(), middle, targets)),
+        );
+    }
+    matches.sort_by_key(|(length, ..)| std::cmp::Reverse(*length));
+    matches
+        .into_iter()
+        .flat_map(|(_, middle, targets)| targets.iter().map(move |target| target.replace('*', middle)))
+        .collect()
+}
+
+/// A specifier's package, and the subpath after it.
+fn split_package(specifier: &str) -> (&str, &str) {
+    let slash = specifier.match_indices('/').nth(usize::from(specifier.starts_with('@')));
+    slash.map_or((specifier, ""), |(at, _)| (&specifier[..at], &specifier[at + 1..]))
+}
+
+fn without_extension(path: &str) -> &str {
+    EXTENSIONS.iter().find_map(|extension| path.strip_suffix(extension)).unwrap_or(path)
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(paths: &'a Paths<'a>, libraries: &'a Libraries) -> Self {
+        let mut resolver = Self {
+            paths,
+            libraries,
+            aliases: FxHashMap::default(),
+            manifests: FxHashMap::default(),
+            packages: FxHashMap::default(),
+        };
+        for file in paths.files {
+            let (folder, name) = (parent(&file.path), file_name(&file.path));
+            if name == "package.json"
+                && let Some(manifest) = json(file.code())
+            {
+                if let Some(package) = manifest["name"].as_str() {
+                    resolver.packages.entry(package.to_owned()).or_default().push(folder);
+                }
+                resolver.aliases.entry(folder).or_default().extend(alias_table(manifest.get("imports"), folder));
+                resolver.manifests.insert(folder, manifest);
+            } else if (name.starts_with("tsconfig") || name.starts_with("jsconfig")) && name.ends_with(".json") {
+                let aliases = resolver.compiler_aliases(&file.path);
+                resolver.aliases.entry(folder).or_default().extend(aliases);
+            }
+        }
+        resolver
+    }
+
+    fn compiler_aliases(&self, path: &str) -> Aliases {
+        let (mut base, mut table) = (None, None);
+        let mut pending = vec![path.to_owned()];
+        for _ in 0..MAX_EXTENDS {
+            let Some(path) = pending.pop() else { break };
+            let Some(config) =
+                self.paths.text(&path).or_else(|| self.paths.text(&format!("{path}.json"))).and_then(json)
+            else {
+                continue;
+            };
+            let options = &config["compilerOptions"];
+            base = base.or(options["baseUrl"].as_str().map(|url| join(parent(&path), url)));
+            table = table.or(options.get("paths").map(|table| (table.clone(), parent(&path).to_owned())));
+            pending.extend(strings(&config["extends"]).iter().map(|extended| join(parent(&path), extended)));
+        }
+        let mut aliases = table
+            .map_or_else(Aliases::new, |(table, folder)| alias_table(Some(&table), base.as_ref().unwrap_or(&folder)));
+        aliases.extend(base.map(|base| ("*".to_owned(), vec![join(&base, "*")])));
+        aliases
+    }
+
+    /// The source file that a path stands for, whichever extension it is written with.
+    fn source_at(&self, path: &str) -> Option<FileId> {
+        let stem = without_extension(path);
+        let exact = self.paths.file(path).filter(|_| stem != path);
+        let with_extension =
+            |stem: &str| EXTENSIONS.iter().find_map(|extension| self.paths.file(&format!("{stem}{extension}")));
+        exact.or_else(|| with_extension(stem)).or_else(|| with_extension(&join(path, "index")))
+    }
+
+    pub fn resolve(&self, from: &str, specifier: &str) -> Resolved {
+        let local = |file: Option<FileId>| file.map(|file| Resolved::Local { file: Some(file), folder: None });
+        if specifier.starts_with('.') {
+            return local(self.source_at(&join(parent(from), specifier))).unwrap_or(Resolved::Missing);
+        }
+        let bare =
+            ["node:", "npm:", "jsr:"].iter().find_map(|scheme| specifier.strip_prefix(scheme)).unwrap_or(specifier);
+        let (package, subpath) = split_package(bare);
+        // Deno pins a version in the specifier.
+        let package = package.rfind('@').filter(|at| *at > 0).map_or(package, |at| &package[..at]);
+        let is_alias = ["@/", "~", "#", "$"].iter().any(|mark| specifier.starts_with(mark));
+        let steps: Vec<Box<str>> = package
+            .split('.')
+            .chain(without_extension(subpath).split('/'))
+            .filter(|step| !step.is_empty())
+            .map(Box::from)
+            .collect();
+        let is_described = steps.first().is_some_and(|root| self.libraries.describes(Language::TypeScript, root));
+        if is_described && (subpath.is_empty() || package.starts_with('@') || self.packages.contains_key(package)) {
+            return Resolved::Library(steps);
+        }
+        let tables = ancestors(from).filter_map(|folder| self.aliases.get(folder));
+        let found = tables.flat_map(|aliases| aliased(aliases, specifier)).find_map(|path| self.source_at(&path));
+        let found = found.or_else(|| self.in_workspace(from, package, subpath));
+        let found = found.or_else(|| self.by_convention(from, specifier));
+        local(found).unwrap_or(if is_alias { Resolved::Missing } else { Resolved::Library(steps) })
+    }
+
+    /// `@/x` and `~/x` mean the project's root or its `src`, even where a bundler says so and no tsconfig does.
+    fn by_convention(&self, from: &str, specifier: &str) -> Option<FileId> {
+        let inner = specifier.strip_prefix("@/").or(specifier.strip_prefix("~/"))?;
+        let root = ancestors(from).find(|folder| self.manifests.contains_key(folder)).unwrap_or("");
+        self.source_at(&join(&join(root, "src"), inner)).or_else(|| self.source_at(&join(root, inner)))
+    }
+
+    fn in_workspace(&self, from: &str, package: &str, subpath: &str) -> Option<FileId> {
+        let folder = *self.packages.get(package)?.iter().max_by_key(|folder| shared_depth(folder, from))?;
+        let manifest = &self.manifests[folder];
+        let key = if subpath.is_empty() { ".".to_owned() } else { format!("./{subpath}") };
+        let mut targets = aliased(&alias_table(manifest.get("exports"), folder), &key);
+        if subpath.is_empty() {
+            let entries = ["source", "module", "main", "exports"].iter().flat_map(|field| strings(&manifest[field]));
+            targets.extend(entries.map(|entry| join(folder, entry)));
+        }
+        targets.extend([join(folder, &format!("src/{subpath}")), join(folder, subpath)]);
+        // A manifest names built files, which are not scanned.
+        targets.iter().find_map(|target| {
+            let inner = target.get(folder.len()..).unwrap_or("").trim_start_matches('/');
+            let unbuilt = ["dist/", "build/", "lib/", "out/"].iter().find_map(|built| inner.strip_prefix(built));
+            self.source_at(target).or_else(|| self.source_at(&join(folder, &format!("src/{}", unbuilt?))))
+        })
+    }
+
+    pub fn library_path(&self, path: &str) -> Option<Vec<Box<str>>> {
+        let folder = ancestors(path).find(|folder| self.manifests.contains_key(folder))?;
+        let manifest = &self.manifests[folder];
+        let name = manifest["name"].as_str().filter(|_| manifest["private"] != true)?;
+        let steps: Vec<Box<str>> = name.split('.').map(Box::from).collect();
+        let is_published = manifest.get("exports").is_some() || manifest.get("types").is_some();
+        (is_published && self.libraries.is_published_as(Language::TypeScript, &steps[0], name)).then_some(steps)
+    }
+}

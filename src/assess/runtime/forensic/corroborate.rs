@@ -1,0 +1,94 @@
+//! Holds each recorded command against the processes that witnesses saw.
+
+use rustc_hash::FxHashSet;
+
+use super::entry::Entry;
+use super::record::State;
+use super::shell::{self, Words};
+use super::witness::{Process, Witness};
+use crate::assess::runtime::event::Outcome;
+use crate::base::paths::file_name;
+
+/// Seconds by which the clocks of a trace and a witness may differ.
+const SKEW: i64 = 5;
+/// Seconds that a call with no recorded end is given to start its process.
+const PATIENCE: i64 = 60;
+
+/// Programs that the kernel or a wrapper puts before the command that was typed.
+const LAUNCHERS: &[&str] = &["env", "node", "nohup", "perl", "python", "ruby", "sh", "bash", "sudo", "timeout", "nice"];
+
+/// A process, with each command that it can vouch for.
+struct Candidate<'w> {
+    witness: &'w Witness,
+    process: &'w Process,
+    commands: Vec<Words>,
+}
+
+pub fn apply(entries: &mut [Entry], witnesses: &[Witness]) {
+    let mut candidates: Vec<Candidate> = witnesses
+        .iter()
+        .flat_map(|witness| witness.processes.iter().map(move |process| (witness, process)))
+        .map(|(witness, process)| Candidate { witness, process, commands: vouched(&process.words) })
+        .collect();
+    candidates.sort_by_key(|candidate| candidate.process.mark.timestamp);
+    for entry in entries.iter_mut().filter(|entry| entry.outcome != Outcome::NotRun) {
+        judge(entry, &candidates, witnesses);
+    }
+}
+
+fn vouched(words: &[String]) -> Vec<Words> {
+    let mut commands = vec![words.to_vec()];
+    if let Some(script) = shell::script(words) {
+        commands.extend(shell::commands(script));
+    } else if LAUNCHERS.contains(&words[0].trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.')) {
+        for start in 1..words.len().min(4) {
+            commands.push([&[file_name(&words[start]).to_owned()], &words[start + 1..]].concat());
+        }
+    }
+    commands
+}
+
+fn judge(entry: &mut Entry, candidates: &[Candidate], witnesses: &[Witness]) {
+    let (Some(line), Some(start)) = (&entry.detail.command, entry.start) else { return };
+    let all = shell::commands(line);
+    let external: Vec<&Words> = all.iter().filter(|words| !shell::is_built_in(words)).collect();
+    // A line of built-ins can be confirmed by the shell that was given it, and never contradicted.
+    let expected = if external.is_empty() { all.iter().collect() } else { external.clone() };
+
+    let host = entry.detail.host.as_deref();
+    let end = entry.end.map(|end| end.max(start));
+    let (from, until) =
+        (start.plus_seconds(-SKEW), end.map_or(start.plus_seconds(PATIENCE), |end| end.plus_seconds(SKEW)));
+    let first = candidates.partition_point(|candidate| candidate.process.mark.timestamp < from);
+    let nearby = candidates[first..].iter().take_while(|candidate| candidate.process.mark.timestamp <= until);
+    let nearby: Vec<&Candidate> = nearby.filter(|candidate| candidate.process.may_be_on(host)).collect();
+
+    let (mut exact, mut cited) = (0, FxHashSet::default());
+    for words in &expected {
+        let find =
+            |fits: &dyn Fn(&Words) -> bool| nearby.iter().position(|candidate| candidate.commands.iter().any(fits));
+        let same = find(&|seen| seen == *words);
+        exact += usize::from(same.is_some());
+        let alike = || find(&|seen| seen[0] == words[0] && !external.is_empty());
+        if let Some(index) = same.or_else(alike).filter(|index| cited.insert(*index)) {
+            entry.sightings.push(nearby[index].witness.sighting(nearby[index].process));
+        }
+    }
+    // Another kind of tool may run its command elsewhere, a line that failed may have stopped before its
+    // program, and a program named by a variable cannot be looked for.
+    let is_knowable = entry.states_shell
+        && entry.outcome != Outcome::Error
+        && !external.is_empty()
+        && external.iter().all(|words| !words[0].contains('$'));
+    let cover = || witnesses.iter().find_map(|witness| witness.covering(start, end.unwrap_or(start), host));
+    entry.event.corroboration_state = if exact > 0 && exact == expected.len() {
+        State::Corroborated
+    } else if !cited.is_empty() {
+        State::PartiallyCorroborated
+    } else if let Some(records) = cover().filter(|_| is_knowable) {
+        entry.sightings.extend(records);
+        State::Contradicted
+    } else {
+        return;
+    };
+}

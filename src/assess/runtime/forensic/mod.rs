@@ -1,0 +1,76 @@
+//! The forensic record: every event in order, each pointing at its evidence, and what follows from them.
+
+mod cast;
+mod corroborate;
+mod entry;
+mod findings;
+mod graph;
+pub mod record;
+mod shell;
+mod witness;
+
+use std::path::{Path, PathBuf};
+
+use self::cast::Cast;
+use self::entry::Entry;
+use self::record::{Entity, Event, Finding, Relationship};
+use self::witness::Witness;
+use super::binder::Binder;
+use super::directory::Directory;
+use super::event::Kind;
+use super::read;
+use super::span_refs::SpanRef;
+use crate::base::disk;
+use crate::base::error::Result;
+use crate::model::facts::short_digest;
+use crate::model::registry::Registry;
+
+pub struct Record {
+    pub events: Vec<Event>,
+    pub entities: Vec<Entity>,
+    pub relationships: Vec<Relationship>,
+    pub findings: Vec<Finding>,
+    pub warnings: Vec<String>,
+}
+
+pub fn reconstruct(traces: &[PathBuf], witnesses: &[PathBuf], registry: Option<&Registry>) -> Result<Record> {
+    let witnesses = witnesses.iter().map(|path| Witness::read(path)).collect::<Result<Vec<_>>>()?;
+    let mut binder = Binder::new(Directory::new(registry.map_or(&[], |registry| &registry.agents)));
+    let mut entries = Vec::new();
+    let reading = read::read(traces, true, &mut |event| {
+        if event.kind == Kind::Gap {
+            entries.push((None, Entry::new(event, SpanRef::default())));
+        } else {
+            let (number, span_ref) = (binder.span_refs.len(), binder.issue(event));
+            entries.extend(entry::is_recorded(event).then(|| (Some(number), Entry::new(event, span_ref))));
+        }
+    })?;
+    binder.settle();
+    entries.retain(|(number, _)| number.is_none_or(|number| !binder.span_refs[number].is_repeat));
+    let mut entries: Vec<Entry> = entries.into_iter().map(|(_, entry)| entry).collect();
+    entries.iter_mut().for_each(|entry| entry.attribute(&binder));
+
+    let mut digests: Vec<&str> = reading.files.iter().filter_map(|file| file.sha256.as_deref()).collect();
+    digests.sort_unstable();
+    let case_id = format!("case-{}", short_digest(&digests.concat(), 12));
+    entry::put_in_order(&mut entries);
+    entry::cite(&mut entries, &reading, &case_id);
+
+    let cast = Cast::of(&mut entries);
+    corroborate::apply(&mut entries, &witnesses);
+    let (entities, relationships) = graph::build(&entries, &cast, &binder.directory);
+    let findings = findings::detect(&entries, &cast, &binder);
+    let mut warnings = reading.warnings();
+    warnings.extend(witnesses.iter().flat_map(Witness::warnings));
+    let events = entries.into_iter().map(|entry| entry.event).collect();
+    Ok(Record { events, entities, relationships, findings, warnings })
+}
+
+impl Record {
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        disk::write(&folder.join("events.jsonl"), disk::to_json_lines(&self.events))?;
+        disk::write(&folder.join("entities.jsonl"), disk::to_json_lines(&self.entities))?;
+        disk::write(&folder.join("relationships.jsonl"), disk::to_json_lines(&self.relationships))?;
+        disk::write(&folder.join("findings.json"), disk::to_json(&self.findings))
+    }
+}

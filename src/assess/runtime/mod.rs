@@ -1,0 +1,19 @@
+//! Traces of what agents did, checked against the scan and the declarations.
+//!
+//! `read` streams every format as one kind of event, and `binder` gives each event its agent. The
+//! overlay counts the events; the forensic record keeps them.
+
+mod activity;
+pub mod analysis;
+mod binder;
+mod directory;
+pub mod drift;
+mod event;
+pub mod forensic;
+mod merge;
+mod read;
+mod span_refs;
+mod tally;
+mod timestamp;
+
+pub use merge::merge;

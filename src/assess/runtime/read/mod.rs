@@ -1,0 +1,253 @@
+//! Streams trace files as events. A line that cannot be read becomes a gap, and reading goes on.
+
+mod claude;
+mod codex;
+pub mod json;
+pub mod lines;
+mod otlp;
+mod stoa;
+pub mod transcript;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use self::lines::Lines;
+use super::event::{Event, Format, Kind, Position, label};
+use crate::base::disk::cause;
+use crate::base::error::{Error, Result};
+
+/// A file with this many lines and none of a known format is no trace.
+const LINES_TO_RECOGNISE: usize = 1000;
+/// How many bad lines are listed one by one.
+const LISTED: usize = 100;
+
+type Sink<'s> = &'s mut dyn FnMut(&Event);
+
+/// Why a line was not read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Flaw {
+    Torn,
+    Unknown,
+}
+
+impl Flaw {
+    fn reason(self) -> &'static str {
+        match self {
+            Self::Torn => "the line is torn or is not a JSON object",
+            Self::Unknown => "the line is no record of a known trace format",
+        }
+    }
+}
+
+pub struct TraceFile {
+    /// Relative to the folder that was given.
+    pub name: String,
+    pub sha256: Option<String>,
+}
+
+/// What was read, and what was not.
+#[derive(Default)]
+pub struct Reading {
+    pub files: Vec<TraceFile>,
+    /// Each with the reason.
+    pub skipped: Vec<(String, String)>,
+    pub bad_lines: u64,
+    pub first_bad_lines: Vec<(Position, &'static str)>,
+    pub headers_missing: u64,
+    pub dropped_spans: u64,
+}
+
+impl Reading {
+    pub fn name(&self, file: u32) -> &str {
+        &self.files[file as usize].name
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        const SHOWN: usize = 5;
+        let mut warnings: Vec<String> =
+            self.skipped.iter().take(SHOWN).map(|(name, reason)| format!("{name}: skipped: {reason}")).collect();
+        if self.skipped.len() > SHOWN {
+            warnings.push(format!("{} more files were skipped", self.skipped.len() - SHOWN));
+        }
+        for (position, reason) in self.first_bad_lines.iter().take(SHOWN) {
+            warnings.push(format!("{}:{}: skipped: {reason}", self.name(position.file), position.line));
+        }
+        if self.bad_lines > SHOWN as u64 {
+            warnings.push(format!("{} more lines were skipped", self.bad_lines - SHOWN as u64));
+        }
+        if self.dropped_spans > 0 {
+            warnings.push(format!("the tracer dropped {} of its spans before writing them", self.dropped_spans));
+        }
+        if self.files.is_empty() {
+            let formats = "stoa-trace/1.0, OTLP JSON, or a Claude Code or Codex transcript";
+            warnings.push(format!("no trace was found; expected {formats}"));
+        }
+        warnings
+    }
+}
+
+/// Reads files, and every file below folders, in the order of their names.
+pub fn read(paths: &[PathBuf], with_digests: bool, sink: Sink) -> Result<Reading> {
+    let mut reading = Reading::default();
+    for (path, name) in list(paths, &mut reading.skipped)? {
+        let mut file = FileReader::new(&mut reading, sink);
+        let outcome = Lines::open(&path, with_digests).and_then(|mut lines| {
+            file.read_all(&mut lines)?;
+            Ok(lines.sha256())
+        });
+        let is_trace = file.finish();
+        let sha256 = match outcome {
+            Ok(_) if !is_trace => {
+                reading.skipped.push((name, "no line is in a known trace format".into()));
+                continue;
+            }
+            Ok(sha256) => sha256,
+            Err(error) if is_trace => return Err(Error::Failed(format!("{}: {}", path.display(), cause(&error)))),
+            Err(error) => {
+                reading.skipped.push((name, cause(&error)));
+                continue;
+            }
+        };
+        reading.files.push(TraceFile { name, sha256 });
+    }
+    Ok(reading)
+}
+
+fn list(paths: &[PathBuf], skipped: &mut Vec<(String, String)>) -> Result<Vec<(PathBuf, String)>> {
+    let shown = |path: &Path| label(&path.to_string_lossy().replace('\\', "/"));
+    let mut files = Vec::new();
+    let mut seen = BTreeSet::new();
+    for given in paths {
+        let metadata = given.metadata().map_err(|error| {
+            Error::in_file(&shown(given), None, format!("{}; give a trace file or a folder of them", cause(&error)))
+        })?;
+        let base = if metadata.is_dir() { given } else { given.parent().unwrap_or(given) };
+        for entry in ignore::WalkBuilder::new(given).standard_filters(false).sort_by_file_name(Ord::cmp).build() {
+            let path = match entry {
+                // A pipe is read only where it was named, and a link to a folder is not followed.
+                Ok(entry) if entry.path().is_file() || (entry.depth() == 0 && !metadata.is_dir()) => entry.into_path(),
+                Ok(_) => continue,
+                Err(error) => {
+                    skipped.push((shown(given), label(&error.to_string())));
+                    continue;
+                }
+            };
+            let is_sidecar = metadata.is_dir() && path.to_string_lossy().ends_with(".meta.json");
+            if !is_sidecar && seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+                let name = shown(path.strip_prefix(base).unwrap_or(&path));
+                files.push((path, name));
+            }
+        }
+    }
+    // Evidence is cited by name, so two files must not share one.
+    let mut names = BTreeSet::new();
+    if !files.iter().all(|(_, name)| names.insert(name)) {
+        files.iter_mut().for_each(|(path, name)| *name = shown(path));
+    }
+    Ok(files)
+}
+
+struct FileReader<'r> {
+    reading: &'r mut Reading,
+    sink: Sink<'r>,
+    format: Option<Format>,
+    is_recognised: bool,
+    /// Bad lines that count only once the file proves to be a trace.
+    held: Vec<(Position, Flaw)>,
+    stoa: stoa::Reader,
+    claude: claude::Reader,
+    codex: codex::Reader,
+}
+
+impl<'r> FileReader<'r> {
+    fn new(reading: &'r mut Reading, sink: Sink<'r>) -> Self {
+        let (stoa, claude, codex) = Default::default();
+        Self { reading, sink, format: None, is_recognised: false, held: Vec::new(), stoa, claude, codex }
+    }
+
+    fn read_all(&mut self, lines: &mut Lines) -> std::io::Result<()> {
+        let file = self.reading.files.len() as u32;
+        if let Some(document) = lines.indented_document("resourceSpans")? {
+            let torn_at = otlp::read_document(&document, file, self.sink);
+            self.is_recognised = true;
+            self.held.extend(torn_at.map(|position| (position, Flaw::Torn)));
+            self.release();
+            return Ok(());
+        }
+        lines.for_each(|position, text| {
+            let position = Position { file, ..position };
+            match text.ok_or(Flaw::Torn).and_then(|text| self.read_line(text, position)) {
+                Ok(()) => self.is_recognised = true,
+                Err(flaw) => self.held.push((position, flaw)),
+            }
+            if self.is_recognised && !self.held.is_empty() {
+                self.release();
+            }
+            self.held.len() < LINES_TO_RECOGNISE
+        })
+    }
+
+    /// Tries the format of the line before, so that recognising costs nothing in a file of one format.
+    fn read_line(&mut self, text: &str, position: Position) -> std::result::Result<(), Flaw> {
+        if let Some(format) = self.format
+            && self.read_as(format, text, position).is_ok()
+        {
+            return Ok(());
+        }
+        let format = recognise(text)?;
+        if self.format.replace(format) == Some(format) {
+            return Err(Flaw::Unknown);
+        }
+        self.read_as(format, text, position)
+    }
+
+    fn read_as(&mut self, format: Format, text: &str, position: Position) -> std::result::Result<(), Flaw> {
+        let tree = || serde_json::from_str(text).map_err(|_| Flaw::Torn);
+        match format {
+            Format::Stoa => self.stoa.read(text, position, self.sink),
+            Format::Otlp => otlp::read_line(text, position, self.sink),
+            Format::ClaudeCode => self.claude.read(&tree()?, position, self.sink),
+            Format::Codex => self.codex.read(&tree()?, position, self.sink),
+        }
+    }
+
+    fn release(&mut self) {
+        for (position, flaw) in self.held.drain(..) {
+            self.reading.bad_lines += 1;
+            if self.reading.first_bad_lines.len() < LISTED {
+                self.reading.first_bad_lines.push((position, flaw.reason()));
+            }
+            self.claude.lose_a_line();
+            (self.sink)(&Event::gap(self.format.unwrap_or(Format::Otlp), position, flaw.reason().into()));
+        }
+    }
+
+    /// Whether the file was a trace.
+    fn finish(self) -> bool {
+        self.claude.finish(self.sink);
+        self.codex.finish(self.sink);
+        self.reading.headers_missing += u64::from(self.stoa.lacks_header());
+        self.reading.dropped_spans = self.reading.dropped_spans.saturating_add(self.stoa.dropped_spans);
+        self.is_recognised
+    }
+}
+
+fn recognise(line: &str) -> std::result::Result<Format, Flaw> {
+    let mut format = None;
+    let mut record_type = None;
+    json::members(line, |key, member| match key {
+        "kind" if member.text().is_some_and(|kind| kind == "header" || Kind::of_span(&kind).is_some()) => {
+            format = Some(Format::Stoa);
+        }
+        "resourceSpans" | "resource_spans" | "resourceLogs" | "resourceMetrics" => format = Some(Format::Otlp),
+        "type" => record_type = member.text(),
+        _ => {}
+    })
+    .ok_or(Flaw::Torn)?;
+    let of_type = |record_type: &str| match record_type {
+        _ if codex::knows(record_type) => Some(Format::Codex),
+        _ if claude::knows(record_type) => Some(Format::ClaudeCode),
+        _ => None,
+    };
+    format.or_else(|| of_type(&record_type?)).ok_or(Flaw::Unknown)
+}

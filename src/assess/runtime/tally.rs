@@ -1,0 +1,305 @@
+//! Counts spans. Each is kept as a few numbers until all are read, since a span's agent and its approval
+//! may come later. Spans that differ only in time, amount and place share a shape and are counted together.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::binder::{Binder, Interner, Owner};
+use super::event::{Amount, Approval, Event, Kind, Outcome, Position, label};
+use super::read::json::Member;
+use super::span_refs::{BLOCK, Key, key};
+use super::timestamp::{Period, Timestamp};
+use crate::base::vocabulary::is_high_impact;
+
+#[derive(Debug)]
+pub struct Shape {
+    pub kind: Kind,
+    pub outcome: Outcome,
+    pub approval: Approval,
+    pub holds_content: bool,
+    pub is_from_transcript: bool,
+    /// The amount was read from a call's arguments, so its unit is assumed.
+    pub is_amount_inferred: bool,
+    states_high_impact: bool,
+    pub tool: Option<String>,
+    pub capability: Option<String>,
+    pub integration: Option<String>,
+    pub provider: Option<String>,
+    pub model: Option<String>,
+    pub target: Option<String>,
+    pub currency: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Class {
+    pub owner: Owner,
+    pub shape: u32,
+    /// By an approval span that it names, or that is its child.
+    pub is_approved: bool,
+    /// The approval span that it names was not read.
+    pub is_approval_unseen: bool,
+    /// A child span states the tool's effect, which must not be counted twice.
+    pub is_restated: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Citation {
+    pub file: u32,
+    pub line: u32,
+    pub span_id: String,
+}
+
+/// Billionths of a unit, so that 0.1 and 0.2 make exactly 0.3.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Sum(pub i128);
+
+impl Sum {
+    pub fn value(self) -> f64 {
+        self.0 as f64 / 1e9
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Cell {
+    pub count: u64,
+    pub period: Period,
+    pub first: Citation,
+    pub files: Vec<u32>,
+    pub largest: Option<(f64, Citation)>,
+    /// By UTC day, each with its first span.
+    pub days: BTreeMap<Option<Timestamp>, (Sum, Citation)>,
+}
+
+#[derive(Clone, Copy)]
+struct Sample {
+    period: Period,
+    amount: Option<f64>,
+    file: u32,
+    line: u32,
+}
+
+impl Cell {
+    fn add(&mut self, sample: Sample, span_id: &str) {
+        let cite = || Citation { file: sample.file, line: sample.line, span_id: span_id.to_owned() };
+        if self.count == 0 || (sample.file, sample.line) < (self.first.file, self.first.line) {
+            self.first = cite();
+        }
+        self.count += 1;
+        self.period.extend(sample.period);
+        if self.files.last() != Some(&sample.file) {
+            self.files.push(sample.file);
+        }
+        let Some(amount) = sample.amount else { return };
+        if self.largest.as_ref().is_none_or(|(largest, _)| amount > *largest) {
+            self.largest = Some((amount, cite()));
+        }
+        let day = sample.period.start().map(Timestamp::noon);
+        self.days.entry(day).or_insert_with(|| (Sum::default(), cite())).0.0 += (amount * 1e9).round() as i128;
+    }
+}
+
+/// A span, less its ticket, which has the same number, and the parts that vary in size or are rare.
+struct Row {
+    start: Option<Timestamp>,
+    end: Option<Timestamp>,
+    shape: u32,
+    file: u32,
+    line: u32,
+    id_length: u8,
+    has_amount: bool,
+    has_approval_span: bool,
+}
+
+/// Rows, and their other parts in the same order.
+#[derive(Default)]
+struct Block {
+    rows: Vec<Row>,
+    ids: String,
+    amounts: Vec<f64>,
+    approval_spans: Vec<Key>,
+}
+
+/// The spans that a child span approves, and those whose effect a child span states.
+#[derive(Default)]
+struct Parents {
+    approved: FxHashSet<Key>,
+    restated: FxHashSet<Key>,
+}
+
+pub struct Tally<'r> {
+    pub binder: Binder<'r>,
+    pub shapes: Vec<Shape>,
+    pub cells: FxHashMap<Class, Cell>,
+    /// Runs of one agent inside another's.
+    pub nested_runs: FxHashSet<(Owner, Owner)>,
+    pub duplicates: u64,
+    pub other_spans: u64,
+    pub undated_spans: u64,
+    /// How many amounts are no numbers, and where the first is.
+    pub bad_amounts: Option<(u64, Position)>,
+    /// Actions that name an approval span which was not read.
+    pub dangling_approvals: u64,
+    shape_numbers: Interner,
+    blocks: Vec<Block>,
+}
+
+impl<'r> Tally<'r> {
+    pub fn new(binder: Binder<'r>) -> Self {
+        Self {
+            binder,
+            shapes: Vec::new(),
+            cells: FxHashMap::default(),
+            nested_runs: FxHashSet::default(),
+            duplicates: 0,
+            other_spans: 0,
+            undated_spans: 0,
+            bad_amounts: None,
+            dangling_approvals: 0,
+            shape_numbers: Interner::default(),
+            blocks: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, event: &Event) {
+        if event.kind > Kind::Other {
+            return;
+        }
+        if event.has_bad_amount {
+            self.bad_amounts.get_or_insert((0, event.position)).0 += 1;
+        }
+        let span_ref = self.binder.issue(event);
+        let inferred = self.amount_in_arguments(event);
+        let amount = event.amount.as_ref().or(inferred.as_ref());
+        let shape = self.shape(event, amount, inferred.is_some());
+        if self.blocks.last().is_none_or(|block| block.rows.len() == BLOCK) {
+            self.blocks.push(Block { rows: Vec::with_capacity(BLOCK), ..Block::default() });
+        }
+        let Some(block) = self.blocks.last_mut() else { return };
+        let may_be_cited = event.tool.is_some() || event.capability.is_some() || amount.is_some();
+        let id = event.id.as_deref().filter(|_| may_be_cited).unwrap_or("");
+        let id = &id[..id.floor_char_boundary(u8::MAX.into())];
+        block.ids.push_str(id);
+        block.amounts.extend(amount.map(|amount| amount.value));
+        block.approval_spans.extend(event.approval_span.as_deref().map(|id| key(span_ref.trace, Some(id))));
+        block.rows.push(Row {
+            start: event.start,
+            end: event.end,
+            shape,
+            file: event.position.file,
+            line: event.position.line,
+            id_length: id.len() as u8,
+            has_amount: amount.is_some(),
+            has_approval_span: event.approval_span.is_some(),
+        });
+    }
+
+    /// Counts what was added.
+    pub fn settle(&mut self) {
+        self.binder.settle();
+        let (blocks, span_refs) = (std::mem::take(&mut self.blocks), &self.binder.span_refs);
+        let mut parents = Parents::default();
+        for (number, Row { shape, .. }) in blocks.iter().flat_map(|block| &block.rows).enumerate() {
+            let span_ref = &span_refs[number];
+            let shape = &self.shapes[*shape as usize];
+            let is_under_tool =
+                || !span_ref.is_repeat && span_refs.get(span_ref.parent).is_some_and(|parent| parent.is_call);
+            if shape.kind == Kind::Approval && shape.outcome == Outcome::Ok && is_under_tool() {
+                parents.approved.insert(span_ref.parent);
+            } else if shape.kind == Kind::Action && shape.states_high_impact && is_under_tool() {
+                parents.restated.insert(span_ref.parent);
+            }
+        }
+        for (index, block) in blocks.into_iter().enumerate() {
+            self.count(block, index * BLOCK, &parents);
+        }
+    }
+
+    fn count(&mut self, block: Block, first: usize, parents: &Parents) {
+        let verdicts: Vec<_> = block
+            .approval_spans
+            .iter()
+            .map(|span| self.binder.span_refs.get(*span).map(|span| span.has_succeeded))
+            .collect();
+        let (mut ids, mut amounts, mut verdicts) =
+            (block.ids.as_str(), block.amounts.into_iter(), verdicts.into_iter());
+        for (row, number) in block.rows.into_iter().zip(first..) {
+            let id;
+            (id, ids) = ids.split_at(row.id_length.into());
+            let amount = row.has_amount.then(|| amounts.next()).flatten();
+            let verdict = row.has_approval_span.then(|| verdicts.next()).flatten();
+            let (span_ref, shape) = (&self.binder.span_refs[number], &self.shapes[row.shape as usize]);
+            if span_ref.is_repeat || shape.kind == Kind::Other {
+                self.duplicates += u64::from(span_ref.is_repeat && shape.kind.is_span());
+                self.other_spans += u64::from(!span_ref.is_repeat && !shape.is_from_transcript);
+                continue;
+            }
+            let owner = self.binder.redeem(span_ref);
+            if shape.kind == Kind::AgentRun && span_ref.parent != 0 {
+                self.nested_runs.extend(self.binder.caller(span_ref).map(|caller| (caller, owner)));
+            }
+            let class = Class {
+                owner,
+                shape: row.shape,
+                is_approved: verdict.is_some_and(|succeeded| succeeded != Some(false))
+                    || parents.approved.contains(&span_ref.key),
+                is_approval_unseen: verdict == Some(None),
+                is_restated: shape.kind == Kind::ToolCall && parents.restated.contains(&span_ref.key),
+            };
+            let period = Period::between(row.start, row.end);
+            self.undated_spans += u64::from(period.start().is_none());
+            self.dangling_approvals += u64::from(class.is_approval_unseen);
+            self.cells.entry(class).or_default().add(Sample { period, amount, file: row.file, line: row.line }, id);
+        }
+    }
+
+    /// The amount that a money tool was asked to move, if the call succeeded: one that failed may have met a cap.
+    fn amount_in_arguments(&self, event: &Event) -> Option<Amount> {
+        let arguments = Member::Raw(event.arguments.as_deref()?.trim());
+        let is_payment = self.binder.directory.moves_money(event.tool.as_deref()?);
+        if !is_payment || event.amount.is_some() || event.outcome != Outcome::Ok {
+            return None;
+        }
+        let [amount, currency] = arguments.pair(["amount", "currency"])?;
+        let is_code = |code: &&str| code.len() == 3 && code.bytes().all(|letter| letter.is_ascii_alphabetic());
+        Amount::parse(&amount?, currency.as_deref().filter(is_code))
+    }
+
+    fn shape(&mut self, event: &Event, amount: Option<&Amount>, is_amount_inferred: bool) -> u32 {
+        let Event { kind, outcome, approval, holds_content, .. } = *event;
+        let is_from_transcript = event.format.is_transcript();
+        let marks = u8::from(holds_content) | u8::from(is_from_transcript) << 1 | u8::from(is_amount_inferred) << 2;
+        let texts = [
+            event.tool.as_deref(),
+            event.capability.as_deref(),
+            event.integration.as_deref(),
+            event.provider.as_deref(),
+            event.model.as_deref(),
+            // In a transcript this is the id of one run, which the scan cannot know.
+            event.target.as_deref().filter(|_| !is_from_transcript),
+            amount.and_then(|amount| amount.currency.as_deref()),
+        ];
+        let (number, is_new) =
+            self.shape_numbers.number((u32::from_le_bytes([kind as u8, outcome as u8, approval as u8, marks]), &texts));
+        if is_new {
+            let [tool, capability, integration, provider, model, target, currency] = texts.map(|text| text.map(label));
+            self.shapes.push(Shape {
+                kind,
+                outcome,
+                approval,
+                holds_content,
+                is_from_transcript,
+                is_amount_inferred,
+                states_high_impact: capability.as_deref().is_some_and(is_high_impact),
+                tool,
+                capability,
+                integration,
+                provider,
+                model,
+                target,
+                currency,
+            });
+        }
+        number
+    }
+}

@@ -1,0 +1,40 @@
+//! Text and TOML, with errors that name the place and the mend.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use super::cause;
+use crate::base::error::{Error, Result};
+use crate::base::source::{decode, line_at};
+use crate::base::vocabulary::nearest;
+
+/// A file's text in any common encoding, with `\n` line ends.
+pub fn read_text(path: &Path) -> Result<String> {
+    let shown = path.display().to_string();
+    let bytes = std::fs::read(path).map_err(|error| Error::in_file(&shown, None, cause(&error)))?;
+    decode(bytes).ok_or_else(|| Error::in_file(&shown, None, "holds binary data, where text is expected"))
+}
+
+/// Reads TOML into a type. An unknown key or word is answered with the nearest valid one.
+pub fn parse_toml<T: DeserializeOwned>(path: &str, text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let line = error.span().map(|span| line_at(text, span.start));
+        Error::in_file(path, line, with_nearest_word(error.message()))
+    })
+}
+
+/// serde lists the unknown word and then the valid ones, each in backticks.
+fn with_nearest_word(message: &str) -> String {
+    let mut words = message.split('`').skip(1).step_by(2);
+    let what = if message.starts_with("unknown field") { "key" } else { "value" };
+    let unknown = words.next().filter(|_| message.starts_with("unknown "));
+    match unknown.and_then(|word| Some((word, nearest(word, words)?))) {
+        Some((word, meant)) => format!("unknown {what} `{word}`; did you mean `{meant}`?"),
+        None => message
+            .trim()
+            .replace("unknown field", "unknown key")
+            .replace("unknown variant", "unknown value")
+            .replace('\n', "; "),
+    }
+}

@@ -1,0 +1,13 @@
+//! Text, paths, URLs, redaction, errors and writing files.
+//!
+//! Invariant: nothing here knows what an agent is, and scanned text leaves only as [`source::Redacted`].
+
+pub mod disk;
+pub mod document;
+pub mod error;
+pub mod files;
+pub mod paths;
+pub mod source;
+pub mod url;
+pub mod vocabulary;
+pub mod wording;

@@ -1,0 +1,111 @@
+//! The one way for scanned text to reach an output.
+//!
+//! A password can be recognised only where it is named, and may reappear anywhere: in a guard, a
+//! tool's name, a message. So a scan first reads every file and [`remember`]s its secrets, for the
+//! whole process, and no caller of [`Redacted::new`] has a list to forget.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{OnceLock, PoisonError, RwLock};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::secrets::{self, Secret, SecretKind, Syntax};
+use crate::base::vocabulary::Confidence;
+
+/// Shorter values would match by chance.
+const SHORTEST_REMEMBERED: usize = 6;
+
+/// Text from which secrets have been removed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Redacted(String);
+
+impl Redacted {
+    pub fn new(text: &str) -> Self {
+        Self::excerpt(text, 0..text.len(), &secrets::find(text, Syntax::Quoted))
+    }
+
+    /// A part of a text whose secrets, in order, are known. One that the part cuts is masked too.
+    pub fn excerpt(text: &str, part: Range<usize>, secrets: &[Secret]) -> Self {
+        let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
+        let (mut shown, mut copied) = (String::with_capacity(part.len()), part.start);
+        let from_here = &secrets[secrets.partition_point(|secret| secret.value.end <= part.start)..];
+        for secret in from_here.iter().take_while(|secret| secret.value.start < part.end) {
+            known.copy(&text[copied..secret.value.start.max(copied)], &mut shown);
+            shown.push_str(&secret.mask(text));
+            copied = secret.value.end.min(part.end);
+        }
+        known.copy(&text[copied..part.end], &mut shown);
+        Self(shown)
+    }
+}
+
+impl std::ops::Deref for Redacted {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl std::fmt::Display for Redacted {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.pad(&self.0)
+    }
+}
+
+struct Mask {
+    text: String,
+    /// The value may be an ordinary word, so it is masked only as a whole string literal.
+    needs_quotes: bool,
+}
+
+struct Known {
+    masks: BTreeMap<String, Mask>,
+    /// Built when it is first needed, since secrets may be remembered one by one.
+    searcher: OnceLock<AhoCorasick>,
+}
+
+static KNOWN: RwLock<Known> = RwLock::new(Known { masks: BTreeMap::new(), searcher: OnceLock::new() });
+
+/// Masks these secrets, each with the text that holds it, wherever they appear from now on.
+pub fn remember<'a>(secrets: impl Iterator<Item = (&'a str, &'a Secret)>) {
+    let mut known = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
+    let before = known.masks.len();
+    for (text, secret) in secrets {
+        let value = &text[secret.value.clone()];
+        let needs_quotes = secret.kind == SecretKind::Password && secret.confidence == Confidence::Low;
+        // A private key is quoted and joined in many ways, so each of its lines is known alone.
+        let lines = value.split(['\n', '\\', '"', '\'', ' ']).filter(|line| line.len() >= 16);
+        let parts = if secret.kind == SecretKind::PrivateKey { lines.collect() } else { vec![value] };
+        let mask = secret.mask(text);
+        for part in parts.into_iter().filter(|part| part.len() >= SHORTEST_REMEMBERED) {
+            known.masks.entry(part.to_owned()).or_insert_with(|| Mask { text: mask.clone(), needs_quotes });
+        }
+    }
+    if known.masks.len() > before {
+        known.searcher.take();
+    }
+}
+
+impl Known {
+    fn copy(&self, text: &str, shown: &mut String) {
+        if self.masks.is_empty() {
+            return shown.push_str(text);
+        }
+        let searcher = self.searcher.get_or_init(|| {
+            let searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(self.masks.keys());
+            searcher.expect("the secrets fit in memory, and so does their automaton")
+        });
+        searcher.replace_all_with(text, shown, |found, value, shown| {
+            let mask = &self.masks[value];
+            let is_quoted =
+                text[..found.start()].ends_with(['"', '\'']) && text[found.end()..].starts_with(['"', '\'']);
+            shown.push_str(if mask.needs_quotes && !is_quoted { value } else { &mask.text });
+            true
+        });
+    }
+}

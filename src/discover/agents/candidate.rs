@@ -1,0 +1,120 @@
+//! What exploring one file yields.
+
+use std::collections::BTreeSet;
+
+use crate::analysis::flow::{CallContext, FileSpan, Interpreter, ModelSettings};
+use crate::base::paths::file_name;
+use crate::base::source::Location;
+use crate::model::facts::{AgentFacts, Evidence, ObservedFlow, Reach, Remark, Route};
+use crate::syntax::ir::FunctionKind;
+
+#[derive(Clone, Default)]
+pub struct Report {
+    /// Every version of the project would give this report.
+    pub is_common: bool,
+    pub candidates: Vec<AgentCandidate>,
+    pub uses: Vec<Use>,
+    pub flows: Vec<(ObservedFlow, CallContext)>,
+    pub remarks: BTreeSet<(Location, Remark)>,
+    pub unfinished: Option<(String, String)>,
+}
+
+/// One view of an agent. Until views are merged, agents are referred to by [`key`].
+#[derive(Clone)]
+pub struct AgentCandidate {
+    /// What makes two views the same agent.
+    pub identity: FileSpan,
+    /// Where the agent is made, or its model is called.
+    pub site: FileSpan,
+    pub call_context: CallContext,
+    pub facts: AgentFacts,
+    /// The class or function that tells this agent from another of its name.
+    pub scope: Option<String>,
+    /// Model calls and wrappers that are part of this agent, and so are not agents themselves.
+    pub absorbs: Vec<FileSpan>,
+    /// A graph that is an agent only if one of its delegates is.
+    pub needs_delegate: bool,
+}
+
+/// What code elsewhere does with an agent.
+#[derive(Clone)]
+pub struct Use {
+    pub agent: String,
+    pub route: Option<Route>,
+    pub kill_switch: Option<Location>,
+    /// The effects that the agent's reply decides.
+    pub reach: Reach,
+}
+
+/// Refers to the agent made at a site, or else to every agent made within it.
+pub fn key(site: FileSpan) -> String {
+    format!("{}:{}:{}", site.file, site.span.start, site.span.end)
+}
+
+pub fn site_of(key: &str) -> Option<FileSpan> {
+    let mut numbers = key.split(':').map(|number| number.parse().ok());
+    Some(FileSpan {
+        file: numbers.next()??,
+        span: crate::base::source::Span { start: numbers.next()??, end: numbers.next()?? },
+    })
+}
+
+pub fn file_stem(path: &str) -> &str {
+    let name = file_name(path);
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}
+
+/// The variable that a site's value is assigned to; else its function, its class, or the file's stem.
+pub fn symbol_at(interpreter: &Interpreter, site: FileSpan) -> String {
+    interpreter.assigned_name(site).map_or_else(|| enclosing_name(interpreter, site), |(name, _)| name.to_owned())
+}
+
+pub fn enclosing_name(interpreter: &Interpreter, site: FileSpan) -> String {
+    let named = interpreter.functions_at(site).find_map(|function| {
+        let is_constructor = matches!(function.name.as_deref(), Some("__init__" | "constructor"));
+        if is_constructor || function.kind == FunctionKind::Body {
+            function.class_name.as_deref()
+        } else {
+            function.name.as_deref()
+        }
+    });
+    named.unwrap_or(file_stem(&interpreter.project.file(site.file).path)).to_owned()
+}
+
+impl AgentCandidate {
+    pub fn new(interpreter: &Interpreter, site: FileSpan, call_context: CallContext) -> Self {
+        let file = interpreter.project.file(site.file);
+        let language = match file.kind {
+            crate::base::source::FileKind::JavaScript => "javascript",
+            kind if kind.is_python() => "python",
+            _ => "typescript",
+        };
+        let symbol = symbol_at(interpreter, site);
+        let scopes = interpreter
+            .functions_at(site)
+            .flat_map(|function| [function.class_name.as_deref(), function.name.as_deref()]);
+        let scope = scopes.flatten().find(|scope| *scope != symbol).map(str::to_owned);
+        let facts = AgentFacts { symbol, location: interpreter.location(site), language, ..AgentFacts::default() };
+        Self { identity: site, site, call_context, facts, scope, absorbs: Vec::new(), needs_delegate: false }
+    }
+
+    pub fn note(&mut self, id: &str, weight: u32, description: String) {
+        if self.facts.evidence.iter().all(|evidence| evidence.id != id) {
+            self.facts.evidence.push(Evidence {
+                id: id.to_owned(),
+                line: self.facts.location.line,
+                description,
+                weight,
+            });
+        }
+    }
+
+    pub fn uses_model(&mut self, settings: ModelSettings) {
+        self.facts.providers.extend(settings.providers.iter().map(|provider| (*provider).to_owned()));
+        self.facts.models.extend(settings.models.iter().map(|model| (*model).to_owned()));
+        self.facts.temperature = self.facts.temperature.or(settings.temperature);
+        if !settings.models.is_empty() {
+            self.note("AGENT_MODEL", 1, "A model is named".to_owned());
+        }
+    }
+}

@@ -1,0 +1,281 @@
+//! Code that runs tools by name: hand-written loops, graph nodes and low-level servers.
+
+use rustc_hash::FxHashMap;
+
+use super::candidate::{AgentCandidate, enclosing_name};
+use super::explore::Explorer;
+use super::parameters;
+use super::spec::ToolSpec;
+use super::tool_set::{ToolBinding, ToolSet};
+use crate::analysis::flow::{CallLink, Event, EventKind, FileSpan, Kind, ModelCall, Role, Trace, Value};
+use crate::base::vocabulary::ToolKind;
+use crate::model::facts::ToolFacts;
+
+/// The events in which tools may be run, and how to read them.
+#[derive(Clone, Copy, Default)]
+pub struct Dispatch<'a, 't> {
+    pub events: &'t [Event<'a>],
+    /// The model call beside which the tools are run.
+    pub from: Option<&'t Event<'a>>,
+    /// Everything here is done for a tool call, as in a server's handler.
+    pub is_handler: bool,
+}
+
+fn is_tainted_by_arguments(event: &Event) -> bool {
+    matches!(event.kind, EventKind::Effect(effect) if effect.taint.iter().any(|flow| flow.role == Role::Arguments && flow.source.provenance.is_model()))
+}
+
+/// Whether a model's output, and not an agent's reply, decides an effect.
+fn is_decided_by_model(event: &Event) -> bool {
+    matches!(event.kind, EventKind::Effect(effect) if effect.chosen_by.iter().any(|flow| flow.source.provenance.is_model() && flow.source.agent.is_none()))
+}
+
+impl<'a> Dispatch<'a, '_> {
+    fn belongs(&self, event: &Event<'a>, tool: &ToolSpec<'a>, is_only_tool: bool) -> bool {
+        if !event.path.names.contains(tool.name) {
+            return false;
+        }
+        let is_inside = || {
+            tool.closures()
+                .any(|closure| CallLink::unwind(event.chain).any(|link| link.callee == closure.original().site()))
+        };
+        match (event.path.selector, event.path.names.only()) {
+            (Some(_), Some(_)) => true,
+            _ => {
+                self.is_handler
+                    || is_inside()
+                    || (is_tainted_by_arguments(event) && (is_only_tool || event.path.selector.is_some()))
+            }
+        }
+    }
+}
+
+impl<'a> Explorer<'a> {
+    /// Gives an agent what it holds. Returns which of the events were its tools'.
+    pub(super) fn equip(
+        &mut self,
+        candidate: &mut AgentCandidate,
+        mut tool_set: ToolSet<'a>,
+        dispatch: Dispatch<'a, '_>,
+    ) -> Vec<bool> {
+        let handled: Trace = std::mem::take(&mut tool_set.dispatchers)
+            .into_iter()
+            .flat_map(|dispatcher| self.run_dispatcher(dispatcher))
+            .collect();
+        let dispatch =
+            if handled.is_empty() { dispatch } else { Dispatch { events: &handled, from: None, is_handler: true } };
+        if (dispatch.is_handler && tool_set.tools.is_empty()) || !tool_set.unresolved.is_empty() {
+            self.add_compared_names(&mut tool_set, dispatch.events);
+        }
+        // `mcp__server__tool` only allows a tool that a server in this process defines.
+        let defined: Vec<&str> = tool_set.tools.iter().filter(|tool| tool.is_resolved).map(|tool| tool.name).collect();
+        tool_set.tools.retain(|tool| {
+            tool.is_resolved
+                || !tool.name.starts_with("mcp__")
+                || !tool.name.rsplit("__").next().is_some_and(|name| defined.contains(&name))
+        });
+        let mut claimed = vec![false; dispatch.events.len()];
+        for tool in &tool_set.tools {
+            let is_named = |event: &Event| {
+                event.path.names.only().is_some_and(|names| names.contains(&tool.name))
+                    || matches!(event.kind, EventKind::Compared(names) if names.contains(&tool.name))
+            };
+            let takes_all = tool_set.falls_back_to_all && !dispatch.events.iter().any(is_named);
+            let mut own = Vec::new();
+            for (event, is_claimed) in dispatch.events.iter().zip(&mut claimed) {
+                if takes_all || dispatch.belongs(event, tool, tool_set.tools.len() == 1) {
+                    own.push(*event);
+                    *is_claimed = true;
+                }
+            }
+            let facts = self.describe_tool(tool, &own, dispatch);
+            candidate.facts.tools.push(facts);
+        }
+        if !tool_set.tools.is_empty() || !tool_set.servers.is_empty() {
+            candidate.note("AGENT_TOOLS", 3, "It is given tools".to_owned());
+        }
+        if !tool_set.delegates.is_empty() {
+            candidate.note("AGENT_DELEGATES", 2, "It hands work to other agents".to_owned());
+        }
+        candidate.facts.delegates.extend(tool_set.delegates);
+        candidate.facts.mcp_servers.extend(tool_set.servers);
+        candidate.facts.unresolved_tools.extend(tool_set.unresolved);
+        claimed
+    }
+
+    /// Where the list of tools cannot be read, the names that the code dispatches on are tools.
+    fn add_compared_names(&self, tool_set: &mut ToolSet<'a>, events: &[Event<'a>]) {
+        for event in events {
+            let compared =
+                if let EventKind::Compared(names) = event.kind { Some(names) } else { event.path.names.only() };
+            for name in compared.unwrap_or_default() {
+                if tool_set.tools.iter().all(|tool| tool.name != *name) {
+                    tool_set.tools.push(ToolSpec::new(name, ToolKind::JsonSchema, event.site));
+                }
+            }
+        }
+    }
+
+    fn describe_tool(&mut self, tool: &ToolSpec<'a>, own: &[Event<'a>], dispatch: Dispatch<'a, '_>) -> ToolFacts {
+        let mut tool = self.with_origin(tool.clone(), ToolBinding::default());
+        if dispatch.is_handler {
+            tool.kind = ToolKind::McpTool;
+        }
+        let is_compared = dispatch
+            .events
+            .iter()
+            .any(|event| matches!(event.kind, EventKind::Compared(names) if names.contains(&tool.name)));
+        let is_handled = is_compared
+            || own.iter().any(|event| !matches!(event.kind, EventKind::Dispatch | EventKind::Unresolved { .. }));
+        if tool.function.is_none() && tool.kind == ToolKind::JsonSchema && !is_handled {
+            // A declaration that nothing is seen to dispatch is taken to name the function beside it.
+            let name = tool.name;
+            let namesake = self.interpreter.muted(|interpreter| interpreter.top_level(tool.site.file, name));
+            tool.function = namesake.filter(|function| matches!(function.kind, Kind::Function(closure) if !(closure.function.span.start..closure.function.span.end).contains(&tool.site.span.start)));
+        }
+        let mut facts = self.declared_facts(&tool);
+        let was_entered = own.iter().any(|event| {
+            matches!(event.kind, EventKind::Entered)
+                && tool.closures().any(|closure| closure.original().site() == event.site)
+        });
+        if !was_entered {
+            // The code that picks the tool could not be followed into it, but its approval still counts.
+            let handed: Vec<_> = dispatch
+                .events
+                .iter()
+                .filter(|event| matches!(event.kind, EventKind::Dispatch) && event.path.names.contains(tool.name))
+                .map(|event| event.path.approval_of(tool.name))
+                .collect();
+            let mut reach = self.run_tool(&tool, false);
+            reach.merge(std::mem::take(&mut facts.reach));
+            facts.reach = reach;
+            if let Some(Some(site)) = handed.first().filter(|_| handed.iter().all(Option::is_some)) {
+                facts.approve(&self.interpreter.location(*site));
+            }
+        }
+        facts.reach.merge(self.reach(own, Some(tool.name), dispatch.from));
+        let is_output_format =
+            dispatch.from.is_some_and(|from| matches!(from.kind, EventKind::ModelCall(call) if call.is_forced));
+        facts.resolved |= is_handled || is_output_format || tool.function.is_some();
+        if let Some(site) = tool.approval {
+            facts.approve(&self.interpreter.location(site));
+        }
+        facts
+    }
+
+    pub(super) fn run_dispatcher(&mut self, dispatcher: Value<'a>) -> Trace<'a> {
+        let Kind::Function(closure) = dispatcher.kind else { return Trace::new() };
+        let site = closure.original().site();
+        self.interpreter.covered.insert(site);
+        let (_, trace) = self.interpreter.run_tool(site, |interpreter| {
+            let args = parameters::tool_call_arguments(interpreter, closure);
+            interpreter.call(dispatcher, args, site)
+        });
+        self.read_entry(&trace, None);
+        trace
+    }
+
+    /// The model calls of one function are one hand-written agent. A framework's call is an agent of its own.
+    pub(super) fn loop_identity(&self, site: FileSpan, call: &ModelCall) -> FileSpan {
+        let function =
+            self.interpreter.functions_at(site).find(|function| function.name.is_some() || function.parent.is_none());
+        function
+            .filter(|_| call.framework != Some("vercel_ai_sdk"))
+            .map_or(site, |function| FileSpan { span: function.span, ..site })
+    }
+
+    /// Describes each model call of a run that is given tools, or that a loop acts on. Returns their identities by site.
+    pub(super) fn describe_loops(&mut self, trace: &Trace<'a>) -> FxHashMap<FileSpan, FileSpan> {
+        let mut found = FxHashMap::default();
+        let mut seen = rustc_hash::FxHashSet::default();
+        for event in trace {
+            let EventKind::ModelCall(call) = event.kind else { continue };
+            if (call.tools.is_empty() && !call.in_loop)
+                || !seen.insert((event.site, call.tools.iter().map(|tools| tools.kind.digest()).collect::<Vec<_>>()))
+            {
+                continue;
+            }
+            let mut tool_set = ToolSet::new(event.site, call.library);
+            call.tools.iter().for_each(|tools| {
+                self.gather(*tools, ToolBinding { is_whole_list: true, ..ToolBinding::default() }, &mut tool_set)
+            });
+            let is_given_tools = !tool_set.is_empty();
+            if !is_given_tools && !self.acts_on(call, trace, &mut tool_set) {
+                continue;
+            }
+            let mut candidate =
+                AgentCandidate::new(&self.interpreter, event.site, self.interpreter.call_context_through(event.chain));
+            candidate.identity = self.loop_identity(event.site, call);
+            if candidate.identity != event.site {
+                candidate.facts.symbol = enclosing_name(&self.interpreter, event.site);
+            }
+            candidate.facts.frameworks.extend(call.framework.map(str::to_owned));
+            candidate.note(
+                "AGENT_PROVIDER_CALL",
+                4,
+                if is_given_tools {
+                    "A model call that is offered tools"
+                } else {
+                    "A model call in a loop that acts on the reply"
+                }
+                .to_owned(),
+            );
+            candidate.uses_model(call.settings);
+            // The SDK runs its own tools, so nothing after the call is dispatch.
+            let runs_itself =
+                tool_set.tools.iter().all(|tool| tool.kind == ToolKind::TsTool && tool.function.is_some())
+                    && !tool_set.tools.is_empty();
+            let is_from_call = |event: &&Event| matches!(event.kind, EventKind::Effect(effect) if effect.chosen_by.iter().any(|flow| flow.source.site == call.source.site));
+            let dispatch =
+                Dispatch { events: if runs_itself { &[] } else { trace }, from: Some(event), is_handler: false };
+            let claimed = self.equip(&mut candidate, tool_set, dispatch);
+            let unclaimed = trace
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| claimed.get(*index) != Some(&true))
+                .map(|(_, event)| event);
+            candidate.facts.own =
+                self.reach(&unclaimed.filter(is_from_call).copied().collect::<Vec<_>>(), None, Some(event));
+            for other in trace.iter().filter(|other| other.site == event.site) {
+                if let EventKind::Control(control, _) = other.kind {
+                    candidate.facts.controls.insert(control, candidate.facts.location.clone());
+                }
+            }
+            found.insert(event.site, candidate.identity);
+            self.report.candidates.push(candidate);
+        }
+        found
+    }
+
+    /// Whether a loop acts on a reply though it offers no tools. Functions that the reply picks from a table are its tools.
+    fn acts_on(&mut self, call: &ModelCall<'a>, trace: &Trace<'a>, tool_set: &mut ToolSet<'a>) -> bool {
+        let is_chosen = |event: &&Event| event.path.selector.is_some_and(|selector| selector.site == call.source.site);
+        for event in trace.iter().filter(is_chosen).filter(|event| matches!(event.kind, EventKind::Entered)) {
+            if let Some([name]) = event.path.names.only()
+                && tool_set.tools.iter().all(|tool| tool.name != *name)
+            {
+                tool_set.tools.push(ToolSpec::new(name, ToolKind::Function, event.site));
+            }
+        }
+        let runs_reply = |event: &Event| {
+            let EventKind::Effect(effect) = event.kind else { return false };
+            use crate::base::vocabulary::Capability::{CodeExecution, DatabaseWrite, ShellExecution};
+            matches!(effect.capability, ShellExecution | CodeExecution | DatabaseWrite)
+                && effect
+                    .chosen_by
+                    .iter()
+                    .any(|flow| flow.source.site == call.source.site && !flow.is_uncertain && flow.sanitized == 0)
+        };
+        call.in_loop && (tool_set.tools.len() > 1 || trace.iter().any(runs_reply))
+    }
+
+    /// The events of a graph's nodes that a model decides and no tool accounts for.
+    pub(super) fn unclaimed(events: &[Event<'a>], claimed: &[bool]) -> Vec<Event<'a>> {
+        events
+            .iter()
+            .zip(claimed)
+            .filter(|(event, is_claimed)| !**is_claimed && is_decided_by_model(event))
+            .map(|(event, _)| *event)
+            .collect()
+    }
+}

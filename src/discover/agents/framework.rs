@@ -1,0 +1,286 @@
+//! Describes the agents and servers that a framework's constructor makes.
+
+use super::candidate::{AgentCandidate, key, symbol_at};
+use super::dispatch::Dispatch;
+use super::explore::Explorer;
+use super::tool_set::{ToolBinding, ToolSet};
+use crate::analysis::flow::{CallContext, FileSpan, Kind, LibraryUse, ObjectId, REGISTERED, Value};
+use crate::analysis::libraries::{AgentKind, AgentModel, LibraryFile, Selector};
+use crate::base::source::HOLE;
+use crate::base::vocabulary::Control;
+use crate::model::facts::{Effect, Text};
+
+const MAX_WRAPPING: u32 = 6;
+
+impl<'a> Explorer<'a> {
+    pub(super) fn describe_agents(&mut self, mut agents: Vec<(ObjectId, CallContext)>) {
+        let mut folded = Vec::new();
+        let mut listed: rustc_hash::FxHashSet<ObjectId> = agents.iter().map(|(id, _)| *id).collect();
+        for (wrapper, call_context) in agents.clone() {
+            for agent in self.wrapped_by(wrapper, 0).into_iter().filter(|agent| *agent != wrapper) {
+                self.wrappers.entry(agent).or_default().push(wrapper);
+                folded.push(wrapper);
+                agents.extend(listed.insert(agent).then(|| (agent, call_context.clone())));
+            }
+        }
+        for (id, call_context) in agents {
+            let Some((file, spec)) = self.interpreter.agent_model(id) else { continue };
+            if (spec.kind == AgentKind::Wrapper && (!spec.standalone || folded.contains(&id)))
+                || self.interpreter.object(id).is_assumed
+            {
+                continue;
+            }
+            let mut candidate = AgentCandidate::new(&self.interpreter, self.interpreter.object(id).site, call_context);
+            let framework = spec.framework.or(file.framework).map(|framework| framework.0);
+            candidate.facts.frameworks.extend(framework.map(str::to_owned));
+            let (evidence, what) = match spec.kind {
+                AgentKind::McpServer => ("AGENT_MCP_SERVER".to_owned(), "server"),
+                AgentKind::Graph => ("AGENT_LANGGRAPH".to_owned(), "graph"),
+                _ => (format!("AGENT_{}", framework.unwrap_or("framework").to_uppercase()), "agent"),
+            };
+            candidate.note(&evidence, 6, format!("{} {what}", file.name));
+            self.fold_wrappers(id, &mut candidate);
+            let is_agent = spec.kind != AgentKind::Graph || self.describe_graph(id, &mut candidate);
+            if spec.kind != AgentKind::Graph {
+                self.describe_agent(id, file, spec, &mut candidate);
+            }
+            self.report.candidates.extend(is_agent.then_some(candidate));
+        }
+    }
+
+    /// The agents that a wrapper runs, through any further wrappers. Anything else stands for itself.
+    fn wrapped_by(&mut self, id: ObjectId, depth: u32) -> Vec<ObjectId> {
+        let Some((_, spec)) = self
+            .interpreter
+            .agent_model(id)
+            .filter(|(_, spec)| spec.kind == AgentKind::Wrapper && depth < MAX_WRAPPING)
+        else {
+            return vec![id];
+        };
+        let mut inner = Vec::new();
+        for value in self.settings(id, &spec.wraps) {
+            let members = if value.objects().any(|id| self.interpreter.object(id).is_list()) {
+                self.interpreter.items(value)
+            } else {
+                vec![value]
+            };
+            inner.extend(
+                members
+                    .into_iter()
+                    .flat_map(Value::objects)
+                    .filter(|id| self.interpreter.is_agent(*id) && !self.interpreter.object(*id).is_assumed),
+            );
+        }
+        inner.into_iter().flat_map(|inner| self.wrapped_by(inner, depth + 1)).collect()
+    }
+
+    /// The sites of the agents that running an object runs.
+    pub(super) fn agents_run_by(&mut self, id: ObjectId) -> Vec<FileSpan> {
+        let site = self.interpreter.object(id).site;
+        let wrapped: Vec<FileSpan> =
+            self.wrapped_by(id, 0).into_iter().map(|agent| self.interpreter.object(agent).site).collect();
+        let is_standalone = self.interpreter.agent_model(id).is_some_and(|(_, spec)| spec.standalone);
+        // A wrapper that a class builds from its decorated methods runs that class's agents.
+        let class = self
+            .interpreter
+            .functions_at(site)
+            .find(|function| function.kind == crate::syntax::ir::FunctionKind::Body && function.class_name.is_some());
+        match class.filter(|_| !is_standalone) {
+            _ if !wrapped.is_empty() => wrapped,
+            Some(class) => vec![FileSpan { span: class.span, ..site }],
+            None => vec![site],
+        }
+    }
+
+    fn fold_wrappers(&mut self, id: ObjectId, candidate: &mut AgentCandidate) {
+        let compiled = self
+            .additions(id)
+            .into_iter()
+            .filter(|step| self.interpreter.object(*step).library.is_some_and(|call| call.callee.last == "compile"));
+        for wrapper in self.wrappers.get(&id).into_iter().flatten().copied().chain(compiled) {
+            let site = self.interpreter.object(wrapper).site;
+            candidate.facts.aliases.insert((
+                self.interpreter.project.file(site.file).path.to_string(),
+                symbol_at(&self.interpreter, site),
+            ));
+            candidate.absorbs.push(site);
+        }
+    }
+
+    /// What was added to an object after it was made.
+    pub(super) fn additions(&self, id: ObjectId) -> Vec<ObjectId> {
+        let list = self.interpreter.object(id).field(REGISTERED).and_then(Value::object);
+        list.map_or_else(Vec::new, |list| {
+            self.interpreter.object(list).items.iter().filter_map(|item| item.object()).collect()
+        })
+    }
+
+    /// What selectors pick from an object's arguments, and from later assignments to its attributes.
+    pub(super) fn settings(&mut self, id: ObjectId, selectors: &'a [Selector]) -> Vec<Value<'a>> {
+        let Some(made) = self.interpreter.object(id).library else { return Vec::new() };
+        let later = self
+            .interpreter
+            .object(id)
+            .entries()
+            .into_iter()
+            .filter(|(name, _)| selectors.iter().any(|selector| selector.names(name)));
+        let mut values = self.interpreter.select(made, selectors);
+        values.extend(later.map(|(_, value)| value));
+        values.retain(|value| !matches!(value.kind, Kind::None));
+        values
+    }
+
+    fn describe_agent(
+        &mut self,
+        id: ObjectId,
+        file: &'a LibraryFile,
+        spec: &'a AgentModel,
+        candidate: &mut AgentCandidate,
+    ) {
+        let Some(made) = self.interpreter.object(id).library else { return };
+        candidate.facts.display_name =
+            self.settings(id, &spec.name).into_iter().flat_map(Value::constants).next().map(str::to_owned);
+        self.describe_model(id, made, file, spec, candidate);
+        let mut tool_set = self.tool_set_of(id, file, spec);
+        let mut gates = self.gates_of(id, spec);
+        for wrapper in self.wrappers.get(&id).cloned().unwrap_or_default() {
+            if let Some((_, spec)) = self.interpreter.agent_model(wrapper) {
+                self.settings(wrapper, &spec.tools)
+                    .into_iter()
+                    .for_each(|tools| self.gather(tools, ToolBinding::default(), &mut tool_set));
+                gates.extend(self.gates_of(wrapper, spec));
+            }
+        }
+        self.equip(candidate, tool_set, Dispatch::default());
+        for grant in spec
+            .grants
+            .iter()
+            .filter(|grant| self.interpreter.applies(made, &grant.when, &grant.unless))
+            .collect::<Vec<_>>()
+        {
+            let is_approved =
+                grant.approved_when.as_ref().is_some_and(|condition| self.interpreter.holds(made, condition));
+            for capability in grant.effect.iter() {
+                let approval = is_approved.then(|| candidate.facts.location.clone());
+                candidate.facts.own.add_effect(Effect {
+                    approval,
+                    sandboxed: grant.sandboxed,
+                    ..Effect::new(*capability, vec![candidate.facts.location.clone()])
+                });
+            }
+        }
+        if spec.bypass.as_ref().is_some_and(|condition| self.interpreter.holds(made, condition)) {
+            candidate.facts.bypass = Some(candidate.facts.location.clone());
+            gates.retain(|gate| gate.survives_bypass);
+        }
+        if self.needs_permission_that_nothing_gives(id, spec) {
+            gates.push(self.listed_gate(Kind::Bool(true).into(), made.site));
+        }
+        gates.iter().for_each(|gate| gate.apply(&mut candidate.facts));
+        let is_empty = |explorer: &Self, value: &Value| {
+            value.object().is_some_and(|id| {
+                explorer.interpreter.object(id).is_list() && explorer.interpreter.object(id).len() == 0
+            })
+        };
+        if self.settings(id, &spec.guardrails).iter().any(|guardrails| !is_empty(self, guardrails)) {
+            candidate.facts.controls.insert(Control::Validation, candidate.facts.location.clone());
+        }
+        for (_, call) in self.interpreter.models(made) {
+            candidate
+                .facts
+                .controls
+                .extend(call.control.iter().map(|control| (*control, candidate.facts.location.clone())));
+        }
+    }
+
+    fn describe_model(
+        &mut self,
+        id: ObjectId,
+        made: LibraryUse<'a>,
+        file: &'a LibraryFile,
+        spec: &'a AgentModel,
+        candidate: &mut AgentCandidate,
+    ) {
+        let models = self.settings(id, &spec.model);
+        let model = self.interpreter.join_all(models);
+        let default =
+            spec.provider.or(file.provider).map(|provider| provider.0).filter(|_| spec.kind != AgentKind::McpServer);
+        let mut settings = self.interpreter.model_settings(None, Some(model), default);
+        settings.temperature =
+            self.settings(id, &spec.temperature).into_iter().find_map(Value::number).or(settings.temperature);
+        candidate.uses_model(settings);
+        self.interpreter.remark_on_model(made, &spec.model, &[]);
+        let instructions = self.settings(id, &spec.instructions);
+        let texts = instructions
+            .iter()
+            .flat_map(|text| text.alternatives())
+            .filter_map(|text| if let Kind::Str(text) = text.kind { Some(text) } else { None });
+        candidate.facts.instructions.extend(
+            texts.map(|text| Text { text: text.replace(HOLE, ""), location: candidate.facts.location.clone() }),
+        );
+        if !instructions.is_empty() {
+            candidate.note("AGENT_INSTRUCTIONS", 1, "It is given instructions".to_owned());
+            self.interpreter.observe_prompt(&[], &instructions, settings.is_local, made.callee.text, made.site);
+        }
+    }
+
+    pub(super) fn tool_set_of(&mut self, id: ObjectId, file: &'a LibraryFile, spec: &'a AgentModel) -> ToolSet<'a> {
+        let mut tool_set = ToolSet::new(self.interpreter.object(id).site, Some(file));
+        let Some(made) = self.interpreter.object(id).library else { return tool_set };
+        let given = self.settings(id, &spec.tools);
+        let has_unresolved_arguments =
+            given.is_empty() && !spec.tools.is_empty() && self.interpreter.has_unresolved_arguments(made);
+        if has_unresolved_arguments {
+            tool_set.unresolved.insert("its arguments are built at run time".to_owned());
+        }
+        let is_preset = |explorer: &mut Self, value: Value<'a>| explorer.interpreter.setting(value, "preset").is_some();
+        let takes_defaults = given.is_empty() || given.iter().any(|tools| is_preset(self, *tools));
+        let defaults = spec.default_tools.iter().filter(|_| takes_defaults).map(|name| Kind::Str(name).into());
+        let added = self
+            .additions(id)
+            .into_iter()
+            .filter(|addition| self.interpreter.is_tool(*addition))
+            .map(|tool| Kind::Object(tool).into());
+        for tools in defaults.chain(added).collect::<Vec<_>>().into_iter().chain(given) {
+            if !is_preset(self, tools) {
+                self.gather(tools, ToolBinding { is_whole_list: true, ..ToolBinding::default() }, &mut tool_set);
+            }
+        }
+        // A model may come with tools bound to it.
+        for model in self.settings(id, &spec.model).into_iter().chain(self.settings(id, &spec.wraps)) {
+            self.interpreter
+                .bound_tools(model)
+                .into_iter()
+                .for_each(|tools| self.gather(tools, ToolBinding::default(), &mut tool_set));
+        }
+        for servers in self.settings(id, &spec.mcp_servers) {
+            self.gather_servers(servers, &mut tool_set);
+        }
+        let denied: Vec<&str> = self
+            .settings(id, &spec.denied_tools)
+            .into_iter()
+            .flat_map(|list| self.interpreter.items(list))
+            .flat_map(Value::constants)
+            .collect();
+        tool_set.tools.retain(|tool| !denied.contains(&tool.name));
+        for delegates in self.settings(id, &spec.delegates) {
+            self.gather_delegates(delegates, &mut tool_set);
+        }
+        tool_set
+    }
+
+    pub(super) fn gather_delegates(&mut self, value: Value<'a>, into: &mut ToolSet<'a>) {
+        let (mut pending, mut seen) = (Vec::from_iter(value.objects()), rustc_hash::FxHashSet::default());
+        while let Some(id) = pending.pop() {
+            let object = self.interpreter.object(id);
+            if self.interpreter.is_agent(id) {
+                into.delegates.extend(self.agents_run_by(id).into_iter().map(key));
+            } else if seen.insert(id) && self.interpreter.class_definition(id).is_none() {
+                // A list, a table, or a handoff's object that holds the agent.
+                let inner =
+                    object.values().into_iter().chain(object.library.iter().flat_map(|made| made.args.values()));
+                pending.extend(inner.flat_map(Value::objects));
+            }
+        }
+    }
+}

@@ -1,0 +1,340 @@
+//! Graphs that are built node by node: their models, their tools, and the interrupts before them.
+
+use std::collections::BTreeMap;
+
+use super::candidate::{AgentCandidate, key};
+use super::dispatch::Dispatch;
+use super::explore::Explorer;
+use super::tool_set::{ToolBinding, ToolSet};
+use crate::analysis::flow::{Args, EventKind, FileSpan, Kind, LibraryUse, ObjectId, PathCondition, Trace, Value};
+
+const START: &str = "__start__";
+
+#[derive(Default)]
+struct Node<'a> {
+    action: Option<Value<'a>>,
+    site: FileSpan,
+    routers: Vec<(Value<'a>, Option<Value<'a>>)>,
+    /// Where control may go next, each with the tool calls for which it does.
+    next: Vec<(&'a str, PathCondition<'a>)>,
+    has_unknown_edge: bool,
+    trace: Trace<'a>,
+    /// Where the graph stops for a person before this node, and within or after it.
+    stops_before: Option<FileSpan>,
+    stops_after: Option<FileSpan>,
+}
+
+impl Node<'_> {
+    fn calls_model(&self) -> bool {
+        self.trace.iter().any(|event| matches!(event.kind, EventKind::ModelCall(_)))
+    }
+}
+
+type Nodes<'a> = BTreeMap<&'a str, Node<'a>>;
+
+impl<'a> Explorer<'a> {
+    /// Returns whether the graph may be an agent.
+    pub(super) fn describe_graph(&mut self, id: ObjectId, candidate: &mut AgentCandidate) -> bool {
+        let mut nodes = Nodes::new();
+        for call in
+            self.additions(id).into_iter().filter_map(|step| self.interpreter.object(step).library).collect::<Vec<_>>()
+        {
+            self.read_step(call, &mut nodes);
+        }
+        let state = self.interpreter.table(candidate.site);
+        self.interpreter.object_mut(state).is_open = true;
+        self.run_nodes(&mut nodes, state);
+        // A node may read what a later one wrote.
+        if Value::tainted(self.interpreter.taint_of(Kind::Object(state).into())).is_from_model() {
+            self.run_nodes(&mut nodes, state);
+        }
+
+        let mut tool_set = ToolSet::new(candidate.site, None);
+        let (mut events, mut run_by) = (Trace::new(), Vec::new());
+        let mut is_agent = false;
+        for (name, node) in &nodes {
+            let approval = approval_before(&nodes, name, "");
+            // A node to which only some tool calls are routed is those tools' code.
+            let ways_in = nodes.values().flat_map(|other| &other.next).filter(|(next, _)| next == name);
+            let choice = ways_in.fold(PathCondition::DEAD, |all, (_, path)| {
+                all.or(path.choice(self.interpreter.arena), self.interpreter.arena)
+            });
+            let is_chosen = choice.selector.is_some() && choice.names.only().is_some() && !node.calls_model();
+            for mut event in node.trace.iter().copied() {
+                match event.kind {
+                    EventKind::ModelCall(call) => {
+                        is_agent = true;
+                        tool_set.library = call.library;
+                        call.tools.iter().for_each(|tools| {
+                            self.gather(
+                                *tools,
+                                ToolBinding { is_whole_list: true, ..ToolBinding::default() },
+                                &mut tool_set,
+                            )
+                        });
+                        candidate.uses_model(call.settings);
+                        candidate.absorbs.push(event.site);
+                    }
+                    EventKind::Run(agent) if event.path.selector.is_none() => {
+                        is_agent |= self
+                            .interpreter
+                            .agent_model(agent)
+                            .is_some_and(|(_, spec)| spec.kind != crate::analysis::libraries::AgentKind::Graph);
+                        tool_set.delegates.extend(self.agents_run_by(agent).into_iter().map(key));
+                    }
+                    // A runnable that could not be traced to its model.
+                    EventKind::Unresolved { callee: "invoke" | "ainvoke" | "astream", .. } => is_agent = true,
+                    _ => {}
+                }
+                event.path = approval.filter(|_| !node.calls_model()).map_or(event.path, |site| {
+                    event.path.and(PathCondition::approved_at(site, self.interpreter.arena), self.interpreter.arena)
+                });
+                if is_chosen && !matches!(event.kind, EventKind::Run(_)) {
+                    event.path = event.path.and(choice, self.interpreter.arena);
+                }
+                events.push(event);
+            }
+            for tools in node.action.map(|action| self.tool_node_tools(action)).unwrap_or_default() {
+                let mut own = ToolSet::new(candidate.site, None);
+                self.gather(tools, ToolBinding::default(), &mut own);
+                run_by.extend(own.tools.iter().map(|tool| (tool.name, approval_before(&nodes, name, tool.name))));
+                self.gather(tools, ToolBinding::default(), &mut tool_set);
+            }
+        }
+        is_agent |= !tool_set.tools.is_empty();
+        candidate.needs_delegate = !is_agent;
+        // All of a graph's code has been run, so a declaration that nothing dispatches only shapes the model's answer.
+        if !events.iter().any(|event| matches!(event.kind, EventKind::Dispatch)) {
+            tool_set
+                .tools
+                .iter_mut()
+                .for_each(|tool| tool.is_resolved |= tool.kind == crate::base::vocabulary::ToolKind::JsonSchema);
+        }
+        let claimed = self.equip(candidate, tool_set, Dispatch { events: &events, from: None, is_handler: false });
+        candidate.facts.own = self.reach(&Self::unclaimed(&events, &claimed), None, None);
+        for tool in &mut candidate.facts.tools {
+            let approvals: Vec<Option<FileSpan>> =
+                run_by.iter().filter(|(name, _)| *name == tool.name).map(|(_, approval)| *approval).collect();
+            if let Some(Some(site)) = approvals.first().filter(|_| approvals.iter().all(Option::is_some)) {
+                tool.approve(&self.interpreter.location(*site));
+            }
+        }
+        if is_agent {
+            candidate.note("AGENT_PROVIDER_CALL", 2, "A node calls a model or runs an agent".to_owned());
+        }
+        is_agent || !candidate.facts.delegates.is_empty()
+    }
+
+    fn node_names(&mut self, value: Value<'a>) -> Vec<&'a str> {
+        let values = if value.object().is_some() {
+            self.interpreter.entries(value).into_iter().map(|(_, value)| value).collect()
+        } else {
+            vec![value]
+        };
+        let name = |each: Value<'a>| match each.kind {
+            Kind::Library(path, _) if path.last == "START" => Some(START),
+            Kind::Library(path, _) if path.last == "END" => Some("__end__"),
+            Kind::Function(closure) => closure.original().function.name.as_deref(),
+            _ => each.constant(),
+        };
+        values.into_iter().flat_map(Value::alternatives).filter_map(name).collect()
+    }
+
+    fn read_step(&mut self, call: LibraryUse<'a>, nodes: &mut Nodes<'a>) {
+        let argument = |position: usize, name: &str| call.args.at(position).or(call.args.keyword(name));
+        let first =
+            argument(0, "node").or(call.args.keyword("source")).or(call.args.keyword("start_key")).unwrap_or_default();
+        match call.callee.last.replace('_', "").to_lowercase().as_str() {
+            "addnode" => {
+                let action = argument(1, "action").unwrap_or(first);
+                let unnamed = if self.tool_node_tools(action).is_empty() {
+                    self.interpreter.source_text(call.site)
+                } else {
+                    "tools"
+                };
+                let name = if first.object().is_none() { self.node_names(first).pop() } else { None };
+                let node = nodes.entry(name.unwrap_or(unnamed)).or_default();
+                (node.action, node.site) =
+                    (Some(self.interpreter.join(node.action.unwrap_or(Value::UNSET), action)), call.site);
+            }
+            "addsequence" => {
+                let mut previous = None;
+                for step in self.interpreter.items(first) {
+                    let parts = if step.object().is_some() { self.interpreter.items(step) } else { vec![step] };
+                    let Some(name) = parts.first().and_then(|part| self.node_names(*part).pop()) else { continue };
+                    nodes.insert(name, Node { action: parts.last().copied(), site: call.site, ..Node::default() });
+                    previous
+                        .replace(name)
+                        .and_then(|previous| nodes.get_mut(previous))
+                        .into_iter()
+                        .for_each(|previous| previous.next.push((name, PathCondition::ANY)));
+                }
+            }
+            "addedge" => {
+                let targets = self.node_names(argument(1, "end_key").unwrap_or_default());
+                for source in self.node_names(first) {
+                    nodes
+                        .entry(source)
+                        .or_default()
+                        .next
+                        .extend(targets.iter().map(|target| (*target, PathCondition::ANY)));
+                }
+            }
+            "setentrypoint" => nodes
+                .entry(START)
+                .or_default()
+                .next
+                .extend(self.node_names(first).into_iter().map(|target| (target, PathCondition::ANY))),
+            "addconditionaledges" => {
+                for source in self.node_names(first) {
+                    nodes
+                        .entry(source)
+                        .or_default()
+                        .routers
+                        .push((argument(1, "path").unwrap_or_default(), argument(2, "path_map")));
+                }
+            }
+            "compile" => {
+                for (setting, is_before) in [
+                    ("interrupt_before", true),
+                    ("interruptBefore", true),
+                    ("interrupt_after", false),
+                    ("interruptAfter", false),
+                ] {
+                    for name in
+                        self.interpreter.argument(call, setting).map(|names| self.node_names(names)).unwrap_or_default()
+                    {
+                        let node = nodes.entry(name).or_default();
+                        *if is_before { &mut node.stops_before } else { &mut node.stops_after } = Some(call.site);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The tools of a prebuilt `ToolNode`, or of a project's own class that is made from a list of them.
+    fn tool_node_tools(&mut self, action: Value<'a>) -> Vec<Value<'a>> {
+        let made = action
+            .objects()
+            .filter_map(|id| self.interpreter.object(id).library)
+            .flat_map(|made| self.interpreter.lineage(made));
+        made.filter(|call| call.callee.last == "ToolNode")
+            .filter_map(|call| call.args.at(0).or(call.args.keyword("tools")))
+            .collect()
+    }
+
+    fn run_nodes(&mut self, nodes: &mut Nodes<'a>, state: ObjectId) {
+        let args = self.interpreter.args(&[Kind::Object(state).into()]);
+        let args = Args { rest: Some(&Value::UNKNOWN), ..args };
+        for node in nodes.values_mut() {
+            node.trace.clear();
+            if let Some(action) = node.action.filter(|action| self.tool_node_tools(*action).is_empty()) {
+                let update = self.run_action(action, args, node);
+                self.apply_update(update, state, node);
+            }
+            for (router, destinations) in node.routers.clone() {
+                self.route(router, destinations, args, node);
+            }
+            let asked =
+                node.trace.iter().rfind(|event| matches!(event.kind, EventKind::Asked | EventKind::ModelCall(_)));
+            node.stops_after = node
+                .stops_after
+                .or(asked.filter(|event| matches!(event.kind, EventKind::Asked)).map(|event| event.site));
+        }
+    }
+
+    fn run_action(&mut self, action: Value<'a>, args: Args<'a>, node: &mut Node<'a>) -> Value<'a> {
+        let site = if let Kind::Function(closure) = action.kind { closure.original().site() } else { node.site };
+        let (result, trace) = self.interpreter.run_node(site, |interpreter| {
+            let is_runnable = action
+                .objects()
+                .any(|id| interpreter.object(id).library.is_some() && interpreter.class_of(id).is_none());
+            if is_runnable {
+                interpreter.call_method(action, "invoke", args, site)
+            } else {
+                interpreter.call(action, args, site)
+            }
+        });
+        node.trace.extend(trace);
+        result
+    }
+
+    /// Writes what a node returned into the state, and notes where a `Command` sends control.
+    fn apply_update(&mut self, update: Value<'a>, state: ObjectId, node: &mut Node<'a>) {
+        for each in update.alternatives().map(Value::unkeyed) {
+            let is_command = each
+                .object()
+                .and_then(|id| self.interpreter.object(id).library)
+                .is_some_and(|made| made.callee.last == "Command");
+            let mut changes = each;
+            if is_command {
+                let targets =
+                    self.interpreter.setting(each, "goto").map(|goto| self.node_names(goto)).unwrap_or_default();
+                node.next.extend(targets.into_iter().map(|target| (target, PathCondition::ANY)));
+                changes = self.interpreter.setting(each, "update").unwrap_or(Value::NONE);
+            }
+            for id in changes.objects().filter(|id| *id != state).collect::<Vec<_>>() {
+                for (name, value) in self.interpreter.object(id).entries() {
+                    let joined = self
+                        .interpreter
+                        .join_all([self.interpreter.object(state).field(name).unwrap_or_default(), value]);
+                    self.interpreter.put(state, name, joined);
+                }
+            }
+        }
+    }
+
+    fn route(&mut self, router: Value<'a>, destinations: Option<Value<'a>>, args: Args<'a>, node: &mut Node<'a>) {
+        let choices: Vec<(Value, PathCondition)> = match router.kind {
+            Kind::Library(path, _) if path.last.starts_with("tools") => {
+                vec![(Kind::Str("tools").into(), PathCondition::ANY)]
+            }
+            _ => {
+                self.run_action(router, args, node);
+                std::mem::take(&mut self.interpreter.last_returns)
+            }
+        };
+        node.has_unknown_edge |= choices.is_empty();
+        for (choice, path) in choices {
+            let table =
+                destinations.filter(|table| table.object().is_some_and(|id| self.interpreter.object(id).is_table()));
+            let chosen = table.map_or(choice, |table| {
+                self.interpreter.muted(|interpreter| interpreter.index(table, choice, node.site))
+            });
+            let mut targets = self.node_names(chosen);
+            if targets.is_empty() && !matches!(choice.kind, Kind::None | Kind::Library(..)) {
+                targets = destinations.map(|all| self.node_names(all)).unwrap_or_default();
+                node.has_unknown_edge |= targets.is_empty();
+            }
+            node.next.extend(targets.into_iter().map(|target| (target, path)));
+        }
+    }
+}
+
+/// Where a person confirms, if one does on every way from the start or from a model to this node,
+/// when the model has called this tool.
+fn approval_before(nodes: &Nodes, target: &str, tool: &str) -> Option<FileSpan> {
+    let stop =
+        nodes.get(target)?.stops_before.or(nodes.values().find_map(|node| node.stops_after.or(node.stops_before)))?;
+    let has_edge_in = |name: &str| nodes.values().any(|node| node.next.iter().any(|(next, _)| *next == name));
+    let mut pending: Vec<&str> =
+        nodes.iter().filter(|(name, node)| **name == START || node.calls_model()).map(|(name, _)| *name).collect();
+    let mut reached = Vec::new();
+    while let Some(node) = pending.pop().and_then(|name| nodes.get(name).or(nodes.get(START))) {
+        let known =
+            node.next.iter().filter(|(_, path)| tool.is_empty() || path.names.contains(tool)).map(|(name, _)| *name);
+        let guessed = nodes.keys().copied().filter(|name| node.has_unknown_edge && !has_edge_in(name));
+        for name in known.chain(guessed).filter(|_| node.stops_after.is_none()) {
+            if nodes.get(name).is_some_and(|next| next.stops_before.is_none()) && !reached.contains(&name) {
+                reached.push(name);
+                pending.push(name);
+            }
+        }
+    }
+    let leads_here =
+        nodes.values().find(|node| node.stops_after.is_some() && node.next.iter().any(|(next, _)| *next == target));
+    let is_gated = nodes[target].stops_before.is_some() || has_edge_in(target);
+    (is_gated && !reached.contains(&target))
+        .then(|| nodes[target].stops_before.or(leads_here.and_then(|node| node.stops_after)).unwrap_or(stop))
+}

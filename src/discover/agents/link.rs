@@ -1,0 +1,235 @@
+//! Joins agents of every origin to the servers and the agents whose reach they borrow.
+
+use rustc_hash::FxHashMap;
+
+use super::spec::ReadyMade;
+use crate::analysis::libraries::McpServerModel;
+use crate::analysis::resolve::Project;
+use crate::base::paths::{ancestors, join, parent, shared_depth};
+use crate::base::url::split_url;
+use crate::base::vocabulary::{Capability, Control, ToolKind};
+use crate::model::facts::{AgentFacts, McpServerFacts, Reach, ToolFacts, UnresolvedCall};
+
+/// How many agents deep a tool's reach is followed.
+const MAX_NESTED_RUNS: usize = 12;
+
+/// Lends each agent the reach of its MCP servers and of the agents that its tools run, credits the
+/// controls that follow, and sorts the agents by path and symbol.
+pub fn link(project: &Project, agents: &mut [AgentFacts]) {
+    agents.sort_by(|one, other| (&one.location.path, &one.symbol).cmp(&(&other.location.path, &other.symbol)));
+    let servers: Vec<usize> = (0..agents.len()).filter(|index| agents[*index].is_mcp_server()).collect();
+    for index in 0..agents.len() {
+        for server in agents[index].mcp_servers.clone() {
+            let local =
+                local_server(&server, servers.iter().filter(|other| **other != index).map(|other| &agents[*other]));
+            let lent = match local {
+                Some(local) => Some((
+                    local
+                        .tools
+                        .iter()
+                        .filter(|tool| server.only.is_empty() || server.only.contains(&tool.name))
+                        .cloned()
+                        .collect(),
+                    local.unresolved_tools.clone(),
+                )),
+                None => well_known(project, &server)
+                    .map(|spec| (vec![known_server_tool(spec, &server)], Default::default())),
+            };
+            lend(&mut agents[index], &server, lent);
+        }
+    }
+    lend_runs(agents);
+    agents.iter_mut().for_each(credit_controls);
+}
+
+fn lend(
+    agent: &mut AgentFacts,
+    server: &McpServerFacts,
+    lent: Option<(Vec<ToolFacts>, std::collections::BTreeSet<String>)>,
+) {
+    let Some((mut tools, unresolved)) = lent else {
+        let name = server.name.as_ref().or(server.url.as_ref()).or(server.command.last());
+        agent
+            .unresolved_tools
+            .insert(format!("the tools of the MCP server `{}` are not known", name.map_or("", String::as_str)));
+        return;
+    };
+    if let Some(approval) = &server.approval {
+        tools.iter_mut().for_each(|tool| tool.approve(approval));
+    }
+    // `mcp__server__tool` names one of the tools that are now known.
+    let prefix = format!("mcp__{}", server.name.as_deref().unwrap_or(""));
+    for allowed in agent.tools.iter_mut().filter(|tool| server.name.is_some() && tool.name.starts_with(&prefix)) {
+        allowed.resolved = true;
+    }
+    agent.tools.retain(|allowed| !tools.iter().any(|tool| allowed.name == format!("{prefix}__{}", tool.name)));
+    agent.tools.extend(tools);
+    agent.unresolved_tools.extend(unresolved);
+}
+
+/// The server whose file or module a command names, nearest to where it is launched.
+fn local_server<'a>(
+    server: &McpServerFacts,
+    candidates: impl Iterator<Item = &'a AgentFacts> + Clone,
+) -> Option<&'a AgentFacts> {
+    let stem = |path: &str| {
+        path.rsplit_once('.').map_or(path, |(stem, _)| stem).replace("dist/", "src/").replace("build/", "src/")
+    };
+    let modules = server
+        .command
+        .windows(2)
+        .filter(|pair| pair[0] == "-m")
+        .map(|pair| format!("{}.py", pair[1].replace('.', "/")));
+    let files = server
+        .command
+        .iter()
+        .filter(|word| [".py", ".ts", ".js", ".mjs", ".cjs", ".mts"].iter().any(|extension| word.ends_with(extension)));
+    files.cloned().chain(modules).find_map(|word| {
+        let relative = word.rsplit('}').next().unwrap_or(&word).trim_start_matches('/');
+        let exact: Vec<String> = ancestors(&server.location.path).map(|folder| stem(&join(folder, relative))).collect();
+        let tail = format!("/{}", stem(relative.trim_start_matches(['.', '/'])));
+        let is_named = |path: &str| exact.contains(&stem(path)) || format!("/{}", stem(path)).ends_with(&tail);
+        // An entry point may only start the server that the file beside it defines.
+        let is_beside = |path: &str| {
+            exact.iter().any(|entry| {
+                entry == parent(path)
+                    || (relative.contains('/')
+                        && parent(entry) == parent(path)
+                        && parent(path) != parent(&server.location.path))
+            })
+        };
+        let nearest = |fits: &dyn Fn(&str) -> bool| {
+            candidates.clone().filter(|agent| fits(&agent.location.path)).max_by_key(|agent| {
+                (exact.contains(&stem(&agent.location.path)), shared_depth(&agent.location.path, &server.location.path))
+            })
+        };
+        nearest(&is_named).or_else(|| nearest(&is_beside))
+    })
+}
+
+fn well_known<'a>(project: &Project<'a>, server: &McpServerFacts) -> Option<&'a McpServerModel> {
+    let unversioned = |word: &'_ str| {
+        word.split("==")
+            .next()
+            .unwrap_or(word)
+            .len()
+            .min(word.rfind(['@', ':']).filter(|at| *at > 0).unwrap_or(word.len()))
+    };
+    // A path into an installed package begins with the package's name.
+    let packages = server.command.iter().map(|word| word.rsplit("node_modules/").next().unwrap_or(word));
+    let packages =
+        packages.filter_map(|path| Some(&path[..path.match_indices('/').nth(usize::from(path.starts_with('@')))?.0]));
+    let words = server
+        .command
+        .iter()
+        .flat_map(|word| split_url(word).0.into_iter().chain([&word[..unversioned(word)]]))
+        .chain(packages);
+    let names: Vec<&str> = words.chain(server.url.as_deref().and_then(|url| split_url(url).0)).collect();
+    project.libraries.mcp_servers().find(|spec| names.iter().any(|name| spec.launched_as.matches(name)))
+}
+
+/// A well-known server's tools, as one.
+fn known_server_tool(spec: &McpServerModel, server: &McpServerFacts) -> ToolFacts {
+    let mut tool =
+        ToolFacts::new(server.name.as_deref().unwrap_or(&spec.name), ToolKind::McpTool, server.location.clone());
+    let integration = spec.integration.map(|integration| integration.0);
+    ReadyMade { effects: &spec.effect, tags: &spec.tags, integration, sandboxed: false }
+        .add_to(&mut tool.reach, &server.location);
+    tool
+}
+
+fn lend_runs(agents: &mut [AgentFacts]) {
+    let positions: FxHashMap<String, usize> =
+        agents.iter().enumerate().map(|(index, agent)| (agent.id(), index)).collect();
+    let runners: Vec<(usize, usize)> = agents
+        .iter()
+        .enumerate()
+        .flat_map(|(index, agent)| {
+            (0..agent.tools.len())
+                .filter(|tool| !agent.tools[*tool].reach.runs.is_empty())
+                .map(move |tool| (index, tool))
+        })
+        .collect();
+    for _ in 0..MAX_NESTED_RUNS {
+        let mut has_grown = false;
+        for (index, tool) in runners.iter().copied() {
+            let runs = agents[index].tools[tool].reach.runs.iter();
+            let borrowed: Vec<Reach> =
+                runs.filter_map(|run| Some(borrowed_reach(&agents[*positions.get(&run.agent)?], run))).collect();
+            let reach = &mut agents[index].tools[tool].reach;
+            let before = (reach.effects.len(), reach.unresolved_calls.len());
+            borrowed.into_iter().for_each(|borrowed| reach.merge(borrowed));
+            has_grown |= before != (reach.effects.len(), reach.unresolved_calls.len());
+        }
+        if !has_grown {
+            return;
+        }
+    }
+}
+
+fn borrowed_reach(inner: &AgentFacts, run: &crate::model::facts::AgentRun) -> Reach {
+    let mut reach = Reach::default();
+    for part in inner.reaches() {
+        reach.merge(Reach { runs: Vec::new(), controls: Default::default(), ..part.clone() });
+    }
+    for effect in &mut reach.effects {
+        effect.chain.splice(0..0, run.chain.iter().cloned());
+    }
+    if !inner.unresolved_tools.is_empty() || inner.tools.iter().any(|tool| !tool.resolved && tool.approval.is_none()) {
+        let callee = format!("tools of the agent `{}`", inner.symbol);
+        reach.unresolved_calls.insert(UnresolvedCall {
+            callee,
+            location: inner.location.clone(),
+            may_change_state: run.approval.is_none(),
+        });
+    }
+    run.approval.iter().for_each(|approval| reach.approve(approval));
+    reach
+}
+
+fn credit_controls(agent: &mut AgentFacts) {
+    let mut controls = std::mem::take(&mut agent.controls);
+    let side_effects: Vec<_> = agent.effects().filter(|effect| effect.is_side_effect()).collect();
+    let approval = side_effects
+        .iter()
+        .filter_map(|effect| effect.approval.as_ref())
+        .chain(agent.tools.iter().filter_map(|tool| tool.approval.as_ref()))
+        .next();
+    let mut credits =
+        vec![(Control::Approval, approval.filter(|_| side_effects.iter().all(|effect| effect.approval.is_some())))];
+    let is_capped =
+        |bound: &&crate::model::facts::Bound| matches!(bound.kind, crate::model::facts::BoundKind::Cap { .. });
+    credits.push((
+        Control::Validation,
+        agent.effects().flat_map(|effect| &effect.bounds).find(is_capped).map(|bound| &bound.location),
+    ));
+    // Authentication inside a tool is the tool's own, towards some service.
+    credits.extend(
+        agent
+            .reaches()
+            .flat_map(|reach| &reach.controls)
+            .filter(|(control, _)| **control != Control::Authentication)
+            .map(|(control, location)| (*control, Some(location))),
+    );
+    for control in [Control::Authentication, Control::RateLimit, Control::Validation] {
+        let on_routes: Option<Vec<_>> = agent.routes.iter().map(|route| route.controls.get(&control)).collect();
+        credits.push((control, on_routes.and_then(|locations| locations.first().copied())));
+    }
+    credits.push((
+        Control::DeterministicSampling,
+        agent.temperature.filter(|temperature| *temperature <= 0.3).map(|_| &agent.location),
+    ));
+    let is_pinned =
+        !agent.models.is_empty() && agent.models.iter().all(|model| crate::base::vocabulary::is_pinned_model(model));
+    credits.push((Control::PinnedModel, is_pinned.then_some(&agent.location)));
+    for (control, location) in credits {
+        location.into_iter().for_each(|location| _ = controls.entry(control).or_insert_with(|| location.clone()));
+    }
+    agent.kill_switch =
+        agent.kill_switch.clone().or_else(|| agent.reaches().find_map(|reach| reach.kill_switch.clone()));
+    agent.controls = controls;
+    // Calling a server is a capability of its own, which the record adds once.
+    agent.tools.iter_mut().for_each(|tool| {
+        tool.reach.effects.retain(|effect| effect.capability != Capability::McpTools || tool.kind != ToolKind::McpTool)
+    });
+}

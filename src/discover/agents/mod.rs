@@ -1,0 +1,87 @@
+//! Agents, their tools and their autonomy.
+//!
+//! Each file that may concern agents is explored on its own, in parallel. What the files saw of one
+//! agent is then merged by the place where it is made.
+
+mod approval;
+mod autonomy;
+mod candidate;
+mod deployed;
+mod dispatch;
+mod explore;
+mod framework;
+mod gather;
+mod graph;
+mod link;
+mod merge;
+mod parameters;
+mod reach;
+mod record;
+mod routes;
+mod schema;
+mod servers;
+mod spec;
+mod tool;
+mod tool_object;
+mod tool_set;
+
+use rayon::prelude::*;
+
+pub use deployed::Handlers;
+pub use link::link;
+pub use merge::Inventory;
+pub use record::records;
+
+pub use crate::analysis::resolve::Project;
+
+use crate::analysis::flow::Scope;
+use crate::analysis::resolve::FileId;
+use candidate::Report;
+
+/// Finds the agents in the code of each version of a project.
+pub fn discover(projects: &[Project]) -> Vec<Inventory> {
+    let scopes = Scope::of_versions(projects);
+    let is_root = |file: &FileId| scopes.iter().any(|scope| scope.is_root(*file));
+    let roots: Vec<FileId> = projects.iter().take(1).flat_map(Project::ids).filter(is_root).collect();
+    let by_root: Vec<_> = roots.into_par_iter().with_max_len(1).map(|root| in_each_version(&scopes, root)).collect();
+    let mut by_version = vec![Vec::new(); projects.len()];
+    for reports in by_root {
+        by_version.iter_mut().zip(reports).for_each(|(version, report)| version.extend(report));
+    }
+    projects.par_iter().zip(by_version).map(|(project, reports)| merge::merge(project, reports)).collect()
+}
+
+/// A file is explored again only if it led to something that the versions have differently.
+fn in_each_version(scopes: &[Scope], root: FileId) -> Vec<Option<Report>> {
+    let mut reports: Vec<Option<Report>> = Vec::new();
+    for scope in scopes {
+        let common = reports.iter().flatten().find(|report| report.is_common);
+        reports.push(scope.is_root(root).then(|| common.cloned().unwrap_or_else(|| explore::explore(scope, root))));
+    }
+    reports
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::analysis::libraries::Libraries;
+    use crate::analysis::resolve::Numbering;
+    use crate::base::source::{FileKind, SourceFile};
+
+    #[test]
+    fn a_panic_in_one_file_costs_that_file_and_is_reported() {
+        let code = "from agents import Agent\ndesk = Agent()\n";
+        let files =
+            ["broken.py", "whole.py"].map(|path| Arc::new(SourceFile::new(path, FileKind::Python, code.into())));
+        let mut modules = files.each_ref().map(|file| crate::syntax::lower::lower(file));
+        // No file lowers to this, so the evaluator indexes past the end.
+        modules[0].vars.clear();
+        let (modules, libraries) = (modules.map(|module| Some(Arc::new(module))), Libraries::load(&[]).unwrap());
+        let project = Project::new(&files, &modules, &Numbering::of([&files[..]].into_iter()), &libraries);
+        let Inventory { agents, unfinished, .. } = discover(&[project]).remove(0);
+        assert_eq!(agents.iter().map(|agent| &*agent.location.path).collect::<Vec<_>>(), ["whole.py"]);
+        assert!(matches!(&unfinished[..], [(path, reason)] if path == "broken.py" && reason.contains("fault in Stoa")));
+    }
+}

@@ -1,0 +1,135 @@
+//! Turns the events of a run into what that code can reach.
+
+use super::candidate::key;
+use super::explore::Explorer;
+use crate::analysis::flow::{self, CallLink, Cap, Event, EventKind, is_money_name};
+use crate::base::source::Location;
+use crate::base::vocabulary::{Capability, Control};
+use crate::model::facts::{AgentRun, Bound, BoundKind, Effect, Reach, UnresolvedCall};
+
+impl<'a> Explorer<'a> {
+    /// `tool` names the tool whose approval counts. `from` is the model call where chains begin.
+    pub(super) fn reach(&mut self, events: &[Event<'a>], tool: Option<&str>, from: Option<&Event<'a>>) -> Reach {
+        let mut reach = Reach::default();
+        let is_paced = events
+            .iter()
+            .any(|event| matches!(event.kind, EventKind::Delay | EventKind::Control(Control::RateLimit, _)));
+        for event in events {
+            let location = || self.interpreter.location(event.site);
+            let approval = tool
+                .map_or(event.path.full_approval(), |tool| event.path.approval_of(tool))
+                .map(|site| self.interpreter.location(site));
+            match event.kind {
+                EventKind::Effect(effect) => {
+                    if effect
+                        .chosen_by
+                        .iter()
+                        .any(|flow| flow.source.provenance.is_model() && event.path.checked.contains(&flow.identity))
+                    {
+                        reach.controls.entry(Control::Validation).or_insert_with(location);
+                    }
+                    reach.kill_switch =
+                        reach.kill_switch.or_else(|| Some(self.interpreter.location(event.path.switch?)));
+                    reach.add_effect(Effect {
+                        tags: effect.tags.iter().copied().collect(),
+                        approval,
+                        bounds: event
+                            .path
+                            .caps
+                            .iter()
+                            .filter(|cap| limits(cap, effect))
+                            .map(|cap| self.bound(cap))
+                            .collect(),
+                        retry: effect.retry.map(str::to_owned),
+                        idempotency_key: effect.idempotency_key,
+                        sandboxed: effect.sandboxed,
+                        unpaced_loop: effect.in_loop
+                            && from.is_none()
+                            && tool.is_none()
+                            && effect.retry.is_none()
+                            && !is_paced,
+                        sends_out: effect.sends_out,
+                        ..Effect::new(effect.capability, self.chain(event, from))
+                    });
+                }
+                EventKind::Integration(integration) => {
+                    _ = reach.integrations.entry(integration.to_owned()).or_default().insert(location())
+                }
+                EventKind::Control(control, _) => _ = reach.controls.entry(control).or_insert_with(location),
+                EventKind::Unresolved { callee, may_change_state } => {
+                    let may_change_state = may_change_state && approval.is_none();
+                    reach.unresolved_calls.insert(UnresolvedCall {
+                        callee: callee.to_owned(),
+                        location: location(),
+                        may_change_state,
+                    });
+                }
+                EventKind::Entered => {
+                    let (first, last) =
+                        (location(), self.interpreter.project.file(event.site.file).location(event.site.span.end));
+                    reach.functions.insert((first.path, first.line, last.line));
+                }
+                EventKind::Run(id) => {
+                    let chain = self.chain(event, from);
+                    reach.runs.extend(self.agents_run_by(id).into_iter().map(|agent| AgentRun {
+                        agent: key(agent),
+                        chain: chain.clone(),
+                        approval: approval.clone(),
+                    }));
+                }
+                // A loop inside a tool is an agent that the tool runs.
+                EventKind::ModelCall(call) if !call.tools.is_empty() && from.is_none() => {
+                    reach.runs.push(AgentRun {
+                        agent: key(self.loop_identity(event.site, call)),
+                        chain: self.chain(event, from),
+                        approval,
+                    });
+                }
+                EventKind::Asked
+                | EventKind::Delay
+                | EventKind::ModelCall(_)
+                | EventKind::Compared(_)
+                | EventKind::Dispatch => {}
+            }
+        }
+        reach
+    }
+
+    /// The calls from the start of the run, or from beside the model call, down to the event.
+    fn chain(&self, event: &Event<'a>, from: Option<&Event<'a>>) -> Vec<Location> {
+        let shared: Vec<*const CallLink> =
+            CallLink::unwind(from.and_then(|from| from.chain)).map(std::ptr::from_ref).collect();
+        let links = CallLink::unwind(event.chain).take_while(|link| !shared.contains(&std::ptr::from_ref(*link)));
+        let mut chain: Vec<Location> = [event.site]
+            .into_iter()
+            .chain(links.map(|link| link.site))
+            .map(|site| self.interpreter.location(site))
+            .collect();
+        chain.dedup_by(|outer, inner| outer.path == inner.path && outer.line == inner.line);
+        chain.reverse();
+        chain
+    }
+
+    fn bound(&self, cap: &Cap) -> Bound {
+        let kind = cap
+            .subject
+            .map_or(BoundKind::RateLimit, |subject| BoundKind::Cap { subject: subject.to_owned(), limit: cap.limit });
+        Bound { guard: cap.guard.to_owned(), location: self.interpreter.location(cap.site), kind }
+    }
+}
+
+/// Whether a cap or a rate limit on the path bounds this effect. No number bounds a command.
+fn limits(cap: &Cap, effect: &flow::Effect) -> bool {
+    let Some(subject) = cap.subject else { return true };
+    let is_money =
+        effect.capability == Capability::PaymentAccess || effect.tags.iter().any(|tag| tag.is_money_action());
+    let is_given =
+        cap.flows.iter().any(|capped| effect.taint.iter().any(|flow| flow.source.site == capped.source.site));
+    let is_incidental = ["timeout", "page", "offset", "line", "retr", "attempt", "index"]
+        .iter()
+        .any(|word| subject.to_lowercase().contains(word));
+    let runs_text = matches!(effect.capability, Capability::ShellExecution | Capability::CodeExecution);
+    !runs_text
+        && !is_incidental
+        && ((is_money_name(subject) && (is_money || effect.capability.is_high_impact())) || (is_given && is_money))
+}

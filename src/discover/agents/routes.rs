@@ -1,0 +1,84 @@
+//! Request handlers, and the controls that stand before each.
+
+use std::collections::BTreeMap;
+
+use super::explore::Explorer;
+use crate::analysis::flow::{Closure, FileSpan, Kind, LibraryUse, Value};
+use crate::base::source::Location;
+use crate::base::vocabulary::Control;
+use crate::model::facts::{Provenance, Route};
+
+/// What a statement holds when it sets something up for every route of an application.
+const APPLICATION_WIDE: [&str; 7] =
+    [".use(", "add_middleware(", "FastAPI(", "APIRouter(", "include_router(", "default_limits", ".register("];
+
+impl<'a> Explorer<'a> {
+    /// Next.js and its like take a route's handlers from the names that its file exports.
+    pub(super) fn run_exported_handlers(&mut self) {
+        let root = self.interpreter.root;
+        for method in ["GET", "POST", "PUT", "PATCH", "DELETE"] {
+            if !self.interpreter.is_python(root)
+                && self.interpreter.module(root).export(method).is_some()
+                && let Some(Kind::Function(handler)) =
+                    self.interpreter.top_level(root, method).map(|handler| handler.kind)
+            {
+                self.run_route(handler, handler.site(), BTreeMap::new());
+            }
+        }
+    }
+
+    pub(super) fn run_routes(&mut self) {
+        while let Some((handler, registration)) = self.interpreter.routes.get(self.routes_run).copied() {
+            self.routes_run += 1;
+            let controls = self.controls_before(registration);
+            self.run_route(handler, registration.site, controls);
+        }
+    }
+
+    /// The application's middleware, and what the route itself is registered with.
+    fn controls_before(&mut self, registration: LibraryUse<'a>) -> BTreeMap<Control, Location> {
+        let statements = &self.interpreter.module(self.interpreter.root).statements;
+        let applies = |site: FileSpan| {
+            let before = &statements[..statements.partition_point(|statement| statement.start <= site.span.start)];
+            let statement =
+                before[before.len().saturating_sub(64)..].iter().find(|statement| statement.end >= site.span.end);
+            let text =
+                statement.map_or("", |statement| self.interpreter.source_text(FileSpan { span: *statement, ..site }));
+            let is_own = registration.site.span.start <= site.span.start && site.span.end <= registration.site.span.end;
+            is_own || APPLICATION_WIDE.iter().any(|mark| text.contains(mark))
+        };
+        let mut found: Vec<(Control, FileSpan)> =
+            self.setup.iter().filter(|(.., site)| applies(*site)).map(|(control, _, site)| (*control, *site)).collect();
+        for made in registration
+            .args
+            .values()
+            .flat_map(Value::objects)
+            .filter_map(|id| self.interpreter.object(id).library)
+            .collect::<Vec<_>>()
+        {
+            found.extend(
+                self.interpreter
+                    .models(made)
+                    .into_iter()
+                    .flat_map(|(_, spec)| spec.control.iter())
+                    .map(|control| (*control, made.site)),
+            );
+        }
+        found.into_iter().map(|(control, site)| (control, self.interpreter.location(site))).collect()
+    }
+
+    fn run_route(&mut self, handler: &'a Closure<'a>, registered_at: FileSpan, controls: BTreeMap<Control, Location>) {
+        let site = handler.original().site();
+        self.interpreter.covered.insert(site);
+        let trace = self.interpreter.run_entry(site, |interpreter| {
+            let request = interpreter.source(Provenance::Request, site, "request");
+            let args = if interpreter.is_python(site.file) {
+                interpreter.any_args(request)
+            } else {
+                interpreter.args(&[request, Value::UNKNOWN, Value::UNKNOWN])
+            };
+            interpreter.call_closure(handler, args, site);
+        });
+        self.read_entry(&trace, Some(Route { location: self.interpreter.location(registered_at), controls }));
+    }
+}

@@ -1,0 +1,166 @@
+//! Tools that are plain data: JSON schemas, object literals, and the project's own tool classes.
+
+use super::explore::Explorer;
+use super::spec::ToolSpec;
+use super::tool_set::{ToolBinding, ToolSet};
+use crate::analysis::flow::{Kind, ObjectId, Value};
+use crate::base::vocabulary::ToolKind;
+
+/// The keys under which providers nest one tool's declaration, and a list of them.
+const DECLARATIONS: [&str; 4] = ["function", "toolSpec", "definition", "custom"];
+const LISTS: [&str; 3] = ["tools", "function_declarations", "functionDeclarations"];
+const SCHEMAS: [&str; 6] =
+    ["parameters", "input_schema", "inputSchema", "schema", "args_schema", "parametersJsonSchema"];
+/// The names under which a project's own tool keeps its code.
+const RUNNERS: [&str; 13] = [
+    "execute", "handler", "run", "_run", "call", "invoke", "__call__", "func", "fn", "function", "callback", "forward",
+    "arun",
+];
+
+impl<'a> Explorer<'a> {
+    /// Whether a table is one tool, and not a table of them.
+    pub(super) fn is_tool_table(&self, id: ObjectId) -> bool {
+        let table = self.interpreter.object(id);
+        let is_text = |key| {
+            table.field(key).is_some_and(|value: Value| {
+                value.objects().all(|id| !self.interpreter.is_tool(id) && !self.interpreter.object(id).is_table())
+                    && !matches!(value.kind, Kind::Function(_))
+            })
+        };
+        table.is_table()
+            && (is_text("name")
+                || is_text("type")
+                || is_text("description")
+                || DECLARATIONS.iter().any(|key| table.field(key).is_some_and(|inner| inner.object().is_some())))
+    }
+
+    pub(super) fn gather_table(&mut self, id: ObjectId, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) {
+        let table = self.interpreter.object(id).clone();
+        if let Some(list) = LISTS.iter().find_map(|key| table.field(key)).filter(|_| table.field("name").is_none()) {
+            return self.gather(list, binding.inner(), into);
+        }
+        if !self.is_tool_table(id) {
+            for (key, tool) in self.interpreter.entries(Kind::Object(id).into()) {
+                match (key, tool.object().map(|id| self.interpreter.object(id))) {
+                    // `{ googleSearch: {} }`
+                    (Some(name), Some(settings)) if settings.is_table() && settings.len() == 0 && !settings.is_open => {
+                        self.gather_named(name, table.site, binding.inner(), into)
+                    }
+                    _ => self.gather(tool, ToolBinding { key, ..binding.inner() }, into),
+                }
+            }
+            return;
+        }
+        let whole = Value::from(Kind::Object(id));
+        let declaration = DECLARATIONS
+            .iter()
+            .find_map(|key| table.field(key).filter(|inner| inner.object().is_some()))
+            .unwrap_or(whole);
+        let name = self.interpreter.setting(declaration, "name");
+        let kind = table
+            .field("type")
+            .and_then(Value::constant)
+            .filter(|kind| !matches!(*kind, "function" | "custom" | "object"));
+        if kind == Some("mcp") {
+            return self.gather_servers(whole, into);
+        }
+        let origin = table.origin.copied().filter(|origin| self.is_origin(*origin, name, id));
+        let mut names: Vec<&str> = name.into_iter().flat_map(Value::constants).collect();
+        // A declaration may take its name from its function.
+        if name.is_none()
+            && binding.key.is_none()
+            && let Some(Kind::Function(runner)) =
+                declaration.object().and_then(|id| self.runner_of(id)).map(|runner| runner.kind)
+        {
+            names.extend(runner.original().function.name.as_deref());
+        }
+        if let Some(kind) = kind.filter(|_| origin.is_none() && self.runner_of(id).is_none()) {
+            return self.gather_named(kind, table.site, ToolBinding { key: names.first().copied(), ..binding }, into);
+        }
+        if names.is_empty() && binding.key.is_none() {
+            let source =
+                name.into_iter().chain(table.origin.copied()).find(|value| !value.is_unknown()).unwrap_or_default();
+            return self.gather(source, binding.inner(), into);
+        }
+        let symbol = self.interpreter.assigned_name(table.site).filter(|(_, is_whole)| *is_whole).map(|(name, _)| name);
+        let declared = ToolSpec {
+            symbol,
+            description: self.interpreter.setting(declaration, "description").and_then(Value::constant),
+            schema: SCHEMAS.iter().find_map(|key| self.interpreter.setting(declaration, key)),
+            function: self.runner_of(id).or_else(|| self.runner_of(declaration.object()?)),
+            approval: ["needsApproval", "requireApproval"]
+                .iter()
+                .find_map(|key| table.field(key))
+                .and_then(|flag| self.approval_flag(flag, table.site).0),
+            origin,
+            ..ToolSpec::new("", ToolKind::JsonSchema, table.site)
+        };
+        for name in if names.is_empty() { vec![""] } else { names } {
+            let tool = self
+                .with_origin(ToolSpec { name, is_resolved: declared.function.is_some(), ..declared.clone() }, binding);
+            into.add(tool, binding);
+        }
+    }
+
+    /// Whether a schema was made from this object or function, and not merely while it was at hand.
+    fn is_origin(&mut self, origin: Value<'a>, name: Option<Value<'a>>, schema: ObjectId) -> bool {
+        let site = self.interpreter.object(schema).site;
+        let Some(name) = name.and_then(|name| name.constants().next()) else { return false };
+        let own = self.interpreter.muted(|interpreter| interpreter.member(origin, "name", site));
+        own.constants().any(|own| own == name)
+            || origin.object().is_some_and(|id| self.runner_of(id).is_some() || self.interpreter.is_tool(id))
+    }
+
+    /// A declaration takes its place and its code from what it was made from.
+    pub(super) fn with_origin(&mut self, tool: ToolSpec<'a>, binding: ToolBinding<'a>) -> ToolSpec<'a> {
+        let Some(origin) = tool.origin.filter(|_| tool.function.is_none()) else { return tool };
+        let mut found = ToolSet::new(tool.site, None);
+        self.gather(origin, binding.inner(), &mut found);
+        match found.tools.into_iter().next() {
+            Some(source) => ToolSpec {
+                name: tool.name,
+                kind: tool.kind,
+                schema: tool.schema.or(source.schema),
+                description: tool.description.or(source.description),
+                ..source
+            },
+            None => tool,
+        }
+    }
+
+    /// The method or field that a project's own tool object is run by.
+    pub(super) fn runner_of(&mut self, id: ObjectId) -> Option<Value<'a>> {
+        let is_code = |value: &Value| {
+            value
+                .alternatives()
+                .any(|each| matches!(each.kind, Kind::Function(closure) if !closure.function.is_abstract))
+        };
+        RUNNERS.iter().find_map(|name| self.interpreter.setting(Kind::Object(id).into(), name).filter(is_code))
+    }
+
+    pub(super) fn own_tool(&mut self, instance: ObjectId) -> ToolSpec<'a> {
+        let value = Value::from(Kind::Object(instance));
+        let class = self.interpreter.class_of(instance).unwrap_or(instance);
+        let class_name = self.interpreter.class_definition(class).map_or("", |class| &*class.name);
+        let name = self.interpreter.setting(value, "name").and_then(|name| name.constants().next());
+        let function = self.runner_of(instance);
+        // A class that only holds a function stands for many tools, which are told apart by where they are made.
+        let holds_function = self
+            .interpreter
+            .object(instance)
+            .entries()
+            .iter()
+            .any(|(_, field)| matches!(field.kind, Kind::Function(_)));
+        ToolSpec {
+            symbol: Some(class_name).filter(|_| !holds_function),
+            description: self.interpreter.setting(value, "description").and_then(Value::constant),
+            is_resolved: function.is_some(),
+            function,
+            ..ToolSpec::new(
+                name.unwrap_or(class_name),
+                ToolKind::Function,
+                self.interpreter.object(if holds_function { instance } else { class }).site,
+            )
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The MCP servers that code attaches to an agent.
+
+use super::explore::Explorer;
+use super::tool_set::{ToolBinding, ToolSet};
+use crate::analysis::flow::{FileSpan, Kind, ObjectId, Value};
+use crate::base::source::HOLE;
+use crate::model::facts::McpServerFacts;
+
+const MAX_VALUES_SEARCHED: usize = 500;
+
+impl<'a> Explorer<'a> {
+    /// The value of an `mcp_servers` setting.
+    pub(super) fn gather_servers(&mut self, value: Value<'a>, into: &mut ToolSet<'a>) {
+        for each in value.alternatives().filter(|each| !matches!(each.kind, Kind::None)) {
+            let is_collection = each
+                .object()
+                .is_some_and(|id| self.interpreter.object(id).library.is_none() && self.server_settings(id).is_none());
+            let members = if is_collection { self.interpreter.entries(each) } else { vec![(None, each)] };
+            for (name, member) in members {
+                match member.object() {
+                    Some(id) if self.interpreter.is_agent(id) || self.interpreter.is_tool(id) => {
+                        self.gather(member, ToolBinding::default(), into)
+                    }
+                    _ => self.add_servers(member, name, None, into),
+                }
+            }
+        }
+    }
+
+    /// An object whose tools are only known at run time.
+    pub(super) fn gather_remote(&mut self, id: ObjectId, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) {
+        self.add_servers(Kind::Object(id).into(), binding.key, binding.approval, into);
+    }
+
+    fn add_servers(
+        &mut self,
+        value: Value<'a>,
+        name: Option<&'a str>,
+        approval: Option<FileSpan>,
+        into: &mut ToolSet<'a>,
+    ) {
+        let found = self.find_servers(value, name);
+        if found.is_empty() {
+            let source = value.object().and_then(|id| self.interpreter.object(id).library).map(|made| made.callee.last);
+            into.unresolved.insert(
+                source.map_or("some of its tools are only known at run time".to_owned(), |source| {
+                    format!("the tools from `{source}` are only known at run time")
+                }),
+            );
+        }
+        for server in found {
+            let server = McpServerFacts {
+                approval: approval.map(|site| self.interpreter.location(site)).or(server.approval),
+                ..server
+            };
+            if !into.servers.contains(&server) {
+                into.servers.push(server);
+            }
+        }
+    }
+
+    /// Looks for commands and addresses in a client and in everything that it was made from.
+    fn find_servers(&mut self, client: Value<'a>, name: Option<&'a str>) -> Vec<McpServerFacts> {
+        let (mut found, mut pending) = (Vec::new(), std::collections::VecDeque::from([(name, client)]));
+        for _ in 0..MAX_VALUES_SEARCHED {
+            let Some((name, value)) = pending.pop_front() else { break };
+            match value.kind {
+                Kind::Either(_) => pending.extend(value.alternatives().map(|each| (name, each))),
+                Kind::Library(_, Some(receiver)) => pending.push_back((name, *receiver)),
+                Kind::Function(closure) if closure.function.params.is_empty() => {
+                    pending.push_back((
+                        name,
+                        self.interpreter
+                            .muted(|interpreter| interpreter.call(value, interpreter.args(&[]), closure.site())),
+                    ));
+                }
+                Kind::Object(id) => match self.server(id, name) {
+                    Some(server) => found.push(server),
+                    None => {
+                        let object = self.interpreter.object(id);
+                        let made = object.library.iter().flat_map(|made| made.args.values().chain(made.receiver));
+                        pending.extend(made.chain(object.items.iter().copied()).map(|inner| (name, inner)));
+                        pending.extend(
+                            object
+                                .entries()
+                                .into_iter()
+                                .filter(|_| object.is_table())
+                                .map(|(key, inner)| (Some(key), inner)),
+                        );
+                    }
+                },
+                _ => {}
+            }
+        }
+        found
+    }
+
+    /// The words of the command, and the address, that a table gives.
+    fn server_settings(&self, id: ObjectId) -> Option<(Vec<Value<'a>>, Option<Value<'a>>)> {
+        let table = Some(self.interpreter.object(id)).filter(|table| table.is_table())?;
+        let url = ["url", "server_url", "serverUrl"].iter().find_map(|key| table.field(key));
+        let command: Vec<Value> = table
+            .field("command")
+            .into_iter()
+            .flat_map(|program| [Some(program), table.field("args")])
+            .flatten()
+            .collect();
+        (url.is_some() || !command.is_empty()).then_some((command, url))
+    }
+
+    fn server(&mut self, id: ObjectId, name: Option<&'a str>) -> Option<McpServerFacts> {
+        let (mut command, mut url) = self.server_settings(id).unwrap_or_default();
+        let mut name = self.interpreter.object(id).field("server_label").and_then(Value::constant).or(name);
+        if let Some(made) = self.interpreter.object(id).library {
+            for (_, spec) in self.interpreter.tool_models(id) {
+                command.extend(self.interpreter.select(made, &spec.command));
+                url = url.or(self.interpreter.selected(made, &spec.url));
+                name = self.interpreter.selected(made, &spec.name).and_then(Value::constant).or(name);
+            }
+        }
+        let parts = command.into_iter().flat_map(|part| {
+            if part.objects().any(|id| self.interpreter.object(id).is_list()) {
+                self.interpreter.items(part)
+            } else {
+                vec![part]
+            }
+        });
+        let parts: Vec<Value> = parts.collect();
+        let mut written = |value| self.interpreter.spellings(value).pop().unwrap_or("").replace(HOLE, "${…}");
+        let mut command: Vec<String> = parts.into_iter().map(&mut written).collect();
+        if let [line] = command.as_slice() {
+            command = line.split_whitespace().map(str::to_owned).collect();
+        }
+        let url = url.map(written);
+        let location = self.interpreter.location(self.interpreter.object(id).site);
+        let asks = self.interpreter.object(id).field("require_approval").and_then(Value::constant) == Some("always");
+        (url.is_some() || !command.is_empty()).then(|| McpServerFacts {
+            name: name.map(str::to_owned),
+            command,
+            url,
+            only: Vec::new(),
+            approval: asks.then(|| location.clone()),
+            location,
+        })
+    }
+}

@@ -1,0 +1,83 @@
+//! Runs one tool.
+
+use super::explore::Explorer;
+use super::parameters;
+use super::spec::ToolSpec;
+use super::tool_set::{ToolBinding, ToolSet};
+use crate::analysis::flow::{FileSpan, Kind, PathCondition, Value};
+use crate::model::facts::{Reach, ToolFacts};
+
+impl<'a> Explorer<'a> {
+    /// A tool as it is declared, with no effects but those that its library gives it.
+    pub(super) fn declared_facts(&mut self, tool: &ToolSpec<'a>) -> ToolFacts {
+        let mut facts = ToolFacts::new(tool.name, tool.kind, self.interpreter.location(tool.site));
+        facts.symbol = tool.symbol.filter(|symbol| *symbol != tool.name).map(str::to_owned);
+        facts.description = tool.description.map(str::to_owned);
+        facts.resolved = tool.is_resolved;
+        let listed = tool.schema.and_then(|schema| parameters::of_schema(&mut self.interpreter, schema));
+        let listed = listed.or_else(|| Some(parameters::of_function(&mut self.interpreter, tool.closures().next()?)));
+        facts.params = listed
+            .into_iter()
+            .flatten()
+            .map(|parameter| (parameter.name.to_owned(), parameter.type_name.map(str::to_owned)))
+            .collect();
+        tool.ready_made.iter().for_each(|ready_made| ready_made.add_to(&mut facts.reach, &facts.location));
+        for inner in &tool.nested {
+            facts.reach.merge(self.declared_facts(inner).reach);
+            facts.reach.merge(self.run_tool(inner, false));
+        }
+        facts
+    }
+
+    /// What a tool's own code does when a model calls it.
+    pub(super) fn run_tool(&mut self, tool: &ToolSpec<'a>, is_presumed: bool) -> Reach {
+        let Some(function) = tool.function else { return Reach::default() };
+        let identity = (function.kind.digest(), tool.site);
+        if let Some(reach) = self.described.get(&identity) {
+            return reach.clone();
+        }
+        let mut reach = Reach::default();
+        for each in function.alternatives().filter(|each| matches!(each.kind, Kind::Function(_) | Kind::Library(..))) {
+            let site = if let Kind::Function(closure) = each.kind { closure.original().site() } else { tool.site };
+            // A tool may hold a loop that offers that same tool.
+            if self.tools_in_progress.contains(&site) {
+                continue;
+            }
+            self.interpreter.covered.insert(site);
+            let ((), trace) = self.interpreter.run_tool(site, |interpreter| {
+                let schema = tool.schema.and_then(|schema| parameters::of_schema(interpreter, schema));
+                interpreter.path = match tool.approval {
+                    Some(site) => PathCondition::approved_at(site, interpreter.arena),
+                    None => PathCondition::capped(tool.threshold, interpreter.arena),
+                };
+                let args = parameters::model_arguments(interpreter, each, schema.as_deref(), site, is_presumed);
+                interpreter.call(each, args, site);
+            });
+            reach.merge(self.reach(&trace, None, None));
+            self.tools_in_progress.push(site);
+            self.read_entry(&trace, None);
+            self.tools_in_progress.pop();
+        }
+        self.described.insert(identity, reach.clone());
+        reach
+    }
+
+    pub(super) fn run_unbound(&mut self, tool: Value<'a>, is_presumed: bool) {
+        let mut tool_set = ToolSet::new(FileSpan { file: self.interpreter.root, ..FileSpan::default() }, None);
+        match tool.object().filter(|id| is_presumed && self.interpreter.class_of(*id).is_some()) {
+            Some(instance) => tool_set.tools.push(self.own_tool(instance)),
+            None => self.gather(tool, ToolBinding::default(), &mut tool_set),
+        }
+        for tool in &tool_set.tools {
+            self.run_tool(tool, is_presumed);
+        }
+        for dispatcher in tool_set
+            .dispatchers
+            .into_iter()
+            .filter(|_| tool.object().is_some_and(|id| !self.interpreter.is_owned(id)))
+            .collect::<Vec<_>>()
+        {
+            self.run_dispatcher(dispatcher);
+        }
+    }
+}

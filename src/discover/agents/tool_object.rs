@@ -1,0 +1,237 @@
+//! Tools that are objects: what a library's tool model, or a class, says of each.
+
+use super::explore::Explorer;
+use super::spec::{ReadyMade, ToolSpec};
+use super::tool_set::{ToolBinding, ToolSet};
+use crate::analysis::flow::{FUNCTION, Kind, LibraryUse, ObjectId, Value};
+use crate::analysis::libraries::{LibraryFile, Role, ToolModel};
+use crate::base::vocabulary::ToolKind;
+
+impl<'a> Explorer<'a> {
+    /// An object that a library's tool model describes.
+    pub(super) fn gather_tool(
+        &mut self,
+        id: ObjectId,
+        made: LibraryUse<'a>,
+        binding: ToolBinding<'a>,
+        into: &mut ToolSet<'a>,
+    ) {
+        let models = self.interpreter.tool_models(id);
+        let (approval, threshold) = self.approval_of_tool(id, made, &models);
+        let binding = ToolBinding { approval: approval.or(binding.approval), ..binding };
+        let function = self.interpreter.implementation(id);
+        let (mut is_container, mut nested) = (false, ToolSet::new(into.site, None));
+        for (file, spec) in &models {
+            let agents = self.interpreter.select(made, &spec.agent);
+            let contents = self.settings(id, &spec.contains);
+            is_container |= !spec.agent.is_empty()
+                || spec.role.is_some()
+                || spec.opaque
+                || (!spec.contains.is_empty() && spec.effect.is_empty() && function.is_none());
+            agents.into_iter().for_each(|agent| self.gather_delegates(agent, into));
+            // A tool with an effect of its own runs what it contains, and a mere toolset only offers it.
+            let holder = if spec.effect.is_empty() { &mut *into } else { &mut nested };
+            let outer = holder.library.replace(*file);
+            contents.into_iter().for_each(|tools| self.gather(tools, binding.inner(), holder));
+            holder.library = outer;
+            match (spec.role, function) {
+                (Some(Role::Dispatches), Some(function)) => into.dispatchers.push(function),
+                (Some(Role::Lists), Some(function)) => {
+                    let listed = self.interpreter.muted(|interpreter| {
+                        interpreter.call(function, interpreter.any_args(Value::UNKNOWN), made.site)
+                    });
+                    self.gather(listed, binding.inner(), into);
+                }
+                _ if spec.opaque => self.gather_remote(id, binding, into),
+                _ => {}
+            }
+        }
+        let additions = self.additions(id);
+        additions.iter().for_each(|tool| self.gather(Kind::Object(*tool).into(), binding.inner(), into));
+        if is_container || !additions.is_empty() {
+            return self.gather_decorated_methods(id, binding, into);
+        }
+        // `add_tool(tool)`, or a wrapper round a tool or a plugin.
+        let is_plain = |explorer: &Self, each: Value| {
+            each.object().is_none_or(|id| explorer.interpreter.class_definition(id).is_some())
+        };
+        let name = self.interpreter.tool_name(id);
+        if let Some(inner) = function.filter(|function| {
+            !function.alternatives().any(|each| is_plain(self, each))
+                && models.iter().all(|(_, spec)| spec.effect.is_empty())
+        }) {
+            return self.gather(
+                inner,
+                ToolBinding {
+                    key: binding.key.or(name).filter(|_| inner.objects().all(|id| self.interpreter.is_tool(id))),
+                    ..binding.inner()
+                },
+                into,
+            );
+        }
+        let tool = ToolSpec { threshold, nested: nested.tools, ..self.tool_spec(id, made, &models, name, function) };
+        into.add(tool, binding);
+    }
+
+    fn tool_spec(
+        &mut self,
+        id: ObjectId,
+        made: LibraryUse<'a>,
+        models: &[(&'a LibraryFile, &'a ToolModel)],
+        name: Option<&'a str>,
+        function: Option<Value<'a>>,
+    ) -> ToolSpec<'a> {
+        let class = self.interpreter.class_of(id);
+        let class_name = class.and_then(|class| self.interpreter.class_definition(class)).map(|class| &*class.name);
+        let closure = function
+            .into_iter()
+            .flat_map(Value::alternatives)
+            .find_map(|each| if let Kind::Function(closure) = each.kind { Some(closure.original()) } else { None });
+        let schema_class =
+            function.and_then(Value::object).filter(|id| self.interpreter.class_definition(*id).is_some());
+        let is_decorated = self.interpreter.object(id).field(FUNCTION).is_some();
+        let variable = self
+            .interpreter
+            .assigned_name(made.site)
+            .filter(|(_, is_whole)| *is_whole && !is_decorated)
+            .map(|(name, _)| name);
+        let function_name =
+            closure.and_then(|closure| closure.function.name.as_deref()).filter(|_| made.callee.is_python);
+        let is_ready_made = function.is_none()
+            && models.iter().all(|(_, spec)| {
+                !spec.effect.is_empty()
+                    || (spec.function.is_empty() && spec.methods.is_empty() && spec.schema.is_empty())
+            });
+        let site = match (class.or(schema_class), closure) {
+            (Some(class), _) => self.interpreter.object(class).site,
+            (None, Some(closure)) if made.callee.is_python => closure.site(),
+            _ => made.site,
+        };
+        let mut setting = |selectors: fn(&'a ToolModel) -> &'a [crate::analysis::libraries::Selector],
+                           attributes: &[&'a str]| {
+            let given = models.iter().find_map(|(_, spec)| self.interpreter.selected(made, selectors(spec)));
+            given.or_else(|| {
+                attributes
+                    .iter()
+                    .filter(|_| class.is_some())
+                    .find_map(|name| self.interpreter.setting(Kind::Object(id).into(), name))
+            })
+        };
+        ToolSpec {
+            symbol: variable.or(class_name).or(function_name).or(models
+                .iter()
+                .any(|(_, spec)| is_ready_made || !spec.effect.is_empty())
+                .then_some(made.callee.last)),
+            description: setting(|spec| &spec.description, &["description"])
+                .and_then(Value::constant)
+                .or(closure.and_then(|closure| closure.function.doc.as_deref())),
+            schema: setting(|spec| &spec.schema, &["args_schema", "schema"])
+                .or(schema_class.map(|id| Kind::Object(id).into())),
+            is_resolved: is_ready_made
+                || schema_class.is_some()
+                || function.is_some_and(|function| !function.is_unknown()),
+            function: function.filter(|function| schema_class.is_none() && !function.is_unknown()),
+            origin: self.interpreter.object(id).origin.copied(),
+            ready_made: models.iter().copied().map(ReadyMade::of).collect(),
+            ..ToolSpec::new(
+                name.or(class_name).or(is_ready_made.then_some(made.callee.last)).unwrap_or(""),
+                models.iter().find_map(|(_, spec)| spec.kind).filter(|_| !is_ready_made).unwrap_or(if is_ready_made {
+                    ToolKind::LibraryTool
+                } else {
+                    ToolKind::Function
+                }),
+                site,
+            )
+        }
+    }
+
+    /// A class is a tool if its instances are, and otherwise only the shape of a tool's arguments.
+    pub(super) fn gather_class(&mut self, class: ObjectId, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) {
+        let Some(definition) = self.interpreter.class_definition(class) else { return };
+        let instance = self.interpreter.muted(|interpreter| interpreter.any_instance(class));
+        if self.interpreter.is_tool(instance) || self.runner_of(instance).is_some() {
+            return self.gather_object(instance, binding.inner(), into);
+        }
+        let tool = ToolSpec::new(&definition.name, ToolKind::JsonSchema, self.interpreter.object(class).site);
+        into.add(ToolSpec { schema: Some(Kind::Object(class).into()), ..tool }, binding);
+    }
+
+    fn gather_decorated_methods(&mut self, id: ObjectId, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) {
+        if self.interpreter.class_of(id).is_some() {
+            let methods = self.interpreter.methods_of(Kind::Object(id).into(), id, into.site);
+            let decorated =
+                self.interpreter.entries(methods).into_iter().filter(|(_, method)| method.object().is_some());
+            decorated.for_each(|(_, tool)| self.gather(tool, binding.inner(), into));
+        }
+    }
+
+    /// An instance of the project's own class: a plugin of decorated methods, or one tool.
+    pub(super) fn gather_instance(&mut self, id: ObjectId, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) {
+        let before = into.tools.len();
+        self.gather_decorated_methods(id, binding, into);
+        if into.tools.len() > before {
+            return;
+        }
+        if self.interpreter.object(id).is_assumed && self.runner_of(id).is_none() {
+            into.unresolved.insert("some of its tools are only known by their type".to_owned());
+            return;
+        }
+        let tool = self.own_tool(id);
+        into.add(tool, binding);
+    }
+
+    /// What a library's call returned, where no model says that it is a tool.
+    pub(super) fn gather_foreign(
+        &mut self,
+        id: ObjectId,
+        made: LibraryUse<'a>,
+        binding: ToolBinding<'a>,
+        into: &mut ToolSet<'a>,
+    ) {
+        // `toolkit.get_tools()`
+        let mut owners = self.interpreter.lineage(made).into_iter().filter_map(|call| call.receiver);
+        let owner = owners.find(|owner| {
+            matches!(owner.kind, Kind::Library(..))
+                || owner.objects().any(|id| self.interpreter.is_tool(id) || self.interpreter.is_agent(id))
+        });
+        if let Some(owner) = owner {
+            return self.gather(owner, binding.inner(), into);
+        }
+        let holds_tools = |value: &Value| {
+            value.alternatives().any(|each| {
+                matches!(each.kind, Kind::Function(_))
+                    || each
+                        .object()
+                        .is_some_and(|id| self.interpreter.is_tool(id) || self.interpreter.object(id).is_list())
+            })
+        };
+        let inner: Vec<Value> = made.args.values().filter(holds_tools).collect();
+        if !inner.is_empty()
+            && (made.callee.is_known() || inner.iter().all(|value| matches!(value.kind, Kind::Function(_))))
+        {
+            return inner
+                .into_iter()
+                .for_each(|inner| self.gather(inner, ToolBinding { key: binding.key, ..binding.inner() }, into));
+        }
+        if let Some(table) = made.args.at(0).and_then(Value::object).filter(|id| self.is_tool_table(*id)) {
+            return self.gather_table(table, binding, into);
+        }
+        let is_one_tool = !binding.is_whole_list
+            && (made.callee.last.starts_with(char::is_uppercase)
+                || binding.key.is_some()
+                || made.callee.last.to_lowercase().ends_with("tool"));
+        if !is_one_tool || self.interpreter.object(id).is_assumed {
+            return self.gather_remote(id, binding, into);
+        }
+        let variable =
+            self.interpreter.assigned_name(made.site).filter(|(_, is_whole)| *is_whole).map(|(name, _)| name);
+        into.add(
+            ToolSpec {
+                symbol: variable,
+                is_resolved: false,
+                ..ToolSpec::new(made.callee.last, ToolKind::LibraryTool, made.site)
+            },
+            binding,
+        );
+    }
+}

@@ -1,0 +1,84 @@
+//! The tools, delegates and servers that an agent is given.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
+use super::spec::ToolSpec;
+use crate::analysis::flow::{FileSpan, ObjectId, Value};
+use crate::analysis::libraries::LibraryFile;
+use crate::model::facts::McpServerFacts;
+
+pub struct ToolSet<'a> {
+    /// Where the holder is made, which is the place of a tool that has no other.
+    pub site: FileSpan,
+    /// The library that knows the holder's tools by name.
+    pub library: Option<&'a LibraryFile>,
+    pub tools: Vec<ToolSpec<'a>>,
+    /// A low-level server's functions that run a tool by its name.
+    pub dispatchers: Vec<Value<'a>>,
+    /// A tool that the dispatchers never name may be any of their branches.
+    pub falls_back_to_all: bool,
+    pub delegates: BTreeSet<String>,
+    pub servers: Vec<McpServerFacts>,
+    pub unresolved: BTreeSet<String>,
+    /// The collections that have been read. They may hold each other.
+    pub opened: FxHashSet<ObjectId>,
+}
+
+impl<'a> ToolSet<'a> {
+    pub fn new(site: FileSpan, library: Option<&'a LibraryFile>) -> Self {
+        Self {
+            site,
+            library,
+            tools: Vec::new(),
+            dispatchers: Vec::new(),
+            falls_back_to_all: false,
+            delegates: BTreeSet::new(),
+            servers: Vec::new(),
+            unresolved: BTreeSet::new(),
+            opened: FxHashSet::default(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tools.is_empty() && self.delegates.is_empty() && self.servers.is_empty() && self.unresolved.is_empty()
+    }
+
+    pub fn add(&mut self, mut tool: ToolSpec<'a>, binding: ToolBinding<'a>) {
+        if let Some(key) = binding.key.filter(|key| *key != tool.name) {
+            tool.symbol = tool.symbol.or(Some(tool.name)).filter(|symbol| !symbol.is_empty());
+            tool.name = key;
+        }
+        if tool.name.is_empty() {
+            tool.name = tool.symbol.unwrap_or("unnamed");
+        }
+        tool.approval = tool.approval.or(binding.approval);
+        let digest = |tool: &ToolSpec| tool.function.map(|function| function.kind.digest());
+        if !self
+            .tools
+            .iter()
+            .any(|known| known.name == tool.name && known.site == tool.site && digest(known) == digest(&tool))
+        {
+            self.tools.push(tool);
+        }
+    }
+}
+
+/// How a value is held.
+#[derive(Clone, Copy, Default)]
+pub struct ToolBinding<'a> {
+    /// Its key in an object of tools.
+    pub key: Option<&'a str>,
+    /// Where a toolset round it asks for approval.
+    pub approval: Option<FileSpan>,
+    /// It is all of `tools`, and not one item.
+    pub is_whole_list: bool,
+    pub depth: u32,
+}
+
+impl ToolBinding<'_> {
+    pub fn inner(self) -> Self {
+        Self { key: None, is_whole_list: false, depth: self.depth + 1, ..self }
+    }
+}

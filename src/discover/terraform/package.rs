@@ -1,0 +1,171 @@
+//! Finds the source of a deployed function or runtime in the repository, by following its
+//! archive, bucket object or image back to the paths that it is built from.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::deployment::{Deployment, Kinds, Resource};
+use super::value::Value;
+use crate::base::files::Files;
+use crate::base::paths::is_test_path;
+use crate::base::paths::{is_under, join_inside, stem};
+use crate::base::paths::{parent, shared_depth};
+use crate::base::source::SourceFile;
+use crate::base::wording::folded;
+
+const ARCHIVES: Kinds = &["data.archive_file", "archive_file"];
+const UPLOADS: Kinds = &["aws_s3_object", "aws_s3_bucket_object", "google_storage_bucket_object"];
+const REGISTRIES: Kinds =
+    &["aws_ecr_repository", "awscc_ecr_repository", "data.aws_ecr_repository", "data.aws_ecr_image"];
+/// Resources whose commands and settings name what they build.
+const BUILDERS: Kinds = &[
+    "null_resource",
+    "terraform_data",
+    "docker_image",
+    "docker_registry_image",
+    "aws_codebuild_project",
+    "data.external",
+    "module",
+];
+/// Names that too many functions and folders share for one to identify a source.
+#[rustfmt::skip]
+const COMMON_NAMES: &[&str] = &[
+    "", "index", "main", "app", "handler", "lambda", "lambdafunction", "lambdahandler", "function", "agent", "server",
+    "this", "src", "dist", "build", "package",
+];
+
+pub struct Package<'a> {
+    files: Files<'a>,
+    /// The root module's folder.
+    root: &'a str,
+    /// The folders and files that it is built from.
+    paths: BTreeSet<String>,
+    /// A file whose text an archive holds, perhaps under another name.
+    copied: Option<&'a Arc<SourceFile>>,
+    /// What the function and its archive are called.
+    names: BTreeSet<String>,
+}
+
+impl<'a> Package<'a> {
+    /// `settings` are the paths of the resource's settings that locate its code, the most exact first.
+    pub fn of(resource: &Resource, settings: &[&str], deployment: &'a Deployment, files: Files<'a>) -> Self {
+        let given = resource.at("function_name|agent_runtime_name|name").shown();
+        let names = [folded(&resource.name), folded(&given)].into();
+        let mut package = Self { files, root: &deployment.folder, paths: BTreeSet::new(), copied: None, names };
+        for setting in settings {
+            if package.paths.is_empty() {
+                package.follow(resource.at(setting), deployment);
+            }
+        }
+        package
+    }
+
+    fn follow(&mut self, start: Value, deployment: &Deployment) {
+        let (stored, all) = ([ARCHIVES, UPLOADS].concat(), [ARCHIVES, UPLOADS, REGISTRIES, BUILDERS].concat());
+        let (mut seen, mut pending) = (BTreeSet::new(), vec![(start, false)]);
+        while let Some((value, is_script)) = pending.pop() {
+            for text in value.leaves().into_iter().map(Value::shown) {
+                if is_script { self.take_from_script(&text) } else { self.take(&text) }
+            }
+            let found = deployment.find(&value, if is_script { &stored } else { &all });
+            for artifact in found.into_iter().filter(|artifact| seen.insert(&artifact.address)) {
+                if REGISTRIES.contains(&artifact.kind.as_str()) {
+                    let builders = deployment.children(artifact, BUILDERS, "");
+                    pending.extend(builders.iter().map(|builder| (builder.settings.clone(), true)));
+                    pending.push((artifact.at("repository_name"), false));
+                } else if BUILDERS.contains(&artifact.kind.as_str()) {
+                    pending.extend([(artifact.settings.clone(), true), (artifact.at("name"), false)]);
+                } else {
+                    pending.push((artifact.at("source_dir|source_file|source"), false));
+                }
+            }
+        }
+    }
+
+    fn take(&mut self, text: &str) {
+        if text.contains('\n') {
+            self.copied = self.copied.or(self.files.0.iter().find(|file| file.kind.is_code() && file.code() == text));
+        } else if let Some(path) = self.source_path(text) {
+            let mut names = path.rsplit('/').take(2).map(|name| folded(stem(name)));
+            self.names.extend(names.find(|name| is_distinctive(name)));
+            self.paths.extend(self.code_in(&path).next().map(|_| path));
+        }
+    }
+
+    fn take_from_script(&mut self, script: &str) {
+        let words = script.split(|character: char| character.is_whitespace() || "\"';&=()".contains(character));
+        let paths: Vec<String> =
+            words.filter(|word| word.contains('/')).filter_map(|word| self.source_path(word)).collect();
+        // A `cd` to the configuration's own folder, or above it, names no package.
+        for path in paths.into_iter().filter(|path| path != self.root && !is_under(self.root, path)) {
+            self.paths.extend(self.code_in(&path).next().map(|_| path));
+        }
+    }
+
+    /// An archive or a Dockerfile stands for the folder that it is made from.
+    fn source_path(&self, written: &str) -> Option<String> {
+        let path = join_inside(self.root, written).filter(|_| !written.is_empty())?;
+        let unpacked = [".zip", ".tar.gz", "/Dockerfile"].iter().find_map(|ending| path.strip_suffix(ending));
+        Some(unpacked.unwrap_or(&path).to_owned())
+    }
+
+    fn code_in(&self, path: &str) -> impl Iterator<Item = &'a Arc<SourceFile>> + use<'a> {
+        self.files.get(path).into_iter().chain(self.files.under(path)).filter(|file| file.kind.is_code())
+    }
+
+    pub fn holds(&self, file: &str) -> bool {
+        self.paths.iter().any(|path| path == file || is_under(file, path))
+    }
+
+    pub fn code(&self) -> impl Iterator<Item = &'a Arc<SourceFile>> {
+        self.paths.iter().flat_map(|path| self.code_in(path))
+    }
+
+    /// The package's file for a module such as `src.handlers.orders` or `dist/index`.
+    pub fn module(&self, module: &str) -> Option<&'a Arc<SourceFile>> {
+        let depth = |file: &SourceFile| std::cmp::Reverse(file.path.matches('/').count());
+        let fitting = self.code().filter(|file| fit(module, file) > 0);
+        best(fitting.map(|file| ((fit(module, file), depth(file)), file))).or(self.copied)
+    }
+
+    /// For a package that is built outside Terraform, the one file that can be meant among those
+    /// that `fits`: the package's namesake, or where nothing else could use it (`has_no_rival`),
+    /// the nearest to the root module. Its folder becomes the package.
+    pub fn presume(&mut self, fits: impl Fn(&SourceFile) -> bool, has_no_rival: bool) -> Option<&'a Arc<SourceFile>> {
+        let is_namesake = |file: &SourceFile| {
+            names_outward(file).take(4).map(folded).any(|name| is_distinctive(&name) && self.names.contains(&name))
+        };
+        let nearness = |file: &SourceFile| shared_depth(&file.path, self.root);
+        let candidates =
+            self.files.0.iter().filter(|file| file.kind.is_code() && !is_test_path(&file.path) && fits(file));
+        let likely = candidates.filter(|file| has_no_rival || is_namesake(file));
+        let file = best(likely.map(|file| ((is_namesake(file), nearness(file)), file)))?;
+        self.paths = [parent(&file.path).to_owned()].into();
+        Some(file)
+    }
+}
+
+fn is_distinctive(name: &str) -> bool {
+    !COMMON_NAMES.contains(&name)
+}
+
+/// A file's stem, then its folders from the innermost.
+fn names_outward(file: &SourceFile) -> impl Iterator<Item = &str> {
+    std::iter::once(stem(&file.path)).chain(parent(&file.path).rsplit('/'))
+}
+
+/// How many of a module's names, from the last, end a file's path.
+pub fn fit(module: &str, file: &SourceFile) -> usize {
+    names_outward(file).zip(module.rsplit(['.', '/'])).take_while(|(name, wanted)| name == wanted).count()
+}
+
+/// The file with the highest score, if it is alone in that.
+fn best<'a, Score: Ord>(scored: impl Iterator<Item = (Score, &'a Arc<SourceFile>)>) -> Option<&'a Arc<SourceFile>> {
+    let mut scored: Vec<_> = scored.collect();
+    scored.sort_by(|(a, first), (b, second)| b.cmp(a).then(first.path.cmp(&second.path)));
+    scored.dedup_by(|(_, later), (_, first)| later.path == first.path);
+    match scored.as_slice() {
+        [(first, _), (second, _), ..] if first == second => None,
+        _ => scored.first().map(|(_, file)| *file),
+    }
+}

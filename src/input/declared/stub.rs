@@ -1,0 +1,100 @@
+//! Writes the file's first draft, and edits it without touching another byte.
+
+use super::format::{self, Field, Shape};
+use crate::model::facts::is_agent_id;
+use crate::model::registry::Agent;
+
+const TOOLS_SHOWN: usize = 12;
+
+/// Everything but the agents, which come last so that more can be appended.
+pub fn preamble() -> String {
+    let mut text = String::from(
+        "# What you say of your agents. `stoa scan` checks it against the code.\n\
+         # Uncomment and fill in what you know, and commit this file.\n\
+         version = 1\n",
+    );
+    for (header, fields) in [
+        ("[business]", format::BUSINESS),
+        ("[governance]", format::GOVERNANCE),
+        ("[[evidence.testing]]", format::POINTER),
+        ("[[risk_register]]", format::RISK),
+    ] {
+        text += &format!("\n# {header}");
+        if header.contains("evidence") {
+            text += &format!("  # {}", format::EVIDENCE_CATEGORIES.join(" | "));
+        }
+        text.push('\n');
+        push_fields(&mut text, fields, "");
+    }
+    text
+}
+
+/// The name is filled in because it is no claim: it is how the entry follows an agent that moves.
+pub fn entry(agent: &Agent) -> String {
+    let name = one_line(agent.title());
+    let mut tools: Vec<String> = agent.tools.iter().take(TOOLS_SHOWN).map(|tool| one_line(&tool.name)).collect();
+    match agent.tools.len() {
+        0 => tools.push("none observed".into()),
+        count if count > TOOLS_SHOWN => tools.push(format!("and {} more", count - TOOLS_SHOWN)),
+        _ => {}
+    }
+    let symbol = if name == agent.name { String::new() } else { format!(" ({})", one_line(&agent.name)) };
+    let mut text = format!(
+        "\n# {name}{symbol}, at {}:{}\n# Tools: {}\n# Inferred autonomy: {}\n[agents.{}]\nname = {}\n",
+        one_line(&agent.path),
+        agent.first_line(),
+        tools.join(", "),
+        agent.autonomy(),
+        quoted(&agent.id),
+        quoted(&name),
+    );
+    push_fields(&mut text, &format::AGENT[1..], "");
+    text
+}
+
+/// Inner tables are written with dotted keys, so that any one line can be uncommented alone.
+fn push_fields(text: &mut String, fields: &[Field], prefix: &str) {
+    for field in fields {
+        let example = match field.shape {
+            Shape::Table(inner) => {
+                push_fields(text, inner, &format!("{}.", field.key));
+                continue;
+            }
+            Shape::Texts => "[]".into(),
+            Shape::Word(words) => format!("\"\"  # {}", words.join(" | ")),
+            Shape::Words(words) => format!("[]  # {}", words.join(" | ")),
+            Shape::Date => "\"\"  # YYYY-MM-DD".into(),
+            Shape::Money => "{ amount = 0, currency = \"USD\" }".into(),
+            _ if field.key == "risk_id" => format!("\"\"  # {}", field.help),
+            _ => "\"\"".into(),
+        };
+        *text += &format!("# {prefix}{} = {example}\n", field.key);
+    }
+}
+
+/// Scanned text must not end a comment and start a declaration of its own.
+fn one_line(text: &str) -> String {
+    let words = text.split(|letter: char| letter.is_whitespace() || letter.is_control());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", one_line(text).replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// Gives an entry a new id. An id is twelve hexadecimal digits that mean nothing else, so it is
+/// replaced wherever it stands: in sub-tables, in risk ids and in comments. An entry that is keyed
+/// by a name is replaced only after `agents.`.
+pub fn rekey(text: &str, old: &str, new: &str) -> String {
+    let is_id = is_agent_id(old);
+    let old = regex::escape(old);
+    let pattern = if is_id {
+        format!(r"(?i)(?<before>\b){old}(?<after>\b)")
+    } else {
+        format!(r#"(?i)(?<before>\bagents\s*\.\s*["']?){old}(?<after>["']?\s*[.\]=])"#)
+    };
+    match regex::Regex::new(&pattern) {
+        Ok(locations) => locations.replace_all(text, format!("${{before}}{}${{after}}", new.replace('$', "$$"))).into(),
+        Err(_) => text.into(),
+    }
+}

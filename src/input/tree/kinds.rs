@@ -1,0 +1,128 @@
+//! What a file or a folder is, by its name.
+
+use crate::base::source::FileKind;
+
+/// Other people's code, and build output. Skipping one is reported.
+#[rustfmt::skip]
+const SKIPPED_FOLDERS: &[&str] = &[
+    ".venv", "venv", "env", "node_modules", "dist", "build", ".next", "coverage", "vendor", "third_party", "generated",
+    "site-packages",
+];
+
+/// Tools come and go with these, so that listing them would make two scans of one commit differ.
+#[rustfmt::skip]
+const CACHES: &[&str] = &[
+    ".git", ".hg", ".svn", ".jj", ".stoa", "__pycache__", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".tox", ".nox",
+    ".ipynb_checkpoints", ".terraform", ".terragrunt-cache", ".turbo", ".cache", ".yarn", ".pnpm-store", ".nuxt",
+    ".svelte-kit", ".wrangler", ".eggs",
+];
+
+const LOCK_FILES: &[&str] =
+    &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "packages.lock.json", "pylock.toml"];
+
+const SERVER_LISTS: [&str; 6] = [
+    ".mcp.json",
+    "mcp.json",
+    "claude_desktop_config.json",
+    "mcp_config.json",
+    "mcp_settings.json",
+    "cline_mcp_settings.json",
+];
+const SETTINGS_FOLDERS: [&str; 3] = [".claude", ".gemini", ".vscode"];
+
+#[rustfmt::skip]
+const OTHER_LANGUAGES: &[(&str, &str)] = &[
+    ("go", "Go"), ("java", "Java"), ("kt", "Kotlin"), ("cs", "C#"), ("rs", "Rust"), ("rb", "Ruby"), ("php", "PHP"),
+    ("swift", "Swift"), ("scala", "Scala"), ("ex", "Elixir"), ("dart", "Dart"), ("vue", "Vue"), ("svelte", "Svelte"),
+    ("astro", "Astro"), ("bicep", "Bicep"),
+];
+
+pub fn is_cache(name: &str) -> bool {
+    CACHES.contains(&name)
+}
+
+pub fn is_skipped_by_default(name: &str, is_folder: bool) -> bool {
+    if is_folder { SKIPPED_FOLDERS.contains(&name) } else { name.ends_with(".min.js") || name.ends_with(".bundle.js") }
+}
+
+fn name_of(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+pub fn extension(path: &str) -> String {
+    name_of(path).rsplit_once('.').map_or_else(String::new, |(_, extension)| extension.to_ascii_lowercase())
+}
+
+/// `None` for a file that Stoa does not read.
+pub fn kind_of(path: &str) -> Option<FileKind> {
+    let name = name_of(path);
+    if LOCK_FILES.contains(&name) || [".d.ts", ".d.mts", ".d.cts"].iter().any(|ending| name.ends_with(ending)) {
+        return None;
+    }
+    Some(match extension(name).as_str() {
+        _ if name == "setup.py" => FileKind::Data,
+        _ if name.ends_with(".tf.json") || name.ends_with(".tofu.json") || name.ends_with(".tfvars.json") => {
+            FileKind::Terraform
+        }
+        "py" | "pyw" => FileKind::Python,
+        "ipynb" => FileKind::Notebook,
+        "ts" | "mts" | "cts" => FileKind::TypeScript,
+        "tsx" => FileKind::Tsx,
+        "js" | "jsx" | "mjs" | "cjs" => FileKind::JavaScript,
+        "tf" | "tofu" | "tfvars" => FileKind::Terraform,
+        "json" | "jsonc" | "json5" | "yaml" | "yml" | "toml" | "env" | "envrc" | "ini" | "cfg" | "properties" => {
+            FileKind::Data
+        }
+        "pem" | "key" | "tftpl" | "tpl" | "tmpl" => FileKind::Data,
+        "md" if path.starts_with(".claude/") || path.contains("/.claude/") => FileKind::Data,
+        _ if name.starts_with(".env.") || name.starts_with(".env-") || path.ends_with(".dist-info/METADATA") => {
+            FileKind::Data
+        }
+        _ if matches!(name, "id_rsa" | "id_ecdsa" | "id_ed25519" | ".dev.vars") => FileKind::Data,
+        _ => return None,
+    })
+}
+
+/// A file that says how a project's imports resolve.
+pub fn is_project_manifest(path: &str) -> bool {
+    let name = name_of(path);
+    matches!(name, "package.json" | "pyproject.toml" | "setup.py" | "setup.cfg" | "pnpm-workspace.yaml" | "METADATA")
+        || ((name.starts_with("tsconfig") || name.starts_with("jsconfig")) && name.ends_with(".json"))
+}
+
+/// A file in which an MCP client lists its servers.
+pub fn lists_servers(path: &str) -> bool {
+    SERVER_LISTS.contains(&name_of(path.strip_suffix('c').unwrap_or(path)))
+}
+
+/// The settings of an editor or a coding agent.
+pub fn is_client_settings(path: &str) -> bool {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    matches!(name, "settings.json" | "settings.local.json") && SETTINGS_FOLDERS.contains(&name_of(folder))
+}
+
+/// A data file whose name says that it defines agents, their servers or their approvals.
+pub fn configures_agents(path: &str) -> bool {
+    lists_servers(path)
+        || is_client_settings(path)
+        || path.contains(".claude/agents/")
+        || matches!(name_of(path), "root_agent.yaml" | "agents.yaml" | "langgraph.json")
+}
+
+/// The language of source code that Stoa cannot analyse.
+pub fn other_language(path: &str) -> Option<&'static str> {
+    let extension = extension(path);
+    OTHER_LANGUAGES.iter().find(|(known, _)| *known == extension).map(|(_, language)| *language)
+}
+
+/// Whether JSON that starts like this is a document of Stoa's, which a second scan must not count.
+pub fn is_own_output(start: &[u8]) -> bool {
+    let start: String =
+        start.iter().take(400).filter(|byte| !byte.is_ascii_whitespace()).map(|byte| *byte as char).collect();
+    let schemas = ["stoa-", "assurance-packet/", "runtime-"];
+    (start.starts_with("{\"schema_version\":") && start.contains("\"tool\":{\"name\":\"stoa\""))
+        || start
+            .strip_prefix("{\"schema\":\"")
+            .is_some_and(|name| schemas.iter().any(|schema| name.starts_with(schema)))
+        || ((start.contains("\"bomFormat\":") || start.contains("sarif")) && start.contains("\"name\":\"stoa\""))
+}

@@ -1,0 +1,92 @@
+//! What the evaluator saw at calls, whether or not an agent is near.
+
+use std::collections::BTreeSet;
+
+use crate::base::source::Location;
+
+/// Everything that the rules on code read.
+#[derive(Clone, Debug, Default)]
+pub struct Observations {
+    pub flows: Vec<ObservedFlow>,
+    pub remarks: BTreeSet<(Location, Remark)>,
+}
+
+/// Where a value came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Provenance {
+    Model,
+    ToolParameter,
+    /// A person's answer to a prompt.
+    Human,
+    Request,
+    File,
+    Retrieved,
+    Environment,
+    Secret,
+    Personal,
+}
+
+impl Provenance {
+    pub fn is_model(self) -> bool {
+        matches!(self, Self::Model | Self::ToolParameter)
+    }
+
+    pub fn is_untrusted_text(self) -> bool {
+        matches!(self, Self::Request | Self::File | Self::Retrieved)
+    }
+
+    pub fn is_private(self) -> bool {
+        matches!(self, Self::Secret | Self::Personal)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Destination {
+    Shell,
+    Code,
+    Sql,
+    Deserialize,
+    Markup,
+    /// The host of a request.
+    Request,
+    /// A model's system prompt.
+    Instructions,
+    /// Anything sent to a model that does not run locally.
+    Prompt,
+    /// A request to this host, which is no model provider.
+    Host(String),
+}
+
+/// A value's way from its source to a call that matters.
+#[derive(Clone, Debug)]
+pub struct ObservedFlow {
+    pub provenance: Provenance,
+    /// The parameter, variable or call that is the source.
+    pub label: String,
+    pub source_function: String,
+    pub destination: Destination,
+    /// The library call at the end.
+    pub callee: String,
+    /// The source, the steps between, and the sink.
+    pub steps: Vec<Location>,
+    /// The value passed through code that could not be read, or its source is inferred.
+    pub is_uncertain: bool,
+    pub approval: Option<Location>,
+}
+
+impl ObservedFlow {
+    pub fn sink(&self) -> &Location {
+        &self.steps[self.steps.len() - 1]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Remark {
+    /// A request by this call, in a library with no default timeout.
+    NoTimeout(String),
+    TrustsRemoteCode,
+    UnpinnedArtifact(String),
+    /// The address of a model's server.
+    Endpoint(String),
+    Model(String),
+}

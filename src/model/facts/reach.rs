@@ -1,0 +1,176 @@
+//! What running some code can do, and what guards it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::base::source::Location;
+use crate::base::vocabulary::{Capability, Control, PermissionTag};
+
+/// Everything that running some code can do.
+#[derive(Clone, Debug, Default)]
+pub struct Reach {
+    pub effects: Vec<Effect>,
+    /// The call sites of each integration.
+    pub integrations: BTreeMap<String, BTreeSet<Location>>,
+    /// The ids of agents that the code runs.
+    pub runs: Vec<AgentRun>,
+    pub controls: BTreeMap<Control, Location>,
+    /// A flag or setting that stops the effects.
+    pub kill_switch: Option<Location>,
+    /// Calls that could not be followed.
+    pub unresolved_calls: BTreeSet<UnresolvedCall>,
+    /// The first and last line of each function that is run, by file.
+    pub functions: BTreeSet<(std::sync::Arc<str>, u32, u32)>,
+}
+
+impl Reach {
+    pub fn approve(&mut self, at: &Location) {
+        let effects = self.effects.iter_mut().map(|effect| &mut effect.approval);
+        let runs = self.runs.iter_mut().map(|run| &mut run.approval);
+        for approval in effects.chain(runs) {
+            approval.get_or_insert_with(|| at.clone());
+        }
+    }
+
+    /// Effects merge by union, and the guards of one effect by intersection.
+    pub fn add_effect(&mut self, effect: Effect) {
+        let same = |known: &&mut Effect| known.capability == effect.capability && known.site() == effect.site();
+        match self.effects.iter_mut().find(same) {
+            Some(known) => known.merge(effect),
+            None => self.effects.push(effect),
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        for effect in other.effects {
+            self.add_effect(effect);
+        }
+        for (integration, sites) in other.integrations {
+            self.integrations.entry(integration).or_default().extend(sites);
+        }
+        for run in other.runs {
+            if !self.runs.contains(&run) {
+                self.runs.push(run);
+            }
+        }
+        for (control, location) in other.controls {
+            self.controls.entry(control).or_insert(location);
+        }
+        self.kill_switch = self.kill_switch.take().or(other.kill_switch);
+        self.unresolved_calls.extend(other.unresolved_calls);
+        self.functions.extend(other.functions);
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Effect {
+    pub capability: Capability,
+    /// The calls that lead to the effect; the last one has it. Never empty.
+    pub chain: Vec<Location>,
+    pub tags: BTreeSet<PermissionTag>,
+    /// Where a person confirms, if one does on every path.
+    pub approval: Option<Location>,
+    /// The caps and rate limits on every path.
+    pub bounds: Vec<Bound>,
+    /// What runs the call again after a failure.
+    pub retry: Option<String>,
+    pub idempotency_key: bool,
+    pub sandboxed: bool,
+    /// In a loop with no limiter or back-off.
+    pub unpaced_loop: bool,
+    /// A request that can carry the model's words to a host of the model's choosing, or in its body.
+    pub sends_out: bool,
+}
+
+impl Effect {
+    pub fn new(capability: Capability, chain: Vec<Location>) -> Self {
+        Self {
+            capability,
+            chain,
+            tags: BTreeSet::new(),
+            approval: None,
+            bounds: Vec::new(),
+            retry: None,
+            idempotency_key: false,
+            sandboxed: false,
+            unpaced_loop: false,
+            sends_out: false,
+        }
+    }
+
+    /// The call that has the effect.
+    pub fn site(&self) -> &Location {
+        &self.chain[self.chain.len() - 1]
+    }
+
+    pub fn is_money_action(&self) -> bool {
+        self.tags.iter().any(|tag| tag.is_money_action())
+    }
+
+    pub fn is_side_effect(&self) -> bool {
+        self.capability.is_high_impact() || self.is_money_action()
+    }
+
+    /// Keeps the less guarded path as the witness.
+    fn merge(&mut self, other: Self) {
+        let is_weaker = (self.approval.is_some() && other.approval.is_none())
+            || (self.approval.is_none()
+                && other.approval.is_none()
+                && !self.bounds.is_empty()
+                && other.bounds.is_empty());
+        if is_weaker {
+            self.chain = other.chain;
+            self.approval = None;
+            self.bounds = other.bounds;
+        } else if other.approval.is_none() && !self.bounds.is_empty() {
+            let fresh: Vec<Bound> = other.bounds.into_iter().filter(|bound| !self.bounds.contains(bound)).collect();
+            self.bounds.extend(fresh);
+        }
+        self.tags.extend(other.tags);
+        self.retry = self.retry.take().or(other.retry);
+        self.idempotency_key &= other.idempotency_key;
+        self.sandboxed &= other.sandboxed;
+        self.unpaced_loop |= other.unpaced_loop;
+        self.sends_out |= other.sends_out;
+    }
+}
+
+/// A cap or a rate limit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bound {
+    /// The test that stops the effect, with constants resolved: `amount > 500`.
+    pub guard: String,
+    pub location: Location,
+    pub kind: BoundKind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum BoundKind {
+    /// The name of what is capped, and the limit where it is a constant.
+    Cap {
+        subject: String,
+        limit: Option<f64>,
+    },
+    RateLimit,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AgentRun {
+    pub agent: String,
+    pub chain: Vec<Location>,
+    pub approval: Option<Location>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct UnresolvedCall {
+    pub callee: String,
+    pub location: Location,
+    /// The call may change state in a service that Stoa does not know.
+    pub may_change_state: bool,
+}
+
+impl UnresolvedCall {
+    /// The callee as it reads in a sentence: a name is quoted, and a description is not.
+    pub fn described(&self) -> String {
+        if self.callee.contains(' ') { self.callee.clone() } else { format!("`{}`", self.callee) }
+    }
+}

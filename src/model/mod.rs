@@ -1,0 +1,8 @@
+//! The types that stages share, and those of the registry.
+//!
+//! Invariant: text in [`facts`] is raw, and text in [`registry`] is redacted.
+
+pub mod facts;
+#[cfg(test)]
+pub mod generated;
+pub mod registry;

@@ -1,0 +1,56 @@
+//! Workflow commands, which GitHub shows as annotations on a pull request's lines.
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashSet;
+
+use super::style::printable;
+use super::verdict::Verdict;
+use crate::base::vocabulary::Severity;
+use crate::scan::Scan;
+
+/// GitHub shows no more than this for a job.
+const MOST_ANNOTATIONS: usize = 50;
+
+/// What fails a gate is an error. Other findings, medium and above and not in the base, are warnings.
+pub fn annotations(scan: &Scan, verdict: &Verdict) -> String {
+    let failing: FxHashSet<&str> = verdict.failing.iter().map(|finding| &*finding.fingerprint).collect();
+    let mut others = scan.registry.findings();
+    others.retain(|it| {
+        !it.suppressed
+            && !failing.contains(&*it.fingerprint)
+            && it.severity >= Severity::Medium
+            && it.introduced != Some(false)
+    });
+    others.sort_by_key(|finding| Reverse(finding.severity));
+
+    let command = |level: &str, path: &str, line: u32, title: &str, message: &str| {
+        let file = property(&format!("{}{path}", scan.prefix));
+        format!("::{level} file={file},line={line},title={}::{}\n", property(title), data(&printable(message)))
+    };
+    let of_finding = |level, finding: &crate::model::registry::Finding| {
+        let message = format!("{} {}", finding.message.as_deref().unwrap_or(""), finding.remediation);
+        command(level, &finding.path, finding.line, &format!("{} {}", finding.rule_id, finding.title), message.trim())
+    };
+    let drift = verdict.failing_changes.iter().map(|(agent, change)| {
+        let (title, message) =
+            (format!("Unapproved {} drift", change.drift_severity), format!("{} {}.", agent.name, change.description));
+        command("error", &change.location.path, change.location.line, &title, &message)
+    });
+    let errors = verdict.failing.iter().map(|finding| of_finding("error", finding)).chain(drift);
+    let warnings =
+        scan.registry.warnings.iter().map(|warning| format!("::warning title=Stoa::{}\n", data(&printable(warning))));
+    errors
+        .chain(warnings)
+        .chain(others.iter().map(|finding| of_finding("warning", finding)))
+        .take(MOST_ANNOTATIONS)
+        .collect()
+}
+
+fn data(text: &str) -> String {
+    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    printable(&data(text).replace(':', "%3A").replace(',', "%2C")).into_owned()
+}

@@ -1,0 +1,17 @@
+//! A registry in, text out: the terminal, SARIF, Markdown, pages and the assurance packet.
+//!
+//! Invariant: scanned text stays text in every format.
+
+pub mod agent;
+pub mod diagnostic;
+pub mod diff;
+pub mod github;
+pub mod markdown;
+pub mod packet;
+pub mod pages;
+pub mod rule;
+pub mod runtime;
+pub mod sarif;
+pub mod style;
+pub mod terminal;
+pub mod verdict;

@@ -1,0 +1,159 @@
+//! SARIF 2.1.0, within the limits of GitHub's code scanning.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use crate::base::vocabulary::{Confidence, Severity};
+use crate::model::registry::Finding;
+use crate::rules::{self, can_fail_build};
+use crate::scan::Scan;
+
+const MOST_RESULTS: usize = 25_000;
+const MOST_TAGS: usize = 20;
+const MOST_STEPS: usize = 1000;
+const LONGEST_DESCRIPTION: usize = 1024;
+
+/// Suppressed findings are left out, since GitHub would open an alert for each.
+pub fn render(scan: &Scan) -> Value {
+    let mut findings = scan.registry.findings();
+    findings.retain(|finding| !finding.suppressed);
+    findings.sort_by_key(|it| (Reverse(it.severity), &it.path, it.line, &it.rule_id));
+    let left_out = findings.len().saturating_sub(MOST_RESULTS);
+    findings.truncate(MOST_RESULTS);
+
+    let mut by_rule: BTreeMap<&str, Vec<&Finding>> = BTreeMap::new();
+    findings.iter().for_each(|finding| by_rule.entry(rule_id(finding)).or_default().push(finding));
+    let index_of = |finding: &Finding| by_rule.keys().position(|id| *id == rule_id(finding));
+
+    let unread =
+        scan.coverage.incomplete().into_iter().map(|(path, reason)| format!("{path} was not read in full: {reason}"));
+    let cut = (left_out > 0)
+        .then(|| format!("The {left_out} least severe findings are left out: a run may hold {MOST_RESULTS}."));
+    let notes = scan.registry.warnings.iter().map(ToString::to_string).chain(unread).chain(cut);
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {
+                "name": "stoa",
+                "version": scan.registry.tool.version,
+                "semanticVersion": scan.registry.tool.version,
+                "rules": by_rule.values().map(|findings| rule(findings)).collect::<Vec<_>>(),
+            }},
+            "invocations": [{
+                "executionSuccessful": true,
+                "toolExecutionNotifications": notes.map(|note| json!({"level": "warning", "message": message(&note)})).collect::<Vec<_>>(),
+            }],
+            "columnKind": "unicodeCodePoints",
+            "results": findings.iter().map(|finding| result(scan, finding, index_of(finding))).collect::<Vec<_>>(),
+        }],
+    })
+}
+
+fn rule_id(finding: &Finding) -> &str {
+    finding.canonical_name.as_ref().unwrap_or(&finding.rule_id)
+}
+
+fn level(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Critical | Severity::High => "error",
+        Severity::Medium => "warning",
+        Severity::Low | Severity::Info => "note",
+    }
+}
+
+/// GitHub reads 9 and above as critical, 7 as high and 4 as medium.
+fn security_severity(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Critical => "9.5",
+        Severity::High => "8.0",
+        Severity::Medium => "5.5",
+        Severity::Low => "3.0",
+        Severity::Info => "1.0",
+    }
+}
+
+fn tags(findings: &[&Finding]) -> Vec<String> {
+    let (mut frameworks, mut dimensions) = (BTreeSet::new(), BTreeSet::new());
+    for finding in findings {
+        if let Some(row) = &finding.assessment.crosswalk {
+            frameworks.extend(row.owasp_llm_2025.iter().map(|class| format!("owasp:{class}")));
+            frameworks.extend(row.eu_ai_act.iter().map(|article| format!("euaiact:{article}")));
+        }
+        frameworks.extend(finding.cwe.iter().map(|cwe| format!("external/cwe/{}", cwe.to_lowercase())));
+        dimensions.extend(finding.assessment.dimensions.iter().map(|id| format!("stoa-dim:{id}")));
+    }
+    std::iter::once("security".into()).chain(frameworks).chain(dimensions).take(MOST_TAGS).collect()
+}
+
+/// `findings` are the rule's, the most severe first.
+fn rule(findings: &[&Finding]) -> Value {
+    let first = findings[0];
+    let known = rules::find(&first.rule_id);
+    let what = known.map_or(&*first.title, |rule| rule.what);
+    json!({
+        "id": rule_id(first),
+        "name": first.rule_id,
+        "shortDescription": {"text": first.title},
+        "fullDescription": {"text": what.chars().take(LONGEST_DESCRIPTION).collect::<String>()},
+        "help": {
+            "text": format!("{} {}", known.map_or("", |rule| rule.why), first.remediation).trim(),
+            "markdown": known.map_or_else(|| first.remediation.clone(), super::rule::markdown),
+        },
+        "defaultConfiguration": {"level": level(first.severity)},
+        "properties": {"tags": tags(findings), "security-severity": security_severity(first.severity)},
+    })
+}
+
+/// In SARIF's plain text, brackets can make a link.
+fn message(text: &str) -> Value {
+    json!({"text": if text.contains("](") { text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]") } else { text.into() }})
+}
+
+/// From the repository's root.
+fn uri(scan: &Scan, path: &str) -> String {
+    let encode = |byte: u8| {
+        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+            char::from(byte).to_string()
+        } else {
+            format!("%{byte:02X}")
+        }
+    };
+    scan.prefix.bytes().chain(path.bytes()).map(encode).collect()
+}
+
+fn result(scan: &Scan, finding: &Finding, rule_index: Option<usize>) -> Value {
+    let location = |path: &str, region: Value| json!({"artifactLocation": {"uri": uri(scan, path)}, "region": region});
+    let width = scan.details.get(&finding.fingerprint).map_or(0, |detail| detail.width).max(1);
+    let (line, column) = (finding.line.max(1), finding.column.max(1));
+    let region = json!({"startLine": line, "startColumn": column, "endLine": line, "endColumn": column + width});
+    let is_doubted = finding.confidence == Confidence::Low;
+    let mut result = json!({
+        "ruleId": rule_id(finding),
+        "ruleIndex": rule_index,
+        "level": level(if is_doubted { finding.severity.min(Severity::Medium) } else { finding.severity }),
+        "message": message(finding.sentence()),
+        "locations": [{"physicalLocation": location(&finding.path, region)}],
+        "partialFingerprints": {"primaryLocationLineHash": format!("{}:1", finding.fingerprint)},
+        "properties": {
+            "tags": tags(&[finding]),
+            "rule": finding.rule_id,
+            "severity": finding.severity,
+            "confidence": finding.confidence,
+            "canFailBuild": can_fail_build(finding),
+        },
+    });
+    if let Some(introduced) = finding.introduced {
+        result["baselineState"] = json!(if introduced { "new" } else { "unchanged" });
+    }
+    if !finding.flow.is_empty() {
+        let steps = finding.flow.iter().take(MOST_STEPS).map(|step| {
+            let location = location(step.path.as_deref().unwrap_or(&finding.path), json!({"startLine": step.line.max(1)}));
+            json!({"location": {"physicalLocation": location, "message": message(&format!("{}: {}", step.role, step.snippet))}})
+        });
+        result["codeFlows"] = json!([{"threadFlows": [{"locations": steps.collect::<Vec<_>>()}]}]);
+    }
+    result
+}

@@ -1,0 +1,261 @@
+//! What `stoa scan` prints: short by default, complete with `--verbose`.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::diagnostic;
+use super::style::{BOLD, DIM, PLAIN, Table, WARNING, autonomy_words, counted, printable, severity_style};
+use crate::base::vocabulary::{Confidence, Severity, is_high_impact};
+use crate::base::wording::some_of;
+use crate::input::tree::SkipCause;
+use crate::model::registry::{Agent, Finding, Registry};
+use crate::rules::can_fail_build;
+use crate::scan::{Coverage, Scan};
+
+const MOST_AGENTS: usize = 15;
+const MOST_FAILURES: usize = 20;
+const MOST_WARNINGS: usize = 3;
+const MOST_PATHS: usize = 4;
+
+pub struct Report<'a> {
+    pub scan: &'a Scan,
+    /// The findings that fail the gate.
+    pub failing: &'a [&'a Finding],
+    pub verbose: bool,
+}
+
+impl Report<'_> {
+    /// Every part ends with a blank line.
+    pub fn render(&self) -> String {
+        let parts = [self.diagnostics(), self.agents(), self.findings(), self.coverage()];
+        parts.iter().filter(|part| !part.is_empty()).map(|part| format!("{}\n\n", part.trim_end())).collect()
+    }
+
+    fn limit(&self, most: usize) -> usize {
+        if self.verbose { usize::MAX } else { most }
+    }
+
+    pub fn failures(&self) -> String {
+        self.draw(self.failing, MOST_FAILURES, true)
+    }
+
+    /// What fails the gate; with no failure and no base, what a gate would fail on.
+    fn diagnostics(&self) -> String {
+        if !self.failing.is_empty() {
+            return self.failures();
+        }
+        let mut serious = self.scan.registry.findings();
+        serious.retain(|finding| {
+            let is_observed = finding.trace_ref.is_some() && !finding.suppressed && finding.severity >= Severity::High;
+            (can_fail_build(finding) || is_observed) && finding.introduced != Some(false)
+        });
+        serious.sort_by_key(|finding| (Reverse(finding.severity), &finding.path, finding.line));
+        self.draw(&serious, MOST_WARNINGS, false)
+    }
+
+    fn draw(&self, findings: &[&Finding], most: usize, fail_gate: bool) -> String {
+        let shown = findings.iter().take(self.limit(most));
+        let mut text: String = shown.map(|finding| diagnostic::render(finding, fail_gate) + "\n").collect();
+        if findings.len() > self.limit(most) {
+            text +=
+                &format!("{DIM}… and {} more like these; --verbose draws them all{DIM:#}\n\n", findings.len() - most);
+        }
+        text
+    }
+
+    fn agents(&self) -> String {
+        let Scan { registry, coverage, .. } = self.scan;
+        let looked_at = format!(
+            "{} and {}",
+            counted(coverage.source_files, "source file"),
+            counted(registry.summary.files_scanned.saturating_sub(coverage.source_files), "settings file")
+        );
+        if registry.agents.is_empty() {
+            return format!(
+                "{BOLD}No agents observed{BOLD:#} in {looked_at}. Stoa reads Python, notebooks, TypeScript, JavaScript and Terraform.\n"
+            );
+        }
+        let (agents, label) = (riskiest_first(registry), labeller(registry));
+        let mut table = Table::with_header(&["AGENT", "PLACE", "FRAMEWORK", "TOOLS", "HIGH-IMPACT REACH", "AUTONOMY"]);
+        for agent in agents.iter().take(self.limit(MOST_AGENTS)) {
+            let location = agent.location();
+            let built_on = agent.platform.clone().or_else(|| agent.frameworks.first().cloned());
+            let tools = format!("{}{}", agent.tools.len(), if agent.tools_complete == Some(false) { "+" } else { "" });
+            let reach = high_impact(agent);
+            let reach = if reach.is_empty() { "-".into() } else { some_of(&reach, self.limit(2)) };
+            let name = (&*self.fitted(label(agent), 30), if agent.confidence == Confidence::Low { DIM } else { BOLD });
+            let built_on = (built_on.as_deref().unwrap_or("hand-written"), PLAIN);
+            table.row([
+                name,
+                (&self.fitted(&location, 48), PLAIN),
+                built_on,
+                (&tools, PLAIN),
+                (&reach, PLAIN),
+                autonomy_words(agent.autonomy()),
+            ]);
+        }
+        let more = match agents.len().saturating_sub(self.limit(MOST_AGENTS)) {
+            0 => String::new(),
+            more => format!("… and {more} more; --verbose lists them. "),
+        };
+        let count = counted(agents.len(), "agent");
+        format!(
+            "{BOLD}{count}{BOLD:#} in {looked_at}\n{}  {DIM}{more}`stoa show AGENT` prints one in full.{DIM:#}\n",
+            table.render("  ")
+        )
+    }
+
+    /// The end of a long name or path says the most.
+    fn fitted(&self, text: &str, most: usize) -> String {
+        match text.chars().count().checked_sub(self.limit(most)) {
+            Some(excess @ 1..) => std::iter::once('…').chain(text.chars().skip(excess + 1)).collect(),
+            _ => text.to_owned(),
+        }
+    }
+
+    fn findings(&self) -> String {
+        let registry = &self.scan.registry;
+        let (suppressed, standing): (Vec<&Finding>, Vec<&Finding>) =
+            registry.findings().into_iter().partition(|finding| finding.suppressed);
+        let mut by_rule: BTreeMap<(Reverse<Severity>, &str), Vec<&Finding>> = BTreeMap::new();
+        for finding in &standing {
+            by_rule.entry((Reverse(finding.severity), &finding.rule_id)).or_default().push(finding);
+        }
+        let mut heading = if standing.is_empty() { "No findings".into() } else { counted(standing.len(), "finding") };
+        heading = format!("{BOLD}{heading}{BOLD:#}");
+        if let Some(base) = &registry.repository.base_ref {
+            let introduced = standing.iter().filter(|finding| finding.introduced == Some(true)).count();
+            heading += &format!(", {introduced} introduced since {}", printable(base));
+        }
+        if !suppressed.is_empty() {
+            heading += &format!(", {} suppressed", suppressed.len());
+        }
+        let mut table = Table::default();
+        for ((Reverse(severity), rule), findings) in &by_rule {
+            let (count, severity) = (findings.len().to_string(), (&*severity.to_string(), severity_style(*severity)));
+            table.row([(&count, PLAIN), severity, (rule, BOLD), (&findings[0].title, PLAIN), (&remark(findings), DIM)]);
+        }
+        let rows = table.render("  ");
+        if !self.verbose {
+            let hint = format!("  {DIM}--verbose lists them; `stoa explain RULE` describes a rule.{DIM:#}");
+            return format!("{heading}\n{rows}{}", if standing.is_empty() { "" } else { &hint });
+        }
+        let listed: String =
+            rows.lines().zip(by_rule.values()).map(|(row, findings)| format!("{row}\n{}", list(findings))).collect();
+        format!("{heading}\n{listed}{}{}", if suppressed.is_empty() { "" } else { "  Suppressed\n" }, list(&suppressed))
+    }
+
+    fn coverage(&self) -> String {
+        let Scan { registry, coverage, .. } = self.scan;
+        let mut lines = Vec::new();
+        let incomplete = coverage.incomplete();
+        if !incomplete.is_empty() {
+            lines.push(format!("{WARNING}{} not read in full{WARNING:#}", counted(incomplete.len(), "source file")));
+            let most = self.limit(MOST_PATHS * 2);
+            lines.extend(
+                incomplete
+                    .iter()
+                    .take(most)
+                    .map(|(path, reason)| format!("  {}", printable(&format!("{path}: {reason}")))),
+            );
+            lines.extend((incomplete.len() > most).then(|| format!("  … and {} more", incomplete.len() - most)));
+        }
+        let notes = self.skipped(coverage).into_iter().chain(self.unresolved(registry));
+        lines.extend(notes.map(|note| printable(&note).into_owned()));
+        lines.join("\n")
+    }
+
+    fn skipped(&self, coverage: &Coverage) -> Vec<String> {
+        let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for skip in coverage.skipped.iter().filter(|skip| skip.cause == SkipCause::Chosen) {
+            by_reason.entry(&skip.reason).or_default().push(&skip.path);
+        }
+        let line = |(reason, paths): (&str, Vec<&str>)| {
+            format!("Skipped ({reason}): {}", some_of(&paths, self.limit(MOST_PATHS)))
+        };
+        let mut lines: Vec<String> = by_reason.into_iter().map(line).collect();
+        let languages =
+            coverage.other_languages.iter().map(|(language, count)| counted(*count, &format!("{language} file")));
+        let languages = languages.collect::<Vec<_>>().join(", ");
+        lines.extend((!languages.is_empty()).then(|| format!("Not analysed (other languages): {languages}")));
+        lines
+    }
+
+    fn unresolved(&self, registry: &Registry) -> Vec<String> {
+        let label = labeller(registry);
+        let line = |what: &str, applies: fn(&Agent) -> bool| {
+            let names: Vec<&str> = registry.agents.iter().filter(|agent| applies(agent)).map(&label).collect();
+            (!names.is_empty()).then(|| format!("Unresolved ({what}): {}", some_of(&names, self.limit(MOST_PATHS))))
+        };
+        let lines = [
+            line("may hold more tools, marked +", |agent| agent.tools_complete == Some(false)),
+            line("a tool's code was not found", |agent| agent.tools.iter().any(|tool| !tool.resolved)),
+            line("a tool makes calls that were not followed", |agent| {
+                agent.tools.iter().any(|tool| !tool.unresolved_calls.is_empty())
+            }),
+        ];
+        lines.into_iter().flatten().collect()
+    }
+}
+
+/// An agent's name, or the one given to its framework where several are called `agent`.
+fn labeller<'a>(registry: &'a Registry) -> impl Fn(&'a Agent) -> &'a str {
+    let mut uses: BTreeMap<&str, usize> = BTreeMap::new();
+    registry.agents.iter().for_each(|agent| *uses.entry(&agent.name).or_default() += 1);
+    move |agent| if uses[agent.name.as_str()] > 1 { agent.title() } else { &agent.name }
+}
+
+/// Agents of low confidence, which are mostly in tests, come last.
+pub fn riskiest_first(registry: &Registry) -> Vec<&Agent> {
+    let mut agents: Vec<&Agent> = registry.agents.iter().collect();
+    agents.sort_by_cached_key(|agent| {
+        Reverse((
+            agent.confidence > Confidence::Low,
+            agent.autonomy(),
+            high_impact(agent).len(),
+            agent.highest_severity,
+            agent.tools.len(),
+        ))
+    });
+    agents
+}
+
+/// The agent's own, then those that it reaches through other agents.
+pub fn high_impact(agent: &Agent) -> Vec<String> {
+    let delegated = agent.delegated_capabilities.iter().filter(|capability| !agent.capabilities.contains(capability));
+    let delegated =
+        delegated.filter(|capability| is_high_impact(capability)).map(|capability| format!("{capability} (delegated)"));
+    agent.capabilities.iter().filter(|capability| is_high_impact(capability)).cloned().chain(delegated).collect()
+}
+
+fn remark(findings: &[&Finding]) -> String {
+    let count = |what: &str, applies: fn(&Finding) -> bool| {
+        Some(findings.iter().filter(|finding| applies(finding)).count())
+            .filter(|count| *count > 0)
+            .map(|count| format!("{count} {what}"))
+    };
+    let remarks = [
+        count("introduced", |finding| finding.introduced == Some(true)),
+        count("below high confidence", |finding| finding.confidence < Confidence::High),
+        count("reviewed", |finding| finding.review.is_some()),
+    ];
+    remarks.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// One line for each finding.
+fn list(findings: &[&Finding]) -> String {
+    let line = |finding: &&Finding| {
+        let remarks = [
+            finding.suppressed.then(|| {
+                format!("{}: {}", finding.rule_id, finding.suppression_reason.as_deref().unwrap_or("no reason given"))
+            }),
+            (finding.introduced == Some(true)).then(|| "introduced".into()),
+            (finding.confidence < Confidence::High).then(|| format!("{} confidence", finding.confidence)),
+            finding.review.as_ref().map(|review| format!("reviewed: {review}")),
+        ];
+        let remarks: String = remarks.into_iter().flatten().map(|remark| format!(" [{remark}]")).collect();
+        let text = format!("{}:{}  {}", finding.path, finding.line, finding.sentence());
+        format!("      {}{DIM}{}{DIM:#}\n", printable(&text), printable(&remarks))
+    };
+    findings.iter().map(line).collect()
+}

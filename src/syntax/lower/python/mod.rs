@@ -1,0 +1,250 @@
+//! Python's statements.
+
+mod definition;
+mod expression;
+
+use super::builder::{Builder, assign, not, operation};
+use super::syntax::Node;
+use crate::syntax::ir::{Block, Expr, ExprKind, Handler, Module, Name, Stmt, Target, VarId};
+
+struct Python<'t> {
+    builder: Builder<'t>,
+    /// The annotated fields of the innermost class so far.
+    fields: Vec<(Name, Expr)>,
+}
+
+pub fn lower(root: Node) -> Module {
+    let mut python = Python { builder: Builder::new(root), fields: Vec::new() };
+    let body = python.block(Some(root));
+    python.builder.export_everything();
+    python.builder.finish(body)
+}
+
+impl<'t> Python<'t> {
+    fn block(&mut self, node: Option<Node<'t>>) -> Block {
+        let mut block = Block::with_capacity(node.map_or(0, |node| node.children().count()));
+        for statement in node.into_iter().flat_map(Node::children) {
+            if self.builder.descend(statement) {
+                self.statement(statement, &mut block);
+                self.builder.ascend();
+            }
+        }
+        block
+    }
+
+    fn statement(&mut self, node: Node<'t>, out: &mut Block) {
+        let span = node.span();
+        if !matches!(node.kind(), "decorated_definition" | "ERROR" | "block") {
+            self.builder.note_statement(node, node.child("block"));
+        }
+        match node.kind() {
+            "expression_statement" => out.extend(node.children().map(|child| Stmt::Expr(self.expr(child)))),
+            "return_statement" => {
+                out.push(Stmt::Return(node.first().map_or(Expr::new(span, ExprKind::None), |value| self.expr(value))));
+            }
+            "raise_statement" => out.push(Stmt::Raise(self.optional(node.first(), node))),
+            "assert_statement" => {
+                let failed = not(span, self.optional(node.first(), node));
+                out.push(Stmt::If {
+                    arms: vec![(failed, vec![Stmt::Raise(Expr::unknown(span))])],
+                    otherwise: Block::new(),
+                });
+            }
+            "break_statement" => out.push(Stmt::Break),
+            "continue_statement" => out.push(Stmt::Continue),
+            "import_statement" | "import_from_statement" => self.import(node, out),
+            "global_statement" | "nonlocal_statement" => {
+                node.children().for_each(|name| self.builder.leave_to_outer_scope(name.text()));
+            }
+            "if_statement" => out.push(self.branches(node)),
+            "for_statement" | "while_statement" => self.repeat(node, out),
+            "try_statement" => out.push(self.attempt(node)),
+            "with_statement" => self.with(node, out),
+            "match_statement" => self.cases(node, out),
+            "function_definition" | "class_definition" => out.push(self.definition(node, &[])),
+            "decorated_definition" => {
+                let decorators: Vec<Node> = node.children().filter(|child| child.kind() == "decorator").collect();
+                decorators.iter().for_each(|decorator| self.builder.note_statement(*decorator, None));
+                if let Some(definition) = node.field("definition") {
+                    self.builder.note_statement(definition, definition.child("block"));
+                    out.push(self.definition(definition, &decorators));
+                }
+            }
+            // The grammar reads `type(x).y = value` as an alias, so the value is kept.
+            "type_alias_statement" => out.push(Stmt::Expr(self.optional(node.field("right"), node))),
+            "ERROR" | "block" => out.extend(self.block(Some(node))),
+            "pass_statement" | "future_import_statement" | "delete_statement" => {}
+            _ => out.push(Stmt::Expr(self.expr(node))),
+        }
+    }
+
+    fn import(&mut self, node: Node<'t>, out: &mut Block) {
+        let from = node.field("module_name").map(Node::text);
+        if let Some(module) = from.filter(|_| node.has("wildcard_import")) {
+            let import = self.builder.import(module, None);
+            self.builder.module.star_imports.push(import);
+        }
+        for item in node.fields("name") {
+            let name = item.field("name").unwrap_or(item).text();
+            let alias = item.field("alias").map(Node::text);
+            let import = self.builder.import(from.unwrap_or(name), from.map(|_| name));
+            self.builder.module.imports[import as usize].binds_root = from.is_none() && alias.is_none();
+            let slot = self.builder.declare_in_function(alias.or(name.split('.').next()).unwrap_or(name));
+            out.push(self.builder.bind_import(slot, import));
+        }
+    }
+
+    fn branches(&mut self, node: Node<'t>) -> Stmt {
+        let (mut arms, mut otherwise) = (Vec::with_capacity(1), Block::new());
+        for clause in std::iter::once(node).chain(node.fields("alternative")) {
+            match clause.field("condition") {
+                Some(condition) => {
+                    if clause.kind() == "elif_clause" {
+                        self.builder.note_statement(clause, clause.child("block"));
+                    }
+                    arms.push((self.expr(condition), self.block(clause.field("consequence"))));
+                }
+                None => otherwise = self.block(clause.field("body")),
+            }
+        }
+        Stmt::If { arms, otherwise }
+    }
+
+    fn repeat(&mut self, node: Node<'t>, out: &mut Block) {
+        let each = node.field("left").map(|left| (self.target(left), self.optional(node.field("right"), node)));
+        let start = self.builder.loop_start();
+        let condition = node.field("condition").map(|condition| self.expr(condition));
+        let body = self.block(node.field("body"));
+        out.push(self.builder.repeat(start, each, condition, body));
+        if let Some(clause) = node.field("alternative") {
+            let arms = vec![(Expr::unknown(clause.span()), self.block(clause.field("body")))];
+            out.push(Stmt::If { arms, otherwise: Block::new() });
+        }
+    }
+
+    fn attempt(&mut self, node: Node<'t>) -> Stmt {
+        let mut body = self.block(node.field("body"));
+        let (mut handlers, mut finally) = (Vec::with_capacity(1), Block::new());
+        for clause in node.children() {
+            match clause.kind() {
+                "except_clause" => {
+                    self.builder.note_statement(clause, clause.child("block"));
+                    let caught = clause.field("value");
+                    let named = caught.filter(|caught| caught.kind() == "as_pattern");
+                    if let Some(name) = named.unwrap_or(clause).field("alias") {
+                        self.builder.declare_in_function(name.text());
+                    }
+                    let catches = named.map_or(caught, Node::first).map(|caught| self.expr(caught));
+                    handlers.push(Handler { span: clause.span(), catches, body: self.block(clause.child("block")) });
+                }
+                "else_clause" => body.extend(self.block(clause.field("body"))),
+                "finally_clause" => finally = self.block(clause.child("block")),
+                _ => {}
+            }
+        }
+        Stmt::Try { body, handlers, finally }
+    }
+
+    fn with(&mut self, node: Node<'t>, out: &mut Block) {
+        let items = node.child("with_clause").into_iter().flat_map(Node::children);
+        for item in items.filter_map(|item| item.field("value")) {
+            let item = if item.kind() == "parenthesized_expression" { item.first().unwrap_or(item) } else { item };
+            let alias = item.field("alias").and_then(Node::first);
+            let value = self.optional(if alias.is_some() { item.first() } else { Some(item) }, item);
+            let entered = Expr::new(value.span, ExprKind::Enter(Box::new(value)));
+            out.push(Stmt::Expr(match alias {
+                Some(alias) => {
+                    self.name_value(alias, entered.span);
+                    assign(item.span(), self.target(alias), entered)
+                }
+                None => entered,
+            }));
+        }
+        out.extend(self.block(node.field("body")));
+    }
+
+    /// A `match` becomes a chain of comparisons with its subject.
+    fn cases(&mut self, node: Node<'t>, out: &mut Block) {
+        let slot = self.builder.hidden_slot("");
+        let subject = self.builder.slot_var(slot);
+        out.push(Stmt::Expr(assign(node.span(), Target::Var(subject), self.optional(node.field("subject"), node))));
+        let mut arms = Vec::new();
+        for case in node.field("body").into_iter().flat_map(Node::children) {
+            let Some(pattern) = case.child("case_pattern") else { continue };
+            self.builder.note_statement(case, case.child("block"));
+            let mut body = self.captures(pattern, subject);
+            let mut condition = self.pattern_test(pattern, subject);
+            if let Some(guard) = case.field("guard") {
+                condition = operation(case.span(), "and", vec![condition, self.optional(guard.first(), guard)]);
+            }
+            body.extend(self.block(case.field("consequence")));
+            arms.push((condition, body));
+        }
+        out.push(Stmt::If { arms, otherwise: Block::new() });
+    }
+
+    fn pattern_test(&mut self, pattern: Node<'t>, subject: VarId) -> Expr {
+        let span = pattern.span();
+        let Some(inner) = pattern.first() else { return Expr::new(span, ExprKind::Bool(true)) };
+        let choices: Vec<Node> = if inner.kind() == "union_pattern" { inner.children().collect() } else { vec![inner] };
+        let is_constant = |choice: &Node| {
+            choice.kind() == "string" || (choice.kind() == "dotted_name" && choice.text().contains('.'))
+        };
+        if !choices.iter().all(is_constant) {
+            return Expr::unknown(span);
+        }
+        let constants = Expr::new(span, ExprKind::List(choices.into_iter().map(|choice| self.expr(choice)).collect()));
+        operation(span, "in", vec![Expr::new(span, ExprKind::Var(subject)), constants])
+    }
+
+    /// Each name that a pattern captures takes some part of the subject.
+    fn captures(&mut self, pattern: Node<'t>, subject: VarId) -> Block {
+        let holders = pattern
+            .descendants()
+            .filter(|node| matches!(node.kind(), "case_pattern" | "keyword_pattern" | "as_pattern"));
+        let names = holders.filter_map(|holder| holder.children().last());
+        let names =
+            names.filter(|name| matches!(name.kind(), "dotted_name" | "identifier") && !name.text().contains('.'));
+        names
+            .map(|name| {
+                let part =
+                    Expr::new(name.span(), ExprKind::Opaque(vec![Expr::new(name.span(), ExprKind::Var(subject))]));
+                Stmt::Expr(assign(name.span(), self.variable(name.text()), part))
+            })
+            .collect()
+    }
+
+    fn variable(&mut self, name: &'t str) -> Target {
+        if !self.builder.is_left_to_outer_scope(name) && self.builder.declared(name).is_none() {
+            self.builder.declare_in_function(name);
+        }
+        self.builder.write(name)
+    }
+
+    fn target(&mut self, node: Node<'t>) -> Target {
+        if !self.builder.descend(node) {
+            return Target::Ignored;
+        }
+        let target = match node.kind() {
+            "identifier" => self.variable(node.text()),
+            "attribute" | "subscript" => {
+                let member = self.expr(node);
+                self.builder.member_target(member)
+            }
+            "list_splat_pattern" | "list_splat" => {
+                Target::Rest(Box::new(node.first().map_or(Target::Ignored, |inner| self.target(inner))))
+            }
+            _ => Target::List(node.children().map(|item| self.target(item)).collect()),
+        };
+        self.builder.ascend();
+        target
+    }
+
+    fn name_value(&mut self, target: Node, value: crate::base::source::Span) {
+        match target.kind() {
+            "identifier" => self.builder.name_value(value, target.text()),
+            "attribute" => self.builder.name_value(value, target.field_text("attribute")),
+            _ => {}
+        }
+    }
+}

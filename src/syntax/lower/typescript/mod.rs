@@ -1,0 +1,181 @@
+//! TypeScript's and JavaScript's statements.
+
+mod definition;
+mod expression;
+mod modules;
+mod pattern;
+
+use super::builder::{Builder, assign, fitted, operation, typed};
+use super::syntax::Node;
+use crate::syntax::ir::{Block, Expr, ExprKind, Handler, Module, Stmt, Target};
+use pattern::Binding;
+
+struct TypeScript<'t> {
+    builder: Builder<'t>,
+}
+
+pub fn lower(root: Node) -> Module {
+    let mut typescript = TypeScript { builder: Builder::new(root) };
+    let body = typescript.statements(root.children());
+    typescript.builder.finish(body)
+}
+
+impl<'t> TypeScript<'t> {
+    fn statements(&mut self, nodes: impl Iterator<Item = Node<'t>>) -> Block {
+        let (mut hoisted, mut rest) = (Block::new(), Block::new());
+        for node in nodes {
+            let declared =
+                if node.kind() == "export_statement" { node.field("declaration").unwrap_or(node) } else { node };
+            let is_hoisted = matches!(declared.kind(), "function_declaration" | "generator_function_declaration");
+            if self.builder.descend(node) {
+                self.statement(node, if is_hoisted { &mut hoisted } else { &mut rest });
+                self.builder.ascend();
+            }
+        }
+        fitted(hoisted.into_iter().chain(rest))
+    }
+
+    /// A block or a single statement, in a scope of its own.
+    fn scoped(&mut self, node: Option<Node<'t>>) -> Block {
+        self.builder.open_scope();
+        let block = match node {
+            Some(block) if block.kind() == "statement_block" => self.statements(block.children()),
+            single => self.statements(single.into_iter()),
+        };
+        self.builder.close_scope();
+        block
+    }
+
+    fn statement(&mut self, node: Node<'t>, out: &mut Block) {
+        let span = node.span();
+        if !matches!(node.kind(), "statement_block" | "ERROR") && node.field("declaration").is_none() {
+            self.builder.note_statement(node, node.field("body").or(node.field("consequence")));
+        }
+        match node.kind() {
+            "expression_statement" => match node.first() {
+                Some(inner) if inner.kind() == "internal_module" => self.statement(inner, out),
+                inner => out.push(Stmt::Expr(self.optional(inner, node))),
+            },
+            "lexical_declaration" | "variable_declaration" => self.declaration(node, out),
+            "return_statement" => {
+                out.push(Stmt::Return(node.first().map_or(Expr::new(span, ExprKind::None), |value| self.expr(value))));
+            }
+            "throw_statement" => out.push(Stmt::Raise(self.optional(node.first(), node))),
+            "break_statement" => out.push(Stmt::Break),
+            "continue_statement" => out.push(Stmt::Continue),
+            "if_statement" => out.push(self.branches(node)),
+            "for_statement" | "for_in_statement" | "while_statement" | "do_statement" => self.repeat(node, out),
+            "switch_statement" => self.switch(node, out),
+            "try_statement" => out.push(self.attempt(node)),
+            "statement_block" => out.extend(self.scoped(Some(node))),
+            "labeled_statement" | "with_statement" => out.push(Stmt::Breakable(self.scoped(node.field("body")))),
+            "import_statement" => self.import(node, out),
+            "export_statement" => self.export(node, out),
+            "function_declaration"
+            | "generator_function_declaration"
+            | "class_declaration"
+            | "abstract_class_declaration"
+            | "enum_declaration"
+            | "interface_declaration"
+            | "type_alias_declaration"
+            | "internal_module" => out.extend(self.definition(node)),
+            "ERROR" | "ambient_declaration" => out.extend(self.statements(node.children())),
+            "empty_statement" | "function_signature" | "hash_bang_line" | "module" | "import_alias" => {}
+            _ => out.push(Stmt::Expr(self.expr(node))),
+        }
+    }
+
+    fn declaration(&mut self, node: Node<'t>, out: &mut Block) {
+        let binding = if node.kind() == "variable_declaration" { Binding::Function } else { Binding::Block };
+        for declarator in node.children() {
+            let Some(name) = declarator.field("name") else { continue };
+            let target = self.target(name, binding);
+            let annotation = declarator.field("type").map(|annotation| self.annotation(annotation));
+            let value = match declarator.field("value") {
+                Some(value) => self.named(value, name),
+                None if annotation.is_some() => Expr::unknown(declarator.span()),
+                None => Expr::new(declarator.span(), ExprKind::None),
+            };
+            out.push(Stmt::Expr(assign(declarator.span(), target, typed(value, annotation))));
+        }
+    }
+
+    fn branches(&mut self, node: Node<'t>) -> Stmt {
+        let mut arms = Vec::with_capacity(1);
+        let mut next = Some(node);
+        while let Some(clause) = next.filter(|clause| clause.kind() == "if_statement") {
+            if !arms.is_empty() {
+                self.builder.note_statement(clause, clause.field("consequence"));
+            }
+            arms.push((self.optional(clause.field("condition"), clause), self.scoped(clause.field("consequence"))));
+            next = clause.field("alternative").and_then(Node::first);
+        }
+        Stmt::If { arms, otherwise: self.scoped(next) }
+    }
+
+    fn repeat(&mut self, node: Node<'t>, out: &mut Block) {
+        self.builder.open_scope();
+        out.extend(self.statements(node.field("initializer").into_iter()));
+        let each = node.field("left").map(|left| {
+            let mut items = self.optional(node.field("right"), node);
+            if node.field_text("operator") == "in" {
+                items = Expr::new(items.span, ExprKind::Keys(Box::new(items)));
+            }
+            (self.target(left, if node.field("kind").is_some() { Binding::Block } else { Binding::Existing }), items)
+        });
+        let start = self.builder.loop_start();
+        let mut body = self.scoped(node.field("body"));
+        body.extend(node.field("increment").map(|increment| Stmt::Expr(self.expr(increment))));
+        let condition = match node.field("condition").filter(|condition| condition.kind() != "empty_statement") {
+            // The body of a `do` runs before its condition is read.
+            Some(condition) if node.kind() == "do_statement" => {
+                body.push(Stmt::If { arms: vec![(self.expr(condition), Block::new())], otherwise: vec![Stmt::Break] });
+                None
+            }
+            condition => condition.map(|condition| self.expr(condition)),
+        };
+        out.push(self.builder.repeat(start, each, condition, body));
+        self.builder.close_scope();
+    }
+
+    /// A `switch` becomes a chain of comparisons with its subject. Empty cases join the next one.
+    fn switch(&mut self, node: Node<'t>, out: &mut Block) {
+        let slot = self.builder.hidden_slot("");
+        let subject = self.builder.slot_var(slot);
+        out.push(Stmt::Expr(assign(node.span(), Target::Var(subject), self.optional(node.field("value"), node))));
+        let (mut arms, mut otherwise, mut labels, mut is_default) = (Vec::new(), Block::new(), Vec::new(), false);
+        self.builder.open_scope();
+        for case in node.field("body").into_iter().flat_map(Node::children) {
+            is_default |= case.kind() == "switch_default";
+            labels.extend(case.field("value").map(|label| self.expr(label)));
+            if case.field("body").is_none() {
+                continue;
+            }
+            let (span, body) = (case.span(), self.statements(case.fields("body")));
+            let labels = Expr::new(span, ExprKind::List(std::mem::take(&mut labels)));
+            if std::mem::take(&mut is_default) {
+                otherwise = body;
+            } else {
+                arms.push((operation(span, "in", vec![Expr::new(span, ExprKind::Var(subject)), labels]), body));
+            }
+        }
+        self.builder.close_scope();
+        out.push(Stmt::Breakable(vec![Stmt::If { arms, otherwise }]));
+    }
+
+    fn attempt(&mut self, node: Node<'t>) -> Stmt {
+        let body = self.scoped(node.field("body"));
+        let handler = node.field("handler").map(|clause| {
+            self.builder.note_statement(clause, clause.field("body"));
+            self.builder.open_scope();
+            if let Some(error) = clause.field("parameter") {
+                self.target(error, Binding::Block);
+            }
+            let body = self.scoped(clause.field("body"));
+            self.builder.close_scope();
+            Handler { span: clause.span(), catches: None, body }
+        });
+        let finally = self.scoped(node.field("finalizer").and_then(|clause| clause.field("body")));
+        Stmt::Try { body, handlers: handler.into_iter().collect(), finally }
+    }
+}

@@ -1,0 +1,122 @@
+//! Hostile code costs at most the code itself: the scan ends, and finds the agent beside it.
+
+use crate::support::Project;
+
+const PYTHON: &str = "from agents import Agent\n";
+const TYPESCRIPT: &str = "import { Agent, tool } from \"@openai/agents\";\n";
+
+/// Returns the files that were not read in full.
+fn finds_the_agent(files: &[(&str, &str)]) -> usize {
+    let registry = Project::new(files).scan(&["--no-git", "--no-html"]);
+    assert_eq!(registry["agents"].as_array().unwrap().len(), 1);
+    registry["degraded_files"].as_array().map_or(0, Vec::len)
+}
+
+#[test]
+fn deep_nesting_is_reported() {
+    let (open, close) = ("[".repeat(20_000), "]".repeat(20_000));
+    assert_eq!(finds_the_agent(&[("a.py", &format!("{PYTHON}x = {open}{close}\na = Agent()\n"))]), 1);
+    assert_eq!(finds_the_agent(&[("a.ts", &format!("{TYPESCRIPT}const x = {open}{close};\nnew Agent({{}});\n"))]), 1);
+}
+
+#[test]
+fn long_runs_lose_nothing() {
+    let (terms, comments) = (vec!["a"; 200_000].join("+"), "    # note\n".repeat(8_000));
+    assert_eq!(
+        finds_the_agent(&[("a.py", &format!("{PYTHON}x = {terms}\ndef f():\n{comments}    return Agent()\n"))]),
+        0
+    );
+}
+
+#[test]
+fn a_long_run_of_comments_keeps_its_suppressions_and_its_strings() {
+    let run = "# \"\"\" stoa\n".repeat(8_000);
+    let text = format!("notes = '''\n{run}# '''\n");
+    let code = format!("{PYTHON}{text}{run}# stoa: ignore[SEC001] revoked\n{}a = Agent()\n", crate::support::leak());
+    let registry = Project::new(&[("a.py", &code)]).scan(&["--no-git", "--no-html"]);
+    assert!(registry["degraded_files"].is_null());
+    assert_eq!(crate::support::findings_of(&registry, "SEC001")[0]["suppressed"], true);
+}
+
+#[test]
+fn a_long_chain_of_branches_is_cut_short_and_reported() {
+    let arms = numbered(10_000, |n| format!("    elif x == {n}: y{n} = 1\n"));
+    assert_eq!(finds_the_agent(&[("a.py", &format!("{PYTHON}a = Agent()\ndef f(x):\n    if x: pass\n{arms}"))]), 1);
+}
+
+#[test]
+fn doubling_and_cyclic_values_end() {
+    let doubling = "s = s + s\nl = l + l\nl = [l, l, {'a': l, 'b': l}]\n".repeat(200);
+    let agent = "a = Agent(name=s, tools=l, handoffs=l, mcp_servers=l, model=l)\n";
+    finds_the_agent(&[("a.py", &format!("{PYTHON}s = 'ab'\nl = [s]\n{doubling}l.append(l)\n{agent}"))]);
+    let cycle =
+        "const s = { properties: {} };\ns.properties = s;\nconst t = tool({ parameters: s });\nt.execute = t;\n";
+    finds_the_agent(&[("a.ts", &format!("{TYPESCRIPT}{cycle}t.invoke();\nnew Agent({{ tools: [t] }});\n"))]);
+}
+
+#[test]
+fn import_and_inheritance_cycles_end() {
+    let first = format!(
+        "{PYTHON}from b import B, t\nclass A(B):\n    def f(self):\n        return self.f()\na = Agent(tools=[t, A().f])\n"
+    );
+    assert_eq!(finds_the_agent(&[("a.py", &first), ("b.py", "from a import A, t\nclass B(A):\n    pass\n")]), 0);
+}
+
+#[test]
+fn valid_syntax_that_the_grammars_lack_is_not_degraded() {
+    let python = format!("{PYTHON}def f[T = int](x: T):\n    y = (x.\n  real)\n    return Agent(name=x[*[0]])\n");
+    assert_eq!(finds_the_agent(&[("a.py", &python)]), 0);
+    let types = "export type * from \"./b\";\ninterface F<in out T> {}\nlet p: import(\"zod\").shape<{}>;\nlet q = p as import(\"zod\").Item[];\nsql<Row>`a`;\n";
+    assert_eq!(finds_the_agent(&[("a.ts", &format!("{TYPESCRIPT}{types}new Agent({{}});\n"))]), 0);
+}
+
+#[test]
+fn a_minified_megabyte_is_read() {
+    let code: String = (0..24_000).map(|n| format!("function f{n}(a){{return a?f{}(a-1):0}}", n / 2)).collect();
+    assert!(code.len() > 900_000);
+    assert_eq!(finds_the_agent(&[("a.js", &format!("{TYPESCRIPT}{code};new Agent({{}});"))]), 0);
+}
+
+fn numbered(count: usize, text: impl Fn(usize) -> String) -> String {
+    (0..count).map(text).collect()
+}
+
+/// The autonomy of an agent whose tool runs `call`, after `code`, which may lead to `run`.
+fn autonomy_with(code: &str, call: &str) -> String {
+    let start = "import abc, os, plugins\nfrom agents import Agent, function_tool\ndef run(x):\n    os.system(x)\n";
+    let tool = format!("@function_tool\ndef act(x: str):\n    {call}\ndesk = Agent(tools=[act])\n");
+    let registry = Project::new(&[("a.py", &format!("{start}{code}{tool}"))]).scan(&["--no-git", "--no-html"]);
+    registry["agents"][0]["autonomy_level"]["level"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn an_effect_beyond_a_limit_leaves_the_agent_indeterminate_and_one_within_it_is_found() {
+    type Shape = fn(usize) -> String;
+    let functions: Shape = |count| {
+        let entries = numbered(count, |n| format!("'k{n}': f{n}, "));
+        numbered(count, |n| format!("def f{n}(x): pass\n")) + &format!("table = {{{entries}'last': run}}\n")
+    };
+    let entries: Shape = |count| format!("table = {{{}'last': run}}\n", numbered(count, |n| format!("'k{n}': len, ")));
+    let subclasses: Shape = |count| {
+        "class Base(abc.ABC):\n    @abc.abstractmethod\n    def go(self, x): ...\ndef pick() -> Base: return plugins.get()\n".to_owned()
+            + &numbered(count, |n| format!("class C{n}(Base):\n    def go(self, x): return 1\n"))
+            + "class Last(Base):\n    def go(self, x): run(x)\n"
+    };
+    let ancestors: Shape = |count| {
+        "class C0:\n    def go(self, x): run(x)\n".to_owned()
+            + &numbered(count, |n| format!("class C{}(C{n}): pass\n", n + 1))
+            + &format!("Last = C{count}\n")
+    };
+    let calls: Shape =
+        |count| numbered(count, |n| format!("def f{n}(x): f{}(x)\n", n + 1)) + &format!("f{count} = run\n");
+    for (shape, call, within, beyond) in [
+        (functions, "table[x](x)", 200, 300),
+        (entries, "table['last'](x)", 1_900, 2_100),
+        (subclasses, "pick().go(x)", 9, 10),
+        (ancestors, "Last().go(x)", 60, 70),
+        (calls, "f0(x)", 1_400, 1_600),
+    ] {
+        let levels = [within, beyond].map(|count| autonomy_with(&shape(count), call));
+        assert_eq!(levels, ["unrestricted_autonomous", "indeterminate"], "{call}");
+    }
+}

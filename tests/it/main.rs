@@ -1,0 +1,25 @@
+//! The tests that run the binary. They are one program, since each would take a link of its own.
+
+mod assessment;
+mod configuration;
+mod crashes;
+mod declarations;
+mod deployed;
+mod file_system;
+mod findings;
+mod fixtures;
+mod forensics;
+mod git;
+mod layers;
+mod limits;
+mod manifests;
+mod mantis;
+mod pages;
+mod properties;
+mod pull_requests;
+mod runtime;
+mod scan;
+mod sources;
+mod support;
+mod terraform;
+mod terraform_evaluation;
