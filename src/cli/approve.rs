@@ -8,7 +8,7 @@ use super::{Outcome, say};
 use crate::base::error::{Error, Result};
 use crate::base::source::Redacted;
 use crate::diff::approvals::{self, Approval, Approvals};
-use crate::diff::{ChangeKind, Diff, Direction, Roster, evidence};
+use crate::diff::{AgentIndex, ChangeKind, Diff, Direction, evidence};
 use crate::input::git::Git;
 use crate::model::registry::{Agent, Registry};
 use crate::report::style::{PLAIN, Table, counted, printable};
@@ -94,7 +94,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     let by = args.by.clone().or_else(|| Git::open(root_of(&args.path)).ok()??.user_name());
     let by = by.or_else(|| std::env::var("USER").ok()).unwrap_or_else(|| "unnamed".into());
     let wanted = if args.agent_id.is_empty() { args.agent.as_slice() } else { &args.agent_id };
-    let (roster, mut fresh) = (Roster::of(&head), Vec::new());
+    let (index, mut fresh) = (AgentIndex::of(&head), Vec::new());
     for agent in wanted.iter().collect::<indexmap::IndexSet<_>>() {
         let agent = find_agent(&head, agent)?;
         for (kind, value) in args.subjects(agent, diff.as_ref())? {
@@ -107,7 +107,7 @@ pub fn run(args: Args) -> Result<Outcome> {
             fresh.push(Approval {
                 agent_id: agent.id.clone(),
                 agent_name: agent.name.clone(),
-                evidence: Some(evidence::digest(&roster, agent, kind, &value).ok_or_else(missing)?),
+                evidence: Some(evidence::digest(&index, agent, kind, &value).ok_or_else(missing)?),
                 kind,
                 value,
                 reason: Redacted::new(args.reason.as_deref().unwrap_or("")),
@@ -128,9 +128,9 @@ pub fn run(args: Args) -> Result<Outcome> {
 }
 
 fn list(approvals: &Approvals, head: &Registry) -> Result<Outcome> {
-    let (mut table, roster, today) = (Table::default(), Roster::of(head), approvals::today());
+    let (mut table, index, today) = (Table::default(), AgentIndex::of(head), approvals::today());
     for approval in &approvals.entries {
-        table.row([(&approval.status(&roster, today).to_string(), PLAIN), (&approval.to_string(), PLAIN)]);
+        table.row([(&approval.status(&index, today).to_string(), PLAIN), (&approval.to_string(), PLAIN)]);
     }
     say(&if approvals.entries.is_empty() {
         format!("No approvals in {}\n", printable(&approvals.path()))

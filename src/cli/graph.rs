@@ -6,7 +6,7 @@ use super::show::find_agent;
 use super::{Outcome, RegistrySource};
 use crate::base::disk;
 use crate::base::error::Result;
-use crate::report::pages::graph::{self, Atlas, svg};
+use crate::report::pages::graph::{self, GraphBuilder, svg};
 
 /// Draw agents, their tools and what those touch
 #[derive(Debug, clap::Args)]
@@ -37,16 +37,16 @@ enum Format {
 
 pub fn run(args: Args) -> Result<Outcome> {
     let registry = args.source.load()?;
-    let atlas = Atlas::of(&registry);
+    let builder = GraphBuilder::of(&registry);
     let focus = args.focus.as_deref().map(|name| find_agent(&registry, name)).transpose()?;
-    let graph = || focus.map_or_else(|| atlas.whole(), |agent| atlas.picture(agent));
+    let graph = || focus.map_or_else(|| builder.whole(), |agent| builder.picture(agent));
     let text = match (args.format, focus) {
         (Format::Mermaid, _) => graph::mermaid(&graph()),
         (Format::Dot, _) => graph::dot(&graph()),
         (Format::Svg, Some(_)) => svg::document(&[graph()]),
         (Format::Svg, None) => {
-            let overview = (registry.agents.len() != 1).then(|| atlas.overview());
-            let pictures = registry.agents.iter().map(|agent| atlas.picture(agent));
+            let overview = (registry.agents.len() != 1).then(|| builder.overview());
+            let pictures = registry.agents.iter().map(|agent| builder.picture(agent));
             svg::document(&overview.into_iter().chain(pictures).collect::<Vec<_>>())
         }
     };

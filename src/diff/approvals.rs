@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
 
-use super::document::ChangeKind;
+use super::change::ChangeKind;
 use super::evidence;
-use super::roster::{Handle, Roster};
+use super::index::{AgentIndex, AgentKey};
 use crate::base::disk;
 use crate::base::error::{Error, Result};
 use crate::base::source::Redacted;
@@ -77,9 +77,9 @@ pub enum Status {
 
 /// The change that an approval is of.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Subject<'a>(ChangeKind, &'a str);
+pub(super) struct ChangeKey<'a>(ChangeKind, &'a str);
 
-impl<'a> Subject<'a> {
+impl<'a> ChangeKey<'a> {
     /// A new agent's entry names the agent again in `value`, which adds nothing.
     pub fn new(kind: ChangeKind, value: &'a str) -> Self {
         Self(kind, if kind == ChangeKind::NewAgent { "" } else { value })
@@ -87,22 +87,22 @@ impl<'a> Subject<'a> {
 }
 
 impl Approval {
-    pub(super) fn handle(&self) -> Handle<'_> {
-        if self.agent_id.is_empty() { Handle::Name(&self.agent_name) } else { Handle::Id(&self.agent_id) }
+    pub(super) fn agent_key(&self) -> AgentKey<'_> {
+        if self.agent_id.is_empty() { AgentKey::Name(&self.agent_name) } else { AgentKey::Id(&self.agent_id) }
     }
 
-    pub(super) fn subject(&self) -> Subject<'_> {
-        Subject::new(self.kind, &self.value)
+    pub(super) fn change_key(&self) -> ChangeKey<'_> {
+        ChangeKey::new(self.kind, &self.value)
     }
 
-    pub fn status(&self, head: &Roster, today: Date) -> Status {
+    pub fn status(&self, head: &AgentIndex, today: Date) -> Status {
         let holds = |agent: &Agent| {
             evidence::digest(head, agent, self.kind, &self.value)
                 .is_some_and(|now| self.evidence.as_ref().is_none_or(|then| *then == now))
         };
         match &self.expires {
             Some(day) if *day < today.to_string() => Status::Expired,
-            _ if head.known_as(self.handle()).iter().copied().any(holds) => Status::Active,
+            _ if head.lookup(self.agent_key()).iter().copied().any(holds) => Status::Active,
             _ => Status::Stale,
         }
     }
@@ -157,28 +157,29 @@ impl Approvals {
 
     /// Writes the file with these approvals, each in place of an earlier one of the same change.
     pub fn record(&self, fresh: &[Approval]) -> Result<()> {
-        let fault = |problem: String| Error::in_file(&self.path(), None, problem);
+        let error_in_file = |problem: String| Error::in_file(&self.path(), None, problem);
         let mut document: DocumentMut =
-            self.text.parse().map_err(|error: toml_edit::TomlError| fault(error.message().into()))?;
+            self.text.parse().map_err(|error: toml_edit::TomlError| error_in_file(error.message().into()))?;
         // Comments with no entry after them would otherwise follow the new entries.
         let closing = document.trailing().as_str().unwrap_or("").to_owned();
-        let mut lead = if self.text.trim().is_empty() { HEADER.to_owned() } else { closing };
+        let mut prefix = if self.text.trim().is_empty() { HEADER.to_owned() } else { closing };
         document.set_trailing("");
         let tables = document.entry("approval").or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
         let tables = tables
             .as_array_of_tables_mut()
-            .ok_or_else(|| fault("write each entry under its own [[approval]]".into()))?;
+            .ok_or_else(|| error_in_file("write each entry under its own [[approval]]".into()))?;
         for approval in fresh {
-            let is_same = |old: &Approval| old.agent_id == approval.agent_id && old.subject() == approval.subject();
+            let is_same =
+                |old: &Approval| old.agent_id == approval.agent_id && old.change_key() == approval.change_key();
             let index = self.entries.iter().position(is_same).unwrap_or_else(|| {
                 let mut table = Table::new();
-                table.decor_mut().set_prefix(format!("{}\n", std::mem::take(&mut lead)));
+                table.decor_mut().set_prefix(format!("{}\n", std::mem::take(&mut prefix)));
                 tables.push(table);
                 tables.len() - 1
             });
             tables.get_mut(index).into_iter().for_each(|table| fill(table, approval));
         }
-        let text = format!("{document}{lead}");
+        let text = format!("{document}{prefix}");
         match &self.named {
             Some(path) => disk::write(path, text),
             None => disk::write_in(&self.root, Path::new(DEFAULT_PATH), text),

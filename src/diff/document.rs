@@ -1,14 +1,15 @@
 //! The types of `stoa-diff/1.0`.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::approvals::Approval;
+use super::change::{Change, Direction};
+use super::review::ReviewItem;
 use crate::base::source::Redacted;
 use crate::base::vocabulary::{Autonomy, Confidence, Severity};
-use crate::diff::compare::ReviewItem;
+use crate::model::registry::Finding;
 use crate::model::registry::assessment::Exposure;
-use crate::model::registry::{Finding, LineRef};
 
 pub const SCHEMA: &str = "stoa-diff/1.0";
 
@@ -152,59 +153,6 @@ pub struct Member {
     /// On additions.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approved: Option<bool>,
-}
-
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema, strum::Display,
-)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum ChangeKind {
-    #[serde(alias = "new_agent")]
-    NewAgent,
-    Approval,
-    Cap,
-    Guardrail,
-    Capability,
-    DelegatedCapability,
-    Tool,
-    Integration,
-    McpServer,
-    Provider,
-    Control,
-    Autonomy,
-    Confidence,
-    /// Only in approvals.
-    Dimension,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Direction {
-    Added,
-    Removed,
-    Increased,
-    Decreased,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct Change {
-    pub kind: ChangeKind,
-    /// The capability, integration or control; for an approval or a cap, the tool's name.
-    pub value: String,
-    pub direction: Direction,
-    pub drift_severity: Severity,
-    /// Completes a sentence that starts with the agent's name.
-    pub description: Redacted,
-    /// In the head.
-    pub location: LineRef,
-    pub approved: bool,
-}
-
-impl Change {
-    pub fn is_escalation(&self) -> bool {
-        self.drift_severity > Severity::Info
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]

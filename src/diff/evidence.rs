@@ -1,15 +1,14 @@
 //! What an approval is bound to. It is read from the head alone, and from nothing that a move or a
 //! formatter changes.
 
-use super::document::ChangeKind;
-use super::drift::has_side_effect;
-use super::protection::OWN_CODE;
-use super::roster::Roster;
+use super::change::{ChangeKind, OWN_CODE};
+use super::index::AgentIndex;
+use super::reach::has_side_effect;
 use crate::model::facts::short_digest;
 use crate::model::registry::{Agent, Effect, Tool};
 
 /// A digest of the code and the protections behind a change. `None` if the agent has no such thing.
-pub fn digest(head: &Roster, agent: &Agent, kind: ChangeKind, value: &str) -> Option<String> {
+pub fn digest(head: &AgentIndex, agent: &Agent, kind: ChangeKind, value: &str) -> Option<String> {
     let lists = |list: &[String]| list.iter().any(|item| item == value);
     let tools = |agent: &Agent, counts: &dyn Fn(&Tool) -> bool| {
         agent.tools.iter().filter(|tool| counts(tool)).map(describe_tool).collect::<Vec<_>>()

@@ -3,25 +3,31 @@
 //! Invariant: it runs no scan, and ignores what traces added to either side.
 
 pub mod approvals;
+mod change;
+mod change_list;
 pub mod compare;
 mod document;
 mod drift;
 pub mod evidence;
-mod judge;
+mod index;
+mod matcher;
 mod protection;
-mod roster;
+mod reach;
+mod review;
 
 use approvals::Approvals;
+pub use change::{Change, ChangeKind, Direction};
 pub use document::*;
-use drift::{Changes, has_side_effect, tools_by_name};
-use judge::Judge;
-pub use roster::Roster;
+pub use index::AgentIndex;
+use matcher::ApprovalMatcher;
+use reach::{has_side_effect, tools_by_name};
+pub use review::{ReviewItem, ReviewKind};
 use rustc_hash::FxHashMap;
 
 use crate::base::error::{Error, Result};
 use crate::base::source::Redacted;
 use crate::base::vocabulary::{SENSITIVE_INTEGRATIONS, Severity, is_high_impact};
-use crate::diff::compare::{FileChanges, ReviewItem, ReviewKind, Side, pair_agents, pair_findings};
+use crate::diff::compare::{FileChanges, Side, pair_agents, pair_findings};
 use crate::model::registry::assessment::{Assessability, Exposure};
 use crate::model::registry::{Agent, Finding, Registry};
 
@@ -38,13 +44,13 @@ pub fn compare(base: Side, head: Side, files: &FileChanges, approvals: &Approval
     let delta = pair_findings(base, head, &pairing, files);
     let introduced: Vec<&Finding> = delta.introduced.iter().copied().filter(|finding| !finding.suppressed).collect();
     let (new, resolved) = (by_fingerprint(&introduced), by_fingerprint(&delta.resolved));
-    let knows_paths = [base, head].iter().all(|side| minor_version(side.registry) >= 9);
-    let mut judge = Judge::new(head.registry, approvals);
+    let records_guards = [base, head].iter().all(|side| minor_version(side.registry) >= 9);
+    let mut matcher = ApprovalMatcher::new(head.registry, approvals);
 
     let removed =
-        pairing.removed.iter().map(|agent| RemovedAgent { agent: refer(agent), drift_severity: Severity::Info });
+        pairing.removed.iter().map(|agent| RemovedAgent { agent: agent_ref(agent), drift_severity: Severity::Info });
     let mut agents = Agents { removed: removed.collect(), ..Agents::default() };
-    agents.added.extend(pairing.added.iter().map(|agent| added(agent, &mut judge)));
+    agents.added.extend(pairing.added.iter().map(|agent| added(agent, &mut matcher)));
     for (old, agent) in &pairing.pairs {
         let among = |agent: &Agent, wanted: &FxHashMap<&str, &Finding>| {
             agent.findings.iter().filter_map(|finding| Some((*wanted.get(&*finding.fingerprint)?).into())).collect()
@@ -53,15 +59,15 @@ pub fn compare(base: Side, head: Side, files: &FileChanges, approvals: &Approval
         agents.changed.extend(changed(
             old,
             agent,
-            Changes::between(old, agent, files, knows_paths),
+            drift::between(old, agent, files, records_guards),
             findings,
-            &mut judge,
+            &mut matcher,
         ));
     }
 
-    let refer_all = |findings: &[&Finding]| findings.iter().map(|finding| (*finding).into()).collect();
-    let findings = FindingsDelta { new: refer_all(&introduced), resolved: refer_all(&delta.resolved) };
-    let approvals = judge.report();
+    let finding_refs = |findings: &[&Finding]| findings.iter().map(|finding| (*finding).into()).collect();
+    let findings = FindingsDelta { new: finding_refs(&introduced), resolved: finding_refs(&delta.resolved) };
+    let approvals = matcher.report();
     let diff = Diff {
         schema: SCHEMA,
         scanner_version: env!("CARGO_PKG_VERSION"),
@@ -73,7 +79,7 @@ pub fn compare(base: Side, head: Side, files: &FileChanges, approvals: &Approval
         review: Vec::new(),
         approvals,
     };
-    Ok((diff, delta.silenced.into_iter().map(silenced).collect()))
+    Ok((diff, delta.newly_suppressed.into_iter().map(suppression_item).collect()))
 }
 
 fn by_fingerprint<'a>(findings: &[&'a Finding]) -> FxHashMap<&'a str, &'a Finding> {
@@ -105,11 +111,11 @@ fn endpoint(registry: &Registry) -> Endpoint {
     }
 }
 
-fn refer(agent: &Agent) -> AgentRef {
+fn agent_ref(agent: &Agent) -> AgentRef {
     AgentRef { agent_id: agent.id.clone(), name: agent.name.clone(), path: agent.path.clone() }
 }
 
-fn silenced(finding: &Finding) -> ReviewItem {
+fn suppression_item(finding: &Finding) -> ReviewItem {
     let description = format!(
         "suppresses {}: {}",
         finding.rule_id,
@@ -127,11 +133,11 @@ fn highest<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Severity {
     changes.into_iter().map(|change| change.drift_severity).max().unwrap_or(Severity::Info)
 }
 
-fn added(agent: &Agent, judge: &mut Judge) -> AddedAgent {
-    let (mut changes, mut dimension_delta) = (Changes::of_new(agent), dimension_delta(None, agent));
-    judge.approve(agent, &mut changes, &mut dimension_delta);
+fn added(agent: &Agent, matcher: &mut ApprovalMatcher) -> AddedAgent {
+    let (mut changes, mut dimension_delta) = (drift::of_new(agent), dimension_delta(None, agent));
+    matcher.approve(agent, &mut changes, &mut dimension_delta);
     AddedAgent {
-        agent: refer(agent),
+        agent: agent_ref(agent),
         confidence: agent.confidence,
         autonomy: agent.autonomy(),
         tools: agent.tools.iter().map(|tool| tool.name.clone()).collect(),
@@ -155,7 +161,7 @@ fn changed(
     head: &Agent,
     mut changes: Vec<Change>,
     findings_delta: FindingsDelta,
-    judge: &mut Judge,
+    matcher: &mut ApprovalMatcher,
 ) -> Option<ChangedAgent> {
     let mut dimension_delta = dimension_delta(Some(base), head);
     if changes.is_empty()
@@ -165,7 +171,7 @@ fn changed(
     {
         return None;
     }
-    judge.approve(head, &mut changes, &mut dimension_delta);
+    matcher.approve(head, &mut changes, &mut dimension_delta);
     let tools = [&head.tools, &base.tools].map(|tools| tools_by_name(tools));
     let member = |change: &Change| Member {
         id: change.value.clone(),
@@ -183,8 +189,8 @@ fn changed(
     };
     let set = |kind| SetDelta { added: members(kind, Direction::Added), removed: members(kind, Direction::Removed) };
     Some(ChangedAgent {
-        agent: refer(head),
-        renamed_from: (base.id != head.id).then(|| refer(base)),
+        agent: agent_ref(head),
+        renamed_from: (base.id != head.id).then(|| agent_ref(base)),
         confidence: Both { base: base.confidence, head: head.confidence },
         autonomy: Both { base: base.autonomy(), head: head.autonomy() },
         capabilities: set(ChangeKind::Capability),

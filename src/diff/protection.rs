@@ -1,21 +1,19 @@
 //! Approvals, caps and guardrails that an agent lost or gained.
 
-use super::document::{ChangeKind, Direction};
-use super::drift::{Changes, has_side_effect, high_if, high_impact_reach, location_of};
+use super::change::{ChangeKind, Direction, OWN_CODE};
+use super::change_list::{ChangeList, high_if};
+use super::compare::Pairing;
+use super::reach::{has_side_effect, high_impact_reach, location_of};
 use crate::base::vocabulary::{Control, Severity, is_high_impact};
-use crate::diff::compare::Pairing;
 use crate::model::registry::{Agent, Bound, Effect, LineRef, Tool};
 
-/// The name under which an agent's effects outside its tools are reported and approved.
-pub const OWN_CODE: &str = "its own code";
-
-pub fn compare(base: &Agent, tools: &Pairing<Tool>, changes: &mut Changes) {
+pub fn compare(base: &Agent, tools: &Pairing<Tool>, changes: &mut ChangeList) {
     for (old, new) in &tools.pairs {
         let before = changes.list.len();
         effects(&new.name, &old.effects, &new.effects, new.money_action, changes);
-        let is_told = changes.list[before..].iter().any(|change| change.kind == ChangeKind::Approval);
-        // A tool that cannot be seen into is protected by its approval alone.
-        if !is_told
+        let is_reported = changes.list[before..].iter().any(|change| change.kind == ChangeKind::Approval);
+        // An unresolved tool is protected by its approval alone.
+        if !is_reported
             && (old.effects.is_empty() || !new.resolved || !has_side_effect(new))
             && old.resolved == new.resolved
         {
@@ -31,7 +29,7 @@ pub fn compare(base: &Agent, tools: &Pairing<Tool>, changes: &mut Changes) {
     controls(base, tools, changes);
 }
 
-fn effects(name: &str, base: &[Effect], head: &[Effect], moves_money: bool, changes: &mut Changes) {
+fn effects(name: &str, base: &[Effect], head: &[Effect], moves_money: bool, changes: &mut ChangeList) {
     let has_high_impact = head.iter().any(|effect| is_high_impact(&effect.capability));
     for new in head {
         let (Some(old), Some(site)) = (base.iter().find(|old| old.capability == new.capability), new.chain.last())
@@ -51,7 +49,7 @@ fn approval(
     (old, new): (&Option<LineRef>, &Option<LineRef>),
     matters: bool,
     at: LineRef,
-    changes: &mut Changes,
+    changes: &mut ChangeList,
 ) {
     let subject = (ChangeKind::Approval, name);
     match (old, new) {
@@ -73,7 +71,7 @@ fn approval(
     }
 }
 
-fn bounds(name: &str, (old, new): (&[Bound], &[Bound]), matters: bool, site: &LineRef, changes: &mut Changes) {
+fn bounds(name: &str, (old, new): (&[Bound], &[Bound]), matters: bool, site: &LineRef, changes: &mut ChangeList) {
     let subject = (ChangeKind::Cap, name);
     let mut bounds = Pairing::of(old, new);
     bounds
@@ -84,12 +82,12 @@ fn bounds(name: &str, (old, new): (&[Bound], &[Bound]), matters: bool, site: &Li
         .by(|bound| Some(bound.limit?.to_bits()))
         .by(|bound| bound.subject.as_ref().map(|_| ()));
     // Of two caps on one value, the looser protects nothing.
-    let is_outdone = |lost: &Bound| {
+    let is_redundant = |lost: &Bound| {
         new.iter().any(|kept| {
             kept.subject == lost.subject && kept.limit.zip(lost.limit).is_some_and(|(kept, lost)| kept <= lost)
         })
     };
-    for lost in bounds.removed.iter().filter(|lost| !is_outdone(lost)) {
+    for lost in bounds.removed.iter().filter(|lost| !is_redundant(lost)) {
         changes.push(
             subject,
             Direction::Removed,
@@ -109,7 +107,7 @@ fn bounds(name: &str, (old, new): (&[Bound], &[Bound]), matters: bool, site: &Li
     }
     for (was, is) in &bounds.pairs {
         let (direction, drift, description) = match (was.limit, is.limit) {
-            (Some(from), Some(to)) if to > from && !is_outdone(was) => {
+            (Some(from), Some(to)) if to > from && !is_redundant(was) => {
                 (Direction::Increased, high_if(matters), format!("raises the cap on {name} from {from} to {to}"))
             }
             (Some(from), Some(to)) if to < from => {
@@ -127,7 +125,7 @@ fn bounds(name: &str, (old, new): (&[Bound], &[Bound]), matters: bool, site: &Li
 }
 
 /// A server's tools may be unknown, and its approval is then all that guards them.
-fn servers(base: &Agent, changes: &mut Changes) {
+fn servers(base: &Agent, changes: &mut ChangeList) {
     let head = changes.agent;
     let matters = head.tools_complete == Some(false) || !high_impact_reach(head).is_empty();
     for (old, new) in &Pairing::of(&base.mcp_servers, &head.mcp_servers).by(|server| Some(server.title())).pairs {
@@ -135,7 +133,7 @@ fn servers(base: &Agent, changes: &mut Changes) {
     }
 }
 
-fn guardrail(base: &Agent, changes: &mut Changes) {
+fn guardrail(base: &Agent, changes: &mut ChangeList) {
     let (subject, drift) =
         ((ChangeKind::Guardrail, "validation"), high_if(!high_impact_reach(changes.agent).is_empty()));
     match [base, changes.agent].map(|agent| agent.guardrail.clone()) {
@@ -147,17 +145,18 @@ fn guardrail(base: &Agent, changes: &mut Changes) {
     }
 }
 
-/// The controls that no change has told of yet. One that a tool lent may have left with that tool.
-fn controls(base: &Agent, tools: &Pairing<Tool>, changes: &mut Changes) {
+/// The controls that no other change reports. One that came from a tool may have left with that tool.
+fn controls(base: &Agent, tools: &Pairing<Tool>, changes: &mut ChangeList) {
     let head = changes.agent;
     let is_capped_or_guarded =
         changes.list.iter().any(|change| matches!(change.kind, ChangeKind::Cap | ChangeKind::Guardrail));
-    let is_news = |name: &str| match name.parse() {
+    let is_unreported = |name: &str| match name.parse() {
         Ok(Control::Approval) => false,
         Ok(Control::Validation | Control::RateLimit) => !is_capped_or_guarded && tools.removed.is_empty(),
         _ => true,
     };
-    for (name, location) in base.controls.iter().filter(|(name, _)| !head.controls.contains_key(*name) && is_news(name))
+    for (name, location) in
+        base.controls.iter().filter(|(name, _)| !head.controls.contains_key(*name) && is_unreported(name))
     {
         let guards = matches!(name.parse(), Ok(Control::Authentication | Control::Validation | Control::RateLimit));
         let description = format!("loses its {}, which was at {location}", name.replace('_', " "));
@@ -169,7 +168,8 @@ fn controls(base: &Agent, tools: &Pairing<Tool>, changes: &mut Changes) {
             None,
         );
     }
-    for (name, location) in head.controls.iter().filter(|(name, _)| !base.controls.contains_key(*name) && is_news(name))
+    for (name, location) in
+        head.controls.iter().filter(|(name, _)| !base.controls.contains_key(*name) && is_unreported(name))
     {
         let description = format!("gains {}", name.replace('_', " "));
         changes.push(

@@ -5,7 +5,7 @@ use crate::base::vocabulary::Severity;
 use crate::diff::approvals::Approval;
 use crate::diff::{Diff, Direction};
 
-const MOST_ROWS: usize = 25;
+const MAX_ROWS: usize = 25;
 
 /// What is compared with what.
 pub fn base_name(diff: &Diff) -> String {
@@ -42,7 +42,7 @@ pub fn headline(diff: &Diff) -> String {
 }
 
 /// Renamed and removed agents, and dimensions that moved: each an agent's name and the rest of a sentence.
-pub fn other_news(diff: &Diff) -> Vec<(&str, String)> {
+pub fn other_changes(diff: &Diff) -> Vec<(&str, String)> {
     let renamed = diff.agents.changed.iter().filter_map(|changed| {
         let old = changed.renamed_from.as_ref()?;
         Some((&*changed.agent.name, format!("was {} in {}", old.name, old.path)))
@@ -62,14 +62,14 @@ pub fn other_news(diff: &Diff) -> Vec<(&str, String)> {
 }
 
 /// The approvals that no longer count, each with the reason.
-pub fn lapsed(diff: &Diff) -> impl Iterator<Item = (&'static str, &Approval)> {
+pub fn inactive_approvals(diff: &Diff) -> impl Iterator<Item = (&'static str, &Approval)> {
     let stale = diff.approvals.stale.iter().map(|approval| ("stale", approval));
     stale.chain(diff.approvals.expired.iter().map(|approval| ("expired", approval)))
 }
 
 /// `with_findings` is false where a scan's own report lists them.
 pub fn render(diff: &Diff, with_findings: bool, verbose: bool) -> String {
-    let most = if verbose { usize::MAX } else { MOST_ROWS };
+    let most = if verbose { usize::MAX } else { MAX_ROWS };
     let mut table = Table::default();
     for (agent, change) in diff.changes() {
         let drift = (
@@ -79,8 +79,8 @@ pub fn render(diff: &Diff, with_findings: bool, verbose: bool) -> String {
         let note = format!("{}{}", change.location, if change.approved { "  approved" } else { "" });
         table.row([drift, (&format!("{} {}", agent.name, change.description), PLAIN), (&note, DIM)]);
     }
-    for (name, news) in other_news(diff) {
-        table.row([("", PLAIN), (&format!("{name} {news}"), DIM), ("", PLAIN)]);
+    for (name, change) in other_changes(diff) {
+        table.row([("", PLAIN), (&format!("{name} {change}"), DIM), ("", PLAIN)]);
     }
     let mut findings = Table::default();
     let mut introduced: Vec<_> = diff.findings.new.iter().filter(|_| with_findings).collect();
@@ -104,7 +104,7 @@ pub fn render(diff: &Diff, with_findings: bool, verbose: bool) -> String {
         ),
         (
             "Approvals that no longer count".into(),
-            lapsed(diff).map(|(why, approval)| line(format!("{why}: {approval}"))).collect(),
+            inactive_approvals(diff).map(|(why, approval)| line(format!("{why}: {approval}"))).collect(),
         ),
     ];
     let section = |(heading, body): &(String, String)| {

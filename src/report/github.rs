@@ -10,7 +10,7 @@ use crate::base::vocabulary::Severity;
 use crate::scan::Scan;
 
 /// GitHub shows no more than this for a job.
-const MOST_ANNOTATIONS: usize = 50;
+const MAX_ANNOTATIONS: usize = 50;
 
 /// What fails a gate is an error. Other findings, medium and above and not in the base, are warnings.
 pub fn annotations(scan: &Scan, verdict: &Verdict) -> String {
@@ -43,7 +43,7 @@ pub fn annotations(scan: &Scan, verdict: &Verdict) -> String {
     errors
         .chain(warnings)
         .chain(others.iter().map(|finding| of_finding("warning", finding)))
-        .take(MOST_ANNOTATIONS)
+        .take(MAX_ANNOTATIONS)
         .collect()
 }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::diff::{base_name, headline, lapsed, other_news};
+use super::diff::{base_name, headline, inactive_approvals, other_changes};
 use super::style::{autonomy_words, counted, printable};
 use super::terminal::{high_impact, riskiest_first};
 use super::verdict::Verdict;
@@ -12,14 +12,14 @@ use crate::scan::Scan;
 
 /// Lets a workflow find its earlier comment, and update it.
 const MARKER: &str = "<!-- stoa-diff-comment:v1 -->";
-/// With `WIDEST_CELL`, keeps a comment within GitHub's 65,536 characters for any likely change.
-const MOST_ROWS: usize = 40;
-const WIDEST_CELL: usize = 240;
+/// With `MAX_CELL_WIDTH`, keeps a comment within GitHub's 65,536 characters for any likely change.
+const MAX_ROWS: usize = 40;
+const MAX_CELL_WIDTH: usize = 240;
 
 /// Scanned text that cannot become markup, a link or a mention.
 fn text(raw: &str) -> String {
     let (raw, mut escaped) = (printable(raw), String::new());
-    let letters: Vec<char> = raw.chars().take(WIDEST_CELL).collect();
+    let letters: Vec<char> = raw.chars().take(MAX_CELL_WIDTH).collect();
     for (index, letter) in letters.iter().enumerate() {
         let is_inside_word = index > 0
             && [index - 1, index + 1].iter().all(|at| letters.get(*at).is_some_and(|near| near.is_alphanumeric()));
@@ -33,7 +33,7 @@ fn text(raw: &str) -> String {
             _ => escaped.push(*letter),
         }
     }
-    let cut = if raw.chars().nth(WIDEST_CELL).is_some() { "…" } else { "" };
+    let cut = if raw.chars().nth(MAX_CELL_WIDTH).is_some() { "…" } else { "" };
     escaped.replace("://", ":&#8203;//").replace("www.", "www&#8203;.") + cut
 }
 
@@ -53,8 +53,8 @@ fn section(title: &str, header: &[&str], rows: impl Iterator<Item = Vec<String>>
         format!("| {} |\n|{}\n", header.join(" | "), "---|".repeat(header.len()))
     };
     let more =
-        if rows.len() > MOST_ROWS { format!("\n… and {} more.\n", rows.len() - MOST_ROWS) } else { String::new() };
-    format!("\n### {title}\n\n{head}{}{more}", rows.into_iter().take(MOST_ROWS).map(row).collect::<String>())
+        if rows.len() > MAX_ROWS { format!("\n… and {} more.\n", rows.len() - MAX_ROWS) } else { String::new() };
+    format!("\n### {title}\n\n{head}{}{more}", rows.into_iter().take(MAX_ROWS).map(row).collect::<String>())
 }
 
 fn outcome(verdict: &Verdict) -> String {
@@ -88,7 +88,7 @@ fn changes(diff: &Diff) -> String {
     let reductions =
         reductions.into_iter().map(|(agent, change)| vec![agent.name.clone(), change.description.to_string()]);
     [
-        section("Escalations", &["Drift", "Agent", "Change", "Place", "Approved"], escalations),
+        section("Escalations", &["Drift", "Agent", "Change", "Location", "Approved"], escalations),
         section(
             "For the reviewer",
             &[],
@@ -97,12 +97,12 @@ fn changes(diff: &Diff) -> String {
         section(
             "Approvals that no longer count",
             &[],
-            lapsed(diff).map(|(why, approval)| vec![format!("{why}: {approval}")]),
+            inactive_approvals(diff).map(|(why, approval)| vec![format!("{why}: {approval}")]),
         ),
         section(
             "Other changes",
             &[],
-            reductions.chain(other_news(diff).into_iter().map(|(name, news)| vec![name.into(), news])),
+            reductions.chain(other_changes(diff).into_iter().map(|(name, change)| vec![name.into(), change])),
         ),
     ]
     .concat()
@@ -115,7 +115,7 @@ pub fn comment(diff: &Diff, verdict: &Verdict) -> String {
         let rows = findings.into_iter().map(|it| {
             vec![it.severity.to_string(), it.rule_id.clone(), it.title.clone(), format!("{}:{}", it.path, it.line)]
         });
-        section(title, &["Severity", "Rule", "Finding", "Place"], rows)
+        section(title, &["Severity", "Rule", "Finding", "Location"], rows)
     };
     [
         format!("## Stoa: {}\n\nCompared with {}.\n", headline(diff), text(&base_name(diff))),
@@ -128,7 +128,7 @@ pub fn comment(diff: &Diff, verdict: &Verdict) -> String {
     .concat()
 }
 
-/// Stands in for the comment, so that an earlier run's is not taken for this one's.
+/// Replaces the comment, so that an earlier run's is not taken for this one's.
 pub fn comment_without_base() -> String {
     format!("## Stoa: nothing was compared\n\nThe base could not be had; the job's log says why.\n\n{MARKER}\n")
 }
@@ -164,11 +164,11 @@ pub fn job_summary(scan: &Scan, diff: Option<&Diff>, verdict: &Verdict) -> Strin
         section("Warnings", &[], registry.warnings.iter().map(|warning| vec![warning.to_string()])),
         section(
             if has_base { "Findings introduced or failing" } else { "Findings, medium and above" },
-            &["Severity", "Rule", "Finding", "Place"],
+            &["Severity", "Rule", "Finding", "Location"],
             findings,
         ),
         diff.map(changes).unwrap_or_default(),
-        section("Agents", &["Agent", "Place", "Tools", "High-impact reach", "Autonomy"], agents),
+        section("Agents", &["Agent", "Location", "Tools", "High-impact reach", "Autonomy"], agents),
         section("Not read in full", &[], unread),
     ]
     .concat()

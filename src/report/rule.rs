@@ -1,4 +1,4 @@
-//! A rule's documentation, for the terminal and for `docs/rules/`, from the rule's own text.
+//! A rule's documentation, for the terminal and for `docs/rules/`, from the rule's page.
 
 use super::style::{BOLD, DIM, PLAIN, Table, severity_style, wrapped};
 use crate::assess::{Crosswalk, Taxonomy, class_name};
@@ -25,12 +25,18 @@ fn facts(rule: &Rule) -> Vec<(&'static str, String)> {
     facts.into_iter().filter(|(_, value)| !value.is_empty()).collect()
 }
 
-fn prose(rule: &Rule) -> [(&'static str, &'static str); 3] {
-    [("What it reports", rule.what), ("Why it matters", rule.why), ("How to mend it", rule.remediation)]
-}
-
-fn examples(rule: &Rule) -> [(&'static str, &'static str); 2] {
-    [("Reported", rule.bad.trim_matches('\n')), ("Not reported", rule.good.trim_matches('\n'))]
+/// An example without its fences, and with all but the code dimmed.
+fn example(markdown: &str) -> String {
+    let (mut text, mut is_code) = (String::new(), false);
+    for line in markdown.lines() {
+        match line {
+            _ if line.starts_with("```") => is_code = !is_code,
+            "" => text.push('\n'),
+            _ if is_code => text += &format!("  {line}\n"),
+            _ => text += &format!("  {DIM}{line}{DIM:#}\n"),
+        }
+    }
+    text
 }
 
 pub fn explain(rule: &Rule) -> String {
@@ -38,8 +44,8 @@ pub fn explain(rule: &Rule) -> String {
     facts(rule).iter().for_each(|(name, value)| table.row([(name, DIM), (value, PLAIN)]));
     let paragraphs =
         |text: &str| text.split("\n\n").map(|paragraph| wrapped(paragraph, "  ")).collect::<Vec<_>>().join("\n");
-    let prose = prose(rule).map(|(name, text)| (name, paragraphs(text)));
-    let examples = examples(rule).map(|(name, code)| (name, code.lines().map(|line| format!("  {line}\n")).collect()));
+    let prose = rule.page.prose().map(|(name, text)| (name, paragraphs(&text)));
+    let examples = rule.page.examples().map(|(name, markdown)| (name, example(&markdown)));
     let sections: String =
         prose.iter().chain(&examples).map(|(name, body)| format!("\n{BOLD}{name}{BOLD:#}\n{body}")).collect();
     format!("{BOLD}{}: {}{BOLD:#}\n{}{sections}", rule.id, rule.title, table.render("  "))
@@ -62,10 +68,8 @@ pub fn table() -> String {
 /// Without a title.
 pub fn markdown(rule: &Rule) -> String {
     let facts: String = facts(rule).iter().map(|(name, value)| format!("- **{name}:** {value}\n")).collect();
-    let prose = prose(rule).map(|(name, text)| format!("\n## {name}\n\n{text}\n"));
-    let examples =
-        examples(rule).map(|(name, code)| format!("\n## {name}\n\n```{}\n{code}\n```\n", rule.example_language));
-    facts + &prose.concat() + &examples.concat()
+    let sections = rule.page.prose().into_iter().chain(rule.page.examples());
+    facts + &sections.map(|(name, text)| format!("\n## {name}\n\n{text}\n")).collect::<String>()
 }
 
 #[test]
@@ -77,6 +81,8 @@ fn the_rule_pages_are_current() {
     );
     for rule in rules::all() {
         let (id, gates) = (rule.id, if rule.gates { "yes" } else { "no" });
+        let mut sections = rule.page.prose().into_iter().chain(rule.page.examples());
+        assert_eq!(sections.find(|(_, text)| text.is_empty()), None, "the page of {id} lacks a section");
         crate::model::generated::check(
             &format!("docs/rules/{id}.md"),
             &format!("{NOTICE}\n# {id}: {}\n\n{}", rule.title, markdown(rule)),

@@ -158,7 +158,7 @@ pub fn timeline(record: &Record) -> String {
             printable(agent),
             event.event_type,
             event.corroboration_state,
-            printable(&substance(event)),
+            printable(&event_summary(event)),
             printable(&event.source_logical_path),
             event.source_line,
         );
@@ -176,12 +176,12 @@ pub fn timeline(record: &Record) -> String {
     text + &format!("\n{}, {}\n", counted(record.events.len(), "event"), counted(record.findings.len(), "finding"))
 }
 
-fn substance(event: &Event) -> String {
-    const WIDEST: usize = 100;
+fn event_summary(event: &Event) -> String {
+    const MAX_WIDTH: usize = 100;
     let is_result = event.event_type == EventType::ToolResult;
     let subject = event.tool.as_ref().or(event.model.as_ref()).or(event.action.as_ref()).cloned();
     let object = [&event.command, &event.file, &event.network_destination, &event.summary].into_iter().flatten().next();
-    let object = object.map(|text| match text.char_indices().nth(WIDEST) {
+    let object = object.map(|text| match text.char_indices().nth(MAX_WIDTH) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.clone(),
     });

@@ -6,22 +6,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use crate::base::vocabulary::{Confidence, Severity};
+use crate::diff::compare::Excerpt;
 use crate::model::registry::Finding;
 use crate::rules::{self, can_fail_build};
 use crate::scan::Scan;
 
-const MOST_RESULTS: usize = 25_000;
-const MOST_TAGS: usize = 20;
-const MOST_STEPS: usize = 1000;
-const LONGEST_DESCRIPTION: usize = 1024;
+const MAX_RESULTS: usize = 25_000;
+const MAX_TAGS: usize = 20;
+const MAX_STEPS: usize = 1000;
+const MAX_DESCRIPTION_LENGTH: usize = 1024;
 
 /// Suppressed findings are left out, since GitHub would open an alert for each.
 pub fn render(scan: &Scan) -> Value {
     let mut findings = scan.registry.findings();
     findings.retain(|finding| !finding.suppressed);
     findings.sort_by_key(|it| (Reverse(it.severity), &it.path, it.line, &it.rule_id));
-    let left_out = findings.len().saturating_sub(MOST_RESULTS);
-    findings.truncate(MOST_RESULTS);
+    let left_out = findings.len().saturating_sub(MAX_RESULTS);
+    findings.truncate(MAX_RESULTS);
 
     let mut by_rule: BTreeMap<&str, Vec<&Finding>> = BTreeMap::new();
     findings.iter().for_each(|finding| by_rule.entry(rule_id(finding)).or_default().push(finding));
@@ -30,7 +31,7 @@ pub fn render(scan: &Scan) -> Value {
     let unread =
         scan.coverage.incomplete().into_iter().map(|(path, reason)| format!("{path} was not read in full: {reason}"));
     let cut = (left_out > 0)
-        .then(|| format!("The {left_out} least severe findings are left out: a run may hold {MOST_RESULTS}."));
+        .then(|| format!("The {left_out} least severe findings are left out: a run may hold {MAX_RESULTS}."));
     let notes = scan.registry.warnings.iter().map(ToString::to_string).chain(unread).chain(cut);
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -85,21 +86,21 @@ fn tags(findings: &[&Finding]) -> Vec<String> {
         frameworks.extend(finding.cwe.iter().map(|cwe| format!("external/cwe/{}", cwe.to_lowercase())));
         dimensions.extend(finding.assessment.dimensions.iter().map(|id| format!("stoa-dim:{id}")));
     }
-    std::iter::once("security".into()).chain(frameworks).chain(dimensions).take(MOST_TAGS).collect()
+    std::iter::once("security".into()).chain(frameworks).chain(dimensions).take(MAX_TAGS).collect()
 }
 
 /// `findings` are the rule's, the most severe first.
 fn rule(findings: &[&Finding]) -> Value {
     let first = findings[0];
     let known = rules::find(&first.rule_id);
-    let what = known.map_or(&*first.title, |rule| rule.what);
+    let what = known.map_or_else(|| first.title.clone(), |rule| rule.page.what());
     json!({
         "id": rule_id(first),
         "name": first.rule_id,
         "shortDescription": {"text": first.title},
-        "fullDescription": {"text": what.chars().take(LONGEST_DESCRIPTION).collect::<String>()},
+        "fullDescription": {"text": what.chars().take(MAX_DESCRIPTION_LENGTH).collect::<String>()},
         "help": {
-            "text": format!("{} {}", known.map_or("", |rule| rule.why), first.remediation).trim(),
+            "text": format!("{} {}", known.map(|rule| rule.page.why()).unwrap_or_default(), first.remediation).trim(),
             "markdown": known.map_or_else(|| first.remediation.clone(), super::rule::markdown),
         },
         "defaultConfiguration": {"level": level(first.severity)},
@@ -129,13 +130,15 @@ fn result(scan: &Scan, finding: &Finding, rule_index: Option<usize>) -> Value {
     let width = scan.details.get(&finding.fingerprint).map_or(0, |detail| detail.width).max(1);
     let (line, column) = (finding.line.max(1), finding.column.max(1));
     let region = json!({"startLine": line, "startColumn": column, "endLine": line, "endColumn": column + width});
-    let is_doubted = finding.confidence == Confidence::Low;
+    let excerpts = scan.excerpts(finding);
+    let label = excerpts.iter().find(|excerpt| excerpt.is_primary).map_or("", |excerpt| excerpt.label.text);
+    let is_low_confidence = finding.confidence == Confidence::Low;
     let mut result = json!({
         "ruleId": rule_id(finding),
         "ruleIndex": rule_index,
-        "level": level(if is_doubted { finding.severity.min(Severity::Medium) } else { finding.severity }),
+        "level": level(if is_low_confidence { finding.severity.min(Severity::Medium) } else { finding.severity }),
         "message": message(finding.sentence()),
-        "locations": [{"physicalLocation": location(&finding.path, region)}],
+        "locations": [{"physicalLocation": location(&finding.path, region), "message": message(label)}],
         "partialFingerprints": {"primaryLocationLineHash": format!("{}:1", finding.fingerprint)},
         "properties": {
             "tags": tags(&[finding]),
@@ -148,12 +151,27 @@ fn result(scan: &Scan, finding: &Finding, rule_index: Option<usize>) -> Value {
     if let Some(introduced) = finding.introduced {
         result["baselineState"] = json!(if introduced { "new" } else { "unchanged" });
     }
-    if !finding.flow.is_empty() {
-        let steps = finding.flow.iter().take(MOST_STEPS).map(|step| {
-            let location = location(step.path.as_deref().unwrap_or(&finding.path), json!({"startLine": step.line.max(1)}));
-            json!({"location": {"physicalLocation": location, "message": message(&format!("{}: {}", step.role, step.snippet))}})
-        });
-        result["codeFlows"] = json!([{"threadFlows": [{"locations": steps.collect::<Vec<_>>()}]}]);
+    let labelled = |excerpt: &Excerpt, text: &str| {
+        let at = &excerpt.label.location;
+        json!({"physicalLocation": location(&at.path, json!({"startLine": at.line.max(1)})), "message": message(text)})
+    };
+    let (steps, others): (Vec<&Excerpt>, Vec<&Excerpt>) =
+        excerpts.iter().partition(|excerpt| excerpt.label.role.is_some());
+    if !steps.is_empty() {
+        let step =
+            |step: &Excerpt| json!({"location": labelled(step, &format!("{}: {}", step.label.text, step.snippet))});
+        let steps: Vec<Value> = steps.into_iter().take(MAX_STEPS).map(step).collect();
+        result["codeFlows"] = json!([{"threadFlows": [{"locations": steps}]}]);
+    }
+    let related = others.into_iter().filter(|excerpt| !excerpt.is_primary).zip(1..).map(|(excerpt, id): (_, u32)| {
+        // SARIF forbids equal entries, and two calls can share a line.
+        let mut related = labelled(excerpt, excerpt.label.text);
+        related["id"] = json!(id);
+        related
+    });
+    let related: Vec<Value> = related.collect();
+    if !related.is_empty() {
+        result["relatedLocations"] = json!(related);
     }
     result
 }

@@ -12,10 +12,10 @@ use crate::model::registry::{Agent, Finding, Registry};
 use crate::rules::can_fail_build;
 use crate::scan::{Coverage, Scan};
 
-const MOST_AGENTS: usize = 15;
-const MOST_FAILURES: usize = 20;
-const MOST_WARNINGS: usize = 3;
-const MOST_PATHS: usize = 4;
+const MAX_AGENTS: usize = 15;
+const MAX_FAILURES: usize = 20;
+const MAX_WARNINGS: usize = 3;
+const MAX_PATHS: usize = 4;
 
 pub struct Report<'a> {
     pub scan: &'a Scan,
@@ -36,7 +36,7 @@ impl Report<'_> {
     }
 
     pub fn failures(&self) -> String {
-        self.draw(self.failing, MOST_FAILURES, true)
+        self.draw(self.failing, MAX_FAILURES, true)
     }
 
     /// What fails the gate; with no failure and no base, what a gate would fail on.
@@ -50,12 +50,13 @@ impl Report<'_> {
             (can_fail_build(finding) || is_observed) && finding.introduced != Some(false)
         });
         serious.sort_by_key(|finding| (Reverse(finding.severity), &finding.path, finding.line));
-        self.draw(&serious, MOST_WARNINGS, false)
+        self.draw(&serious, MAX_WARNINGS, false)
     }
 
     fn draw(&self, findings: &[&Finding], most: usize, fail_gate: bool) -> String {
         let shown = findings.iter().take(self.limit(most));
-        let mut text: String = shown.map(|finding| diagnostic::render(finding, fail_gate) + "\n").collect();
+        let mut text: String =
+            shown.map(|finding| diagnostic::render(finding, &self.scan.excerpts(finding), fail_gate) + "\n").collect();
         if findings.len() > self.limit(most) {
             text +=
                 &format!("{DIM}… and {} more like these; --verbose draws them all{DIM:#}\n\n", findings.len() - most);
@@ -76,8 +77,9 @@ impl Report<'_> {
             );
         }
         let (agents, label) = (riskiest_first(registry), labeller(registry));
-        let mut table = Table::with_header(&["AGENT", "PLACE", "FRAMEWORK", "TOOLS", "HIGH-IMPACT REACH", "AUTONOMY"]);
-        for agent in agents.iter().take(self.limit(MOST_AGENTS)) {
+        let mut table =
+            Table::with_header(&["AGENT", "LOCATION", "FRAMEWORK", "TOOLS", "HIGH-IMPACT REACH", "AUTONOMY"]);
+        for agent in agents.iter().take(self.limit(MAX_AGENTS)) {
             let location = agent.location();
             let built_on = agent.platform.clone().or_else(|| agent.frameworks.first().cloned());
             let tools = format!("{}{}", agent.tools.len(), if agent.tools_complete == Some(false) { "+" } else { "" });
@@ -94,7 +96,7 @@ impl Report<'_> {
                 autonomy_words(agent.autonomy()),
             ]);
         }
-        let more = match agents.len().saturating_sub(self.limit(MOST_AGENTS)) {
+        let more = match agents.len().saturating_sub(self.limit(MAX_AGENTS)) {
             0 => String::new(),
             more => format!("… and {more} more; --verbose lists them. "),
         };
@@ -115,16 +117,17 @@ impl Report<'_> {
 
     fn findings(&self) -> String {
         let registry = &self.scan.registry;
-        let (suppressed, standing): (Vec<&Finding>, Vec<&Finding>) =
+        let (suppressed, unsuppressed): (Vec<&Finding>, Vec<&Finding>) =
             registry.findings().into_iter().partition(|finding| finding.suppressed);
         let mut by_rule: BTreeMap<(Reverse<Severity>, &str), Vec<&Finding>> = BTreeMap::new();
-        for finding in &standing {
+        for finding in &unsuppressed {
             by_rule.entry((Reverse(finding.severity), &finding.rule_id)).or_default().push(finding);
         }
-        let mut heading = if standing.is_empty() { "No findings".into() } else { counted(standing.len(), "finding") };
+        let mut heading =
+            if unsuppressed.is_empty() { "No findings".into() } else { counted(unsuppressed.len(), "finding") };
         heading = format!("{BOLD}{heading}{BOLD:#}");
         if let Some(base) = &registry.repository.base_ref {
-            let introduced = standing.iter().filter(|finding| finding.introduced == Some(true)).count();
+            let introduced = unsuppressed.iter().filter(|finding| finding.introduced == Some(true)).count();
             heading += &format!(", {introduced} introduced since {}", printable(base));
         }
         if !suppressed.is_empty() {
@@ -138,7 +141,7 @@ impl Report<'_> {
         let rows = table.render("  ");
         if !self.verbose {
             let hint = format!("  {DIM}--verbose lists them; `stoa explain RULE` describes a rule.{DIM:#}");
-            return format!("{heading}\n{rows}{}", if standing.is_empty() { "" } else { &hint });
+            return format!("{heading}\n{rows}{}", if unsuppressed.is_empty() { "" } else { &hint });
         }
         let listed: String =
             rows.lines().zip(by_rule.values()).map(|(row, findings)| format!("{row}\n{}", list(findings))).collect();
@@ -151,7 +154,7 @@ impl Report<'_> {
         let incomplete = coverage.incomplete();
         if !incomplete.is_empty() {
             lines.push(format!("{WARNING}{} not read in full{WARNING:#}", counted(incomplete.len(), "source file")));
-            let most = self.limit(MOST_PATHS * 2);
+            let most = self.limit(MAX_PATHS * 2);
             lines.extend(
                 incomplete
                     .iter()
@@ -171,7 +174,7 @@ impl Report<'_> {
             by_reason.entry(&skip.reason).or_default().push(&skip.path);
         }
         let line = |(reason, paths): (&str, Vec<&str>)| {
-            format!("Skipped ({reason}): {}", some_of(&paths, self.limit(MOST_PATHS)))
+            format!("Skipped ({reason}): {}", some_of(&paths, self.limit(MAX_PATHS)))
         };
         let mut lines: Vec<String> = by_reason.into_iter().map(line).collect();
         let languages =
@@ -185,7 +188,7 @@ impl Report<'_> {
         let label = labeller(registry);
         let line = |what: &str, applies: fn(&Agent) -> bool| {
             let names: Vec<&str> = registry.agents.iter().filter(|agent| applies(agent)).map(&label).collect();
-            (!names.is_empty()).then(|| format!("Unresolved ({what}): {}", some_of(&names, self.limit(MOST_PATHS))))
+            (!names.is_empty()).then(|| format!("Unresolved ({what}): {}", some_of(&names, self.limit(MAX_PATHS))))
         };
         let lines = [
             line("may hold more tools, marked +", |agent| agent.tools_complete == Some(false)),

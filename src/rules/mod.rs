@@ -5,10 +5,14 @@
 pub mod code;
 pub mod contradiction;
 pub mod deployment;
+mod label;
+mod page;
 mod record;
 pub mod runtime;
 pub mod secret;
 
+pub use label::{FlowRole, Label};
+pub use page::Page;
 pub use record::can_fail_build;
 
 use crate::base::files::{Files, code_from_line};
@@ -17,24 +21,23 @@ use crate::base::vocabulary::{Confidence, Severity};
 use crate::model::facts::{AgentFacts, Observations};
 use crate::model::registry::assessment::FindingAssessment;
 
+/// More than this would bury the finding. The steps of a flow are never cut.
+const MAX_RELATED: usize = 10;
+
 pub struct Rule {
     pub id: &'static str,
     pub title: &'static str,
     pub category: &'static str,
-    /// A draft may set another.
+    /// A diagnostic may set another.
     pub severity: Severity,
     /// Whether an unsuppressed finding of high confidence can fail a build.
     pub gates: bool,
     pub cwe: Option<&'static str>,
     /// The canonical name, and the class in the OWASP LLM Top 10 v1.1.
     pub canonical: Option<(&'static str, &'static str)>,
-    pub what: &'static str,
-    pub why: &'static str,
-    pub remediation: &'static str,
-    /// The language of the two examples.
-    pub example_language: &'static str,
-    pub bad: &'static str,
-    pub good: &'static str,
+    /// What stands at the primary location, in a few words. A diagnostic may set another.
+    pub label: &'static str,
+    pub page: Page,
 }
 
 /// Every rule, in the order of the docs.
@@ -61,7 +64,7 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
-    /// The lines of a file from that of a place on. A notebook has none: its code is not its text.
+    /// The lines of a file from a location on. A notebook has none: its code is not its text.
     fn lines_from(&self, location: &Location) -> std::str::Lines<'_> {
         let file = Files(self.files).get(&location.path).filter(|_| location.cell.is_none());
         file.map_or("", |file| code_from_line(file, location.line)).lines()
@@ -71,7 +74,10 @@ impl Context<'_> {
 /// A finding before it has a snippet, a fingerprint, or the configuration applied.
 pub struct Diagnostic {
     pub rule: &'static Rule,
-    pub location: Location,
+    /// Where the finding is reported, fingerprinted and suppressed.
+    pub primary: Label,
+    /// The steps of a flow up to its sink, in order, and any other locations that explain the finding.
+    pub related: Vec<Label>,
     /// Raw text; it is redacted with the snippet.
     pub message: String,
     pub severity: Severity,
@@ -82,11 +88,9 @@ pub struct Diagnostic {
     pub gates: bool,
     /// The id of the one agent that the finding is about.
     pub agent: Option<String>,
-    /// From the source to the sink.
-    pub flow: Vec<Location>,
     /// Joins the fingerprint's context: the name of a flow's source function, or of a tool.
     pub distinguisher: Option<String>,
-    /// Findings that this one replaces, by rule and place.
+    /// Findings that this one replaces, by rule and location.
     pub supersedes: Vec<(&'static str, Location)>,
     pub evidence_tags: Vec<&'static str>,
     pub assessment: FindingAssessment,
@@ -96,7 +100,8 @@ impl Rule {
     pub fn at(&'static self, location: Location, message: String) -> Diagnostic {
         Diagnostic {
             rule: self,
-            location,
+            primary: Label { location, text: self.label, role: None },
+            related: Vec::new(),
             message,
             severity: self.severity,
             confidence: Confidence::High,
@@ -104,11 +109,46 @@ impl Rule {
             cwe: self.cwe,
             gates: self.gates,
             agent: None,
-            flow: Vec::new(),
             distinguisher: None,
             supersedes: Vec::new(),
             evidence_tags: Vec::new(),
             assessment: FindingAssessment::default(),
         }
+    }
+}
+
+impl Diagnostic {
+    /// Makes the primary location the sink of a flow. `steps` end with it, and `source` labels the first.
+    pub fn with_flow(mut self, steps: &[Location], source: &'static str) -> Self {
+        self.primary.role = Some(FlowRole::Sink);
+        for (index, location) in steps[..steps.len() - 1].iter().enumerate() {
+            let (text, role) =
+                if index == 0 { (source, FlowRole::Source) } else { ("through here", FlowRole::Propagation) };
+            self.related.push(Label { location: location.clone(), text, role: Some(role) });
+        }
+        self
+    }
+
+    /// Adds locations that are no steps of a flow, each once.
+    pub fn with_related<'a>(mut self, locations: impl IntoIterator<Item = &'a Location>, text: &'static str) -> Self {
+        for location in locations {
+            let is_known = self.labels().any(|label| label.location == *location && label.text == text);
+            let has_room = self.related.iter().filter(|label| label.role.is_none()).count() < MAX_RELATED;
+            if has_room && !is_known && *location != self.primary.location {
+                self.related.push(Label { location: location.clone(), text, role: None });
+            }
+        }
+        self
+    }
+
+    /// In reading order: the steps towards the primary location, that location, and then the others.
+    pub fn labels(&self) -> impl Iterator<Item = &Label> {
+        let steps = self.related.iter().filter(|label| label.role.is_some());
+        steps.chain([&self.primary]).chain(self.related.iter().filter(|label| label.role.is_none()))
+    }
+
+    /// From the source to the sink. Empty for a finding that follows no value.
+    pub fn flow(&self) -> impl Iterator<Item = &Location> {
+        self.labels().filter(|label| label.role.is_some()).map(|label| &label.location)
     }
 }

@@ -1,4 +1,4 @@
-//! From a draft to a finding's record, and whether that record can fail a build.
+//! From a diagnostic to a finding's record, and whether that record can fail a build.
 
 use super::Diagnostic;
 use crate::base::source::Redacted;
@@ -10,7 +10,7 @@ impl Diagnostic {
     /// `context` tells this finding from the rule's others in the file, and holds no secret.
     pub fn into_finding(self, context: &str, snippet: Redacted) -> Finding {
         let rule = self.rule;
-        let fingerprint = short_digest(&format!("{}:{}:{context}", rule.id, self.location.path), 16);
+        let fingerprint = short_digest(&format!("{}:{}:{context}", rule.id, self.primary.location.path), 16);
         let is_ai_rule = rule.id.starts_with("AI");
         let mut supersedes: Vec<String> = self.supersedes.iter().map(|(rule, _)| (*rule).to_owned()).collect();
         supersedes.sort();
@@ -25,13 +25,13 @@ impl Diagnostic {
             category: rule.category.into(),
             severity: self.severity,
             confidence: self.confidence,
-            path: self.location.path.to_string(),
-            line: self.location.line,
-            column: self.location.column.max(1),
-            cell: self.location.cell,
+            path: self.primary.location.path.to_string(),
+            line: self.primary.location.line,
+            column: self.primary.location.column.max(1),
+            cell: self.primary.location.cell,
             snippet,
             message: Some(Redacted::new(&self.message)),
-            remediation: rule.remediation.into(),
+            remediation: rule.page.remediation(),
             suppressed: false,
             suppression_reason: None,
             is_new: false,

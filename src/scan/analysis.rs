@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::assessed::Assessed;
-use super::findings::{Finisher, location};
+use super::findings::{FindingBuilder, assign};
 use super::sources::Sources;
 use super::{Input, Notes, Options, deployed, protections};
 use crate::analysis::libraries::Libraries;
@@ -38,7 +38,7 @@ pub struct Analyser<'a> {
 }
 
 impl Analyser<'_> {
-    /// The versions are analysed together, so that code which they have alike is evaluated once.
+    /// The versions are analysed together, so that code which they share is evaluated once.
     pub fn analyse(&self, versions: Vec<Version>) -> Vec<Result<Analysis>> {
         let trees: Vec<_> = versions.iter().map(|version| (version.sources, version.input.config)).collect();
         let numbering = Numbering::of(trees.iter().map(|(sources, _)| sources.files.as_slice()));
@@ -81,12 +81,12 @@ impl Analyser<'_> {
         }
         protections::attach(sources, agents, &mut registry.agents);
 
-        let finisher = Finisher::new(sources, input.config, notes);
+        let builder = FindingBuilder::new(sources, input.config, notes);
         let (mut details, mut scored) = (Details::default(), vec![Vec::new(); agents.len()]);
-        location(finisher.finish(diagnostics, &mut details), &details, agents, &mut registry, &mut scored);
-        // Declarations are held against finished findings: a suppressed one is no evidence.
+        assign(builder.build(diagnostics, &mut details), &details, agents, &mut registry, &mut scored);
+        // Declarations are checked against built findings: a suppressed one is no evidence.
         let contradictions = assessed.check(&context, &registry.agents, &scored, notes)?;
-        location(finisher.finish(contradictions, &mut details), &details, agents, &mut registry, &mut scored);
+        assign(builder.build(contradictions, &mut details), &details, agents, &mut registry, &mut scored);
 
         deployed.annotate(&mut registry);
         assessed.annotate(&mut registry, &scored);

@@ -70,7 +70,10 @@ impl Assessed {
         let dimensions: Vec<&str> = dimensions.map(|dimension| &*dimension.id).collect();
         let warnings = declarations.warnings(records, &bindings, &dimensions);
         if self.strict && !warnings.is_empty() {
-            return Err(Error::Usage(format!("--strict allows no slip in the declarations\n{}", warnings.join("\n"))));
+            return Err(Error::Usage(format!(
+                "--strict allows no mistake in the declarations\n{}",
+                warnings.join("\n")
+            )));
         }
         notes.warnings.extend(warnings);
         Ok(contradiction::check(context, records, scored, declarations, &bindings))

@@ -10,7 +10,8 @@ use super::analysis::Analysis;
 use super::findings::suppression::{self, Suppression};
 use super::sources::Sources;
 use crate::base::source::Redacted;
-use crate::diff::compare::{self, Details, FileChanges, ReviewItem, ReviewKind, Side};
+use crate::diff::compare::{self, Details, FileChanges, Side};
+use crate::diff::{ReviewItem, ReviewKind};
 use crate::input::git::Git;
 use crate::input::tree::{Skip, SkipCause, Tree};
 use crate::model::registry::Registry;
@@ -24,7 +25,7 @@ pub struct Baseline {
     pub registry: Registry,
     pub details: Details,
     pub changes: FileChanges,
-    /// Changes that alter what Stoa reports, and that only a person can judge.
+    /// Changes that alter what Stoa reports, and that only a person can assess.
     pub review: Vec<ReviewItem>,
 }
 
@@ -36,7 +37,7 @@ pub struct Files<'a> {
 }
 
 impl Baseline {
-    /// `settings` are the paths of more files that steer the scan.
+    /// `settings` are the paths of more files that configure the scan.
     pub fn new(
         reference: &str,
         analysis: Analysis,
@@ -98,7 +99,7 @@ fn new_suppressions(base: &Sources, head: &Sources, changes: &FileChanges) -> Ve
     let in_files = |sources: &Sources, other: &Sources| -> Vec<(Arc<str>, Suppression)> {
         let is_changed = |index: &usize| {
             let file = &sources.files[*index];
-            other.index_of(&file.path).is_none_or(|twin| !Arc::ptr_eq(file, &other.files[twin]))
+            other.index_of(&file.path).is_none_or(|counterpart| !Arc::ptr_eq(file, &other.files[counterpart]))
         };
         let found = |index| {
             suppression::find(sources.text(index))

@@ -26,6 +26,7 @@ pub mod fuzzed {
     };
 }
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -37,15 +38,15 @@ use target::Target;
 
 use crate::analysis::flow;
 use crate::base::error::{Error, Result};
-use crate::base::source::Redacted;
+use crate::base::source::{Location, Redacted};
 use crate::diff::Diff;
 use crate::diff::approvals::Approvals;
-use crate::diff::compare::{Details, Side};
+use crate::diff::compare::{Details, Excerpt, Side};
 use crate::input::config::Config;
 use crate::input::git::Git;
 use crate::input::tree::{Selection, Skip, SkipCause};
-use crate::model::registry::Registry;
-use crate::rules;
+use crate::model::registry::{Finding, Registry};
+use crate::rules::{self, Label};
 
 pub struct Scan {
     /// The scanned folder.
@@ -80,6 +81,18 @@ impl Coverage {
 impl Scan {
     pub fn side(&self) -> Side<'_> {
         Side { registry: &self.registry, details: Some(&self.details) }
+    }
+
+    /// A finding's labelled locations. One from traces has only the primary, and no line of code.
+    pub fn excerpts(&self, finding: &Finding) -> Cow<'_, [Excerpt]> {
+        if let Some(detail) = self.details.get(&finding.fingerprint) {
+            return Cow::Borrowed(&detail.excerpts);
+        }
+        let Finding { line, column, cell, .. } = *finding;
+        let location = Location { path: finding.path.as_str().into(), line, column, cell };
+        let text = rules::find(&finding.rule_id).map_or("", |rule| rule.label);
+        let label = Label { location, text, role: None };
+        Cow::Owned(vec![Excerpt { label, is_primary: true, snippet: Redacted::default() }])
     }
 
     /// Compares the scan with its merge base, where renames and reformatting are known too.

@@ -41,7 +41,7 @@ pub struct Options {
     /// A base that cannot be had is an error, not a warning.
     #[arg(skip)]
     pub require_base: bool,
-    /// A slip in the declarations is an error, not a warning.
+    /// A mistake in the declarations is an error, not a warning.
     #[arg(skip)]
     pub strict: bool,
     #[arg(skip)]

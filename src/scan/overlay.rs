@@ -1,4 +1,4 @@
-//! The stage that lays traces and a review's verdicts over the registry.
+//! The stage that adds traces and a review's verdicts to the registry.
 
 use std::path::PathBuf;
 
@@ -53,6 +53,7 @@ pub fn apply(
 fn still_scored(agent: &Agent) -> Vec<String> {
     let references = agent.dimensions().iter().flat_map(|dimension| &dimension.contributing_findings);
     let counted: FxHashSet<&str> = references.map(String::as_str).collect();
-    let standing = agent.findings.iter().filter(|finding| !finding.suppressed && counted.contains(finding.reference()));
-    standing.map(|finding| finding.fingerprint.clone()).collect()
+    let unsuppressed =
+        agent.findings.iter().filter(|finding| !finding.suppressed && counted.contains(finding.reference()));
+    unsuppressed.map(|finding| finding.fingerprint.clone()).collect()
 }

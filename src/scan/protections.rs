@@ -24,7 +24,7 @@ enum Code {
 pub fn attach(sources: &Sources, agents: &[AgentFacts], records: &mut [Agent]) {
     let all: BTreeSet<Code> = agents.iter().flat_map(AgentFacts::reaches).flat_map(code_on_chains).collect();
     let digests: FxHashMap<&Code, String> =
-        all.par_iter().map(|code| (code, short_digest(&essence(sources, code), 16))).collect();
+        all.par_iter().map(|code| (code, short_digest(&normalised(sources, code), 16))).collect();
     let digest = |reach: &Reach| {
         let parts: BTreeSet<&str> = code_on_chains(reach).map(|code| digests[&code].as_str()).collect();
         (!parts.is_empty()).then(|| short_digest(&parts.into_iter().collect::<String>(), 16))
@@ -40,12 +40,12 @@ pub fn attach(sources: &Sources, agents: &[AgentFacts], records: &mut [Agent]) {
     }
 }
 
-/// The `validation` control, unless it was lent by a cap, a tool's code or a route.
+/// The `validation` control, unless it comes from a cap, a tool's code or a route.
 fn guardrail(agent: &AgentFacts) -> Option<&Location> {
-    let lenders = agent.reaches().map(|reach| &reach.controls).chain(agent.routes.iter().map(|route| &route.controls));
+    let others = agent.reaches().map(|reach| &reach.controls).chain(agent.routes.iter().map(|route| &route.controls));
     let caps = agent.effects().flat_map(|effect| &effect.bounds).map(|bound| &bound.location);
-    let mut lent = lenders.filter_map(|controls| controls.get(&Control::Validation)).chain(caps);
-    agent.controls.get(&Control::Validation).filter(|location| !lent.any(|other| other == *location))
+    let mut inherited = others.filter_map(|controls| controls.get(&Control::Validation)).chain(caps);
+    agent.controls.get(&Control::Validation).filter(|location| !inherited.any(|other| other == *location))
 }
 
 /// The innermost function around each call that leads to an effect.
@@ -59,14 +59,16 @@ fn code_on_chains(reach: &Reach) -> impl Iterator<Item = Code> {
     })
 }
 
-fn essence(sources: &Sources, code: &Code) -> String {
+fn normalised(sources: &Sources, code: &Code) -> String {
     let found = match code {
-        Code::Statement(location) => sources.locate(location).map(|(text, offset)| text.essence(text.code_at(offset))),
+        Code::Statement(location) => {
+            sources.locate(location).map(|(text, offset)| text.normalised(text.code_at(offset)))
+        }
         Code::Function(path, first, last) => {
             let at = |line, column| sources.locate(&Location { path: path.clone(), line, column, cell: None });
             at(*first, 1)
                 .zip(at(*last, u32::MAX))
-                .map(|((text, start), (_, end))| text.essence(start.min(end) as usize..end as usize))
+                .map(|((text, start), (_, end))| text.normalised(start.min(end) as usize..end as usize))
         }
     };
     found.unwrap_or_default()

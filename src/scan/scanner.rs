@@ -19,7 +19,7 @@ use crate::input::git::Git;
 use crate::input::tree::{self, Selection, Tree};
 
 /// A smaller scan ends before a progress bar could be read.
-const FILES_WORTH_A_BAR: usize = 300;
+const MIN_FILES_FOR_PROGRESS: usize = 300;
 
 pub struct Scanner<'a> {
     pub root: &'a Path,
@@ -31,13 +31,13 @@ pub struct Scanner<'a> {
 }
 
 /// A tree whose files have been read.
-struct Read {
+struct LoadedTree {
     tree: Tree,
     sources: Sources,
     assessed: Assessed,
 }
 
-impl Read {
+impl LoadedTree {
     fn files<'a>(&'a self, notes: &'a Notes) -> Files<'a> {
         Files { tree: &self.tree, sources: &self.sources, notes }
     }
@@ -47,7 +47,7 @@ impl Read {
 struct Base<'a> {
     reference: &'a str,
     git: &'a Git,
-    read: Read,
+    read: LoadedTree,
     notes: Notes,
 }
 
@@ -84,8 +84,14 @@ impl<'a> Scanner<'a> {
         self.finish(head, analysis, notes, baseline)
     }
 
-    fn finish(&self, head: Read, analysis: Analysis, mut notes: Notes, baseline: Option<Baseline>) -> Result<Scan> {
-        let (Analysis { mut registry, details }, Read { tree, sources, assessed }) = (analysis, head);
+    fn finish(
+        &self,
+        head: LoadedTree,
+        analysis: Analysis,
+        mut notes: Notes,
+        baseline: Option<Baseline>,
+    ) -> Result<Scan> {
+        let (Analysis { mut registry, details }, LoadedTree { tree, sources, assessed }) = (analysis, head);
         summary::describe(&mut registry, &tree, self.config, self.metadata());
         summary::attribute(&mut registry, &tree, self.metadata());
         overlay::apply(&self.options.overlay, &self.input(&tree), &assessed, &mut registry, &mut notes)?;
@@ -106,7 +112,7 @@ impl<'a> Scanner<'a> {
         Input { tree, config: self.config, strict: self.options.strict && tree.snapshot().is_none() }
     }
 
-    fn version<'t>(&'t self, read: &'t Read, notes: &'t mut Notes) -> Version<'t> {
+    fn version<'t>(&'t self, read: &'t LoadedTree, notes: &'t mut Notes) -> Version<'t> {
         Version { input: self.input(&read.tree), sources: &read.sources, assessed: &read.assessed, notes }
     }
 
@@ -119,7 +125,7 @@ impl<'a> Scanner<'a> {
         Libraries::load(&self.config.libraries.paths.iter().map(read).collect::<Result<Vec<_>>>()?)
     }
 
-    /// The named files that steer the scan, where they lie in the scanned folder.
+    /// The named files that configure the scan, where they lie in the scanned folder.
     fn settings_files(&self) -> Vec<String> {
         let named = [&self.options.config, &self.config.dimensions.taxonomy, &self.config.crosswalk.path];
         let named =
@@ -130,7 +136,7 @@ impl<'a> Scanner<'a> {
         named.filter_map(below).collect()
     }
 
-    fn read_head(&self, notes: &mut Notes) -> Result<Read> {
+    fn read_head(&self, notes: &mut Notes) -> Result<LoadedTree> {
         let tree = Tree::on_disk(self.root);
         let assessed = assessed::load(&self.options.assessed, &self.input(&tree))?;
         let listing = tree::walk(&tree, &self.selection);
@@ -141,10 +147,10 @@ impl<'a> Scanner<'a> {
         let reader =
             Reader { tree: &tree, max_file_bytes: self.config.max_file_bytes, shared: None, progress: &self.progress };
         let sources = reader.read(listing, notes).map_err(Error::Failed)?;
-        Ok(Read { tree, sources, assessed })
+        Ok(LoadedTree { tree, sources, assessed })
     }
 
-    fn read_bases(&self, head: &Read, notes: &mut Notes) -> Result<Vec<Base<'a>>> {
+    fn read_bases(&self, head: &LoadedTree, notes: &mut Notes) -> Result<Vec<Base<'a>>> {
         let mut references: Vec<&String> = self.options.base.iter().chain(&self.options.diff_against).collect();
         references.dedup();
         let mut bases = Vec::new();
@@ -170,7 +176,7 @@ impl<'a> Scanner<'a> {
     fn read_base(
         &self,
         reference: &'a str,
-        head: &Read,
+        head: &LoadedTree,
         head_notes: &mut Notes,
     ) -> std::result::Result<Base<'a>, String> {
         let git = self.git.as_ref()?.as_ref().ok_or("the scanned folder is in no git repository; scan a checkout")?;
@@ -182,7 +188,7 @@ impl<'a> Scanner<'a> {
         }
         let (tree, mut notes) = (Tree::in_commit(self.root, snapshot), Notes::default());
         let input = self.input(&tree);
-        // A pull request must be able to mend broken declarations.
+        // A pull request must be able to fix broken declarations.
         let assessed = assessed::load(&self.options.assessed, &input).or_else(|error| {
             head_notes.warn(format!("the base's declarations are left out: {error}"));
             assessed::load(&assessed::Args { no_declarations: true, ..self.options.assessed.clone() }, &input)
@@ -196,7 +202,7 @@ impl<'a> Scanner<'a> {
             progress: &progress,
         };
         let sources = reader.read(tree::walk(&tree, &self.selection), &mut notes)?;
-        Ok(Base { reference, git, read: Read { tree, sources, assessed }, notes })
+        Ok(Base { reference, git, read: LoadedTree { tree, sources, assessed }, notes })
     }
 
     fn without_base(&self, reference: &str, cause: &str, notes: &mut Notes) -> Result<()> {
@@ -210,7 +216,7 @@ impl<'a> Scanner<'a> {
 
     /// indicatif draws only on a terminal.
     fn show_progress(&self, files: usize) {
-        if files < FILES_WORTH_A_BAR || self.options.quiet {
+        if files < MIN_FILES_FOR_PROGRESS || self.options.quiet {
             return;
         }
         self.progress.set_style(

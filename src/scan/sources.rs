@@ -76,7 +76,7 @@ impl Reader<'_> {
         let load = |found: &Found| {
             let loaded = contain(|| self.load(found));
             self.progress.inc(1);
-            loaded.unwrap_or_else(|fault| Err(Unread::Skipped(Skip::unread(&found.path, fault))))
+            loaded.unwrap_or_else(|error| Err(Unread::Skipped(Skip::unread(&found.path, error))))
         };
         let outcomes: Vec<_> = files.par_iter().with_max_len(4).map(load).collect();
 
@@ -103,19 +103,19 @@ impl Reader<'_> {
 
     fn load(&self, found: &Found) -> Result<Loaded, Unread> {
         let stored_at = found.target.as_deref().unwrap_or(&found.path);
-        let twin =
+        let counterpart =
             self.shared.and_then(|head| Some(head.loaded(head.index_of(&found.path)?))).zip(self.tree.snapshot());
-        if let Some((twin, commit)) = &twin
-            && commit.holds(stored_at, twin.file.text().as_bytes())
+        if let Some((counterpart, commit)) = &counterpart
+            && commit.holds(stored_at, counterpart.file.text().as_bytes())
         {
-            return Ok(twin.clone());
+            return Ok(counterpart.clone());
         }
         let decoded = self.decode(found, stored_at);
-        if let Some((twin, commit)) = twin
-            && (decoded.as_ref().is_ok_and(|(file, _)| file.reads_as(&twin.file))
+        if let Some((counterpart, commit)) = counterpart
+            && (decoded.as_ref().is_ok_and(|(file, _)| file.reads_as(&counterpart.file))
                 || commit.is_unchanged_behind_filter(stored_at))
         {
-            return Ok(twin);
+            return Ok(counterpart);
         }
         let (file, loss) = decoded?;
         let secrets = secrets::find(file.text(), Syntax::of(&file.path, file.kind)).into();

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use crate::input::config::Config;
 use crate::input::tree::Tree;
 
-/// One tree's surroundings. With a base, the stages before the overlay run once for each tree.
+/// One tree and its settings. With a base, the stages before the overlay run once for each tree.
 pub struct Input<'a> {
     pub tree: &'a Tree,
     pub config: &'a Config,
-    /// Slips in a user's files are errors. Never set for a base.
+    /// Mistakes in a user's files are errors. Never set for a base.
     pub strict: bool,
 }
 

@@ -68,13 +68,14 @@ pub fn summarise(registry: &mut Registry, sources: &Sources, notes: &Notes) {
     summary.integrations = registry.agents.iter().flat_map(|agent| &agent.integrations).collect::<BTreeSet<_>>().len();
 
     // Findings from traces are counted in the registry's `runtime` block.
-    let of_the_scan = registry.findings().into_iter().filter(|finding| finding.category != "runtime");
-    let (suppressed, standing): (Vec<&Finding>, Vec<&Finding>) = of_the_scan.partition(|finding| finding.suppressed);
+    let static_findings = registry.findings().into_iter().filter(|finding| finding.category != "runtime");
+    let (suppressed, unsuppressed): (Vec<&Finding>, Vec<&Finding>) =
+        static_findings.partition(|finding| finding.suppressed);
     summary.suppressed_findings = suppressed.len();
-    summary.findings = count(&standing, |_| true);
-    summary.new_findings = count(&standing, |finding| finding.is_new);
+    summary.findings = count(&unsuppressed, |_| true);
+    summary.new_findings = count(&unsuppressed, |finding| finding.is_new);
     summary.introduced_findings =
-        registry.repository.base_ref.as_ref().map(|_| count(&standing, |finding| finding.introduced == Some(true)));
+        registry.repository.base_ref.as_ref().map(|_| count(&unsuppressed, |finding| finding.introduced == Some(true)));
     registry.summary = summary;
 }
 

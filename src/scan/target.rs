@@ -14,18 +14,19 @@ pub struct Target {
 
 impl Target {
     pub fn of(path: &Path) -> Result<Self> {
-        let fault = |problem: &str| Error::in_file(&path.display().to_string(), None, problem);
-        let unopened = |error| fault(&format!("{}; name a folder or a file that you can read", cause(&error)));
-        let metadata = path.metadata().map_err(unopened)?;
+        let error_at_path = |problem: &str| Error::in_file(&path.display().to_string(), None, problem);
+        let unreadable =
+            |error| error_at_path(&format!("{}; name a folder or a file that you can read", cause(&error)));
+        let metadata = path.metadata().map_err(unreadable)?;
         if metadata.is_dir() {
-            path.read_dir().map_err(unopened)?;
+            path.read_dir().map_err(unreadable)?;
             return Ok(Self { root: path.into(), file: None });
         }
         let name = path
             .file_name()
             .and_then(|name| name.to_str())
             .filter(|name| metadata.is_file() && kind_of(name).is_some());
-        let name = name.ok_or_else(|| fault("Stoa reads Python, notebooks, TypeScript, JavaScript, Terraform and settings files; name one, or a folder"))?;
+        let name = name.ok_or_else(|| error_at_path("Stoa reads Python, notebooks, TypeScript, JavaScript, Terraform and settings files; name one, or a folder"))?;
         let root = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         Ok(Self { root: root.into(), file: Some(name.into()) })
     }

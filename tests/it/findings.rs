@@ -91,14 +91,14 @@ fn a_comment_suppresses_its_own_statement_or_the_next_and_nothing_else() {
 }
 
 #[test]
-fn a_slip_in_a_comment_is_named_and_suppresses_nothing() {
+fn a_mistake_in_a_comment_is_named_and_suppresses_nothing() {
     let project = Project::new(&[("a.yaml", &format!("# stoa: ignore[SEC01]\n{0}# stoa: ignore\n{0}", leak()))]);
     let run = project.stoa(&["scan", "--strict"]).exits(1).says("2 gating findings");
     run.says("a.yaml:1: unknown rule `SEC01`; did you mean `SEC001`?")
         .says("a.yaml:3: this comment suppresses nothing");
 }
 
-/// A secret is named once, and then used in every kind of place that an output quotes.
+/// A secret is named once, and then used in every kind of position that an output quotes.
 #[test]
 fn no_secret_reaches_any_output() {
     const AGENT: &str = r#"

@@ -61,7 +61,7 @@ fn approve_as_told(project: &Project, failed: &Run) {
 }
 
 #[test]
-fn each_pull_request_is_judged_right_and_the_printed_command_approves_its_drift() {
+fn each_pull_request_gets_its_verdict_and_the_printed_command_approves_its_drift() {
     let mut wrong = Vec::new();
     for file in fixture("pull-requests").read_dir().unwrap() {
         let suite = Suite::load(file.unwrap().file_name().to_str().unwrap());
@@ -203,9 +203,9 @@ fn sarif_has_the_flow_the_tags_and_paths_from_the_repositorys_root() {
     let results = run["results"].as_array().unwrap();
     let flows: Vec<_> = results.iter().filter(|result| result["ruleId"] == "STOA-LLM02-OUTPUT-EXEC").collect();
     let [flow] = flows[..] else { panic!("the suppressed flow must be left out: {flows:?}") };
-    let place = &flow["locations"][0]["physicalLocation"];
+    let location = &flow["locations"][0]["physicalLocation"];
     assert_eq!(
-        (&place["artifactLocation"]["uri"], &place["region"]["startLine"]),
+        (&location["artifactLocation"]["uri"], &location["region"]["startLine"]),
         (&json!("caf%C3%A9%20jobs/shell.py"), &json!(5))
     );
     let source = &flow["codeFlows"][0]["threadFlows"][0]["locations"][0]["location"];

@@ -154,7 +154,7 @@ fn document(finding: &Finding, id: &str, workspace: &Workspace, snapshot: &Snaps
         "title": finding.title,
         "description": format!("{}\n\n{}:{}: {}", finding.sentence(), finding.path, finding.line, finding.snippet),
         "code_paths": code_paths(finding),
-        "impact": rule.map_or(finding.sentence(), |rule| rule.why),
+        "impact": rule.map_or_else(|| finding.sentence().to_owned(), |rule| rule.page.why()),
         "severity": severity(finding),
         "privileges_required": privileges,
         "attacker_position": position,

@@ -15,7 +15,7 @@ use crate::base::source::Redacted;
 use crate::base::vocabulary::{Confidence, is_high_impact};
 use crate::model::registry::runtime::{ObservedAmount, RuntimeEvidence, TraceRef, Window};
 use crate::model::registry::{Extra, Tool};
-use crate::rules::runtime::{Conduct, Payment, Unapproved};
+use crate::rules::runtime::{Behaviour, Payment, Unapproved};
 
 /// The key of amounts that name no currency.
 const NO_CURRENCY: &str = "unspecified";
@@ -171,7 +171,7 @@ impl Activity {
     }
 
     /// What the runtime rules read.
-    pub fn conduct(&self, reading: &Reading) -> Conduct {
+    pub fn conduct(&self, reading: &Reading) -> Behaviour {
         let cite = |citation| trace_ref(citation, reading);
         let payment = |amount, currency: &Option<String>, day, citation, is_inferred| Payment {
             amount,
@@ -184,7 +184,7 @@ impl Activity {
             Some(payment(total.amount.value(), currency, Some((*day)?.date()), &total.citation, total.is_inferred))
         });
         let largest = self.largest.iter();
-        Conduct {
+        Behaviour {
             high_impact_actions: self.evidence.high_impact_actions,
             unapproved: self.first_unapproved.last_key_value().map(|(confidence, first)| Unapproved {
                 count: self.evidence.high_impact_actions - self.evidence.high_impact_approved,
@@ -195,7 +195,7 @@ impl Activity {
                     other => *other,
                 },
             }),
-            unseen_approvals: self.unseen_approvals,
+            unresolved_approvals: self.unseen_approvals,
             first_approved: self.first_approved.as_ref().map(cite),
             capabilities: self.first_use.iter().map(|(capability, first)| (capability.clone(), cite(first))).collect(),
             largest_payments: largest

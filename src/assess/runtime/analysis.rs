@@ -17,7 +17,7 @@ use crate::base::error::Result;
 use crate::base::vocabulary::{Capability, nearest};
 use crate::model::registry::runtime::Window;
 use crate::model::registry::{Agent, Registry};
-use crate::rules::runtime::Conduct;
+use crate::rules::runtime::Behaviour;
 
 pub const SCHEMA: &str = "runtime-analysis/1.0";
 
@@ -33,7 +33,7 @@ pub struct Analysis {
     /// The ids of scanned agents to which no span bound.
     pub no_runtime_evidence: Vec<String>,
     #[serde(skip)]
-    pub(super) conduct: BTreeMap<String, Conduct>,
+    pub(super) conduct: BTreeMap<String, Behaviour>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

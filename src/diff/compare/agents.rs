@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::pairing::Origin;
-use super::{FileChanges, Pairing};
+use super::files::FileChanges;
+use super::pairing::{Origin, Pairing};
 use crate::base::paths::is_test_path;
 use crate::model::registry::{Agent, Registry};
 
@@ -36,7 +36,7 @@ pub fn pair_agents<'a>(base: &'a Registry, head: &'a Registry, changes: &'a File
     let some_tools = |agent: &'a Agent| Some(tools(agent)).filter(|tools| !tools.is_empty());
     let is_alias =
         |base: &Agent, head: &Agent| head.id_aliases.contains(&base.id) || base.id_aliases.contains(&head.id);
-    let is_akin = |base: &Agent, head: &Agent| is_same_kind(base, head) && shares_most_tools(base, head);
+    let is_similar = |base: &Agent, head: &Agent| is_same_kind(base, head) && shares_most_tools(base, head);
 
     let mut agents = Pairing::of(&base.agents, &head.agents);
     agents
@@ -48,11 +48,11 @@ pub fn pair_agents<'a>(base: &'a Registry, head: &'a Registry, changes: &'a File
         .round(|agent, from| Some((file(agent, from), &agent.symbol)), is_same_kind)
         .by(|agent| Some(&agent.id))
         .round(|agent, _| Some((given_name(agent)?, tools(agent))), is_same_kind)
-        .round(|agent, from| Some(file(agent, from)), is_akin)
+        .round(|agent, from| Some(file(agent, from)), is_similar)
         .round(|agent, _| Some((agent.plain_symbol(), given_name(agent)?)), is_same_kind)
-        .round(|agent, _| given_name(agent), is_akin)
+        .round(|agent, _| given_name(agent), is_similar)
         .round(|agent, _| Some((some_tools(agent)?, &agent.capabilities)), is_same_kind)
-        .round(|agent, _| Some(agent.plain_symbol()), is_akin)
+        .round(|agent, _| Some(agent.plain_symbol()), is_similar)
         .round(|agent, from| Some(file(agent, from)), is_alias)
         .round(
             |agent, from| Some((file(agent, from), &agent.frameworks, tools(agent), &agent.capabilities)),

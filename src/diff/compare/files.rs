@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Pairing;
+use super::pairing::Pairing;
 use crate::base::paths::file_name;
 use crate::base::source::SourceFile;
 
@@ -48,8 +48,8 @@ impl FileChanges {
             .by(|file| Some(&file.path))
             .by(|file| Some((file_name(&file.path), file.text())))
             .by(|file| Some(file.text()));
-        let alike = most_alike(&files.removed, &files.added);
-        files.pairs.extend(alike);
+        let similar = most_similar(&files.removed, &files.added);
+        files.pairs.extend(similar);
 
         let mut changes = Self::default();
         changes.head.extend(files.added.iter().map(|file| HeadFile::entry(file, Some(AddedLines::All))));
@@ -95,25 +95,25 @@ fn defined_names(code: &str) -> FxHashSet<String> {
 
 type Pair<'a> = (&'a Arc<SourceFile>, &'a Arc<SourceFile>);
 
-/// As git has it, a removed and an added file that share half of their lines are one file.
-fn most_alike<'a>(removed: &[&'a Arc<SourceFile>], added: &[&'a Arc<SourceFile>]) -> Vec<Pair<'a>> {
+/// As in git, a removed and an added file that share half of their lines are one file.
+fn most_similar<'a>(removed: &[&'a Arc<SourceFile>], added: &[&'a Arc<SourceFile>]) -> Vec<Pair<'a>> {
     if removed.is_empty() || added.is_empty() {
         return Vec::new();
     }
     let lines = |file: &'a SourceFile| -> FxHashSet<&'a str> {
         file.code().lines().map(str::trim).filter(|line| !line.is_empty()).collect()
     };
-    let (mut holders, mut sizes) = (FxHashMap::<&str, Vec<usize>>::default(), Vec::new());
+    let (mut files_by_line, mut sizes) = (FxHashMap::<&str, Vec<usize>>::default(), Vec::new());
     for (index, file) in removed.iter().enumerate() {
         let lines = lines(file);
         sizes.push(lines.len());
-        lines.into_iter().for_each(|line| holders.entry(line).or_default().push(index));
+        lines.into_iter().for_each(|line| files_by_line.entry(line).or_default().push(index));
     }
     let mut candidates = Vec::new();
     for (new, file) in added.iter().enumerate() {
         let (lines, mut shared) = (lines(file), FxHashMap::<usize, usize>::default());
         for old in
-            lines.iter().filter_map(|line| holders.get(line)).filter(|files| files.len() <= COMMON_LINE).flatten()
+            lines.iter().filter_map(|line| files_by_line.get(line)).filter(|files| files.len() <= COMMON_LINE).flatten()
         {
             *shared.entry(*old).or_default() += 1;
         }

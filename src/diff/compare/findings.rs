@@ -2,8 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::pairing::Origin;
-use super::{Detail, FileChanges, Pairing, Side};
+use super::files::FileChanges;
+use super::pairing::{Origin, Pairing};
+use super::side::{Detail, Side};
 use crate::model::registry::{Agent, Finding};
 use crate::rules::can_fail_build;
 
@@ -12,24 +13,24 @@ pub struct FindingDelta<'a> {
     pub introduced: Vec<&'a Finding>,
     pub resolved: Vec<&'a Finding>,
     /// Suppressed in the head, and not in the base.
-    pub silenced: Vec<&'a Finding>,
+    pub newly_suppressed: Vec<&'a Finding>,
 }
 
-/// Whether the base already owed what the head does.
+/// Whether the base's finding is at least as serious as the head's.
 fn covers(base: &Finding, head: &Finding) -> bool {
     head.suppressed
         || (!base.suppressed && base.severity >= head.severity && (can_fail_build(base) || !can_fail_build(head)))
 }
 
 /// The strongest first, so that among equal lines each takes a partner of its own strength.
-fn of_the_scan(side: Side<'_>) -> Vec<&Finding> {
+fn static_findings(side: Side<'_>) -> Vec<&Finding> {
     let mut findings = side.registry.findings();
     findings.retain(|finding| finding.category != "runtime");
     findings.sort_by_key(|finding| (finding.suppressed, !can_fail_build(finding), std::cmp::Reverse(finding.severity)));
     findings
 }
 
-/// Each of the base's findings excuses one of the head's, so a copy of old debt is new.
+/// Each of the base's findings matches at most one of the head's, so a copy of an old finding is new.
 pub fn pair_findings<'a>(
     base: Side<'a>,
     head: Side<'a>,
@@ -56,7 +57,7 @@ pub fn pair_findings<'a>(
         covers(old, new) && !source.zip(path).is_some_and(|(name, path)| changes.still_defines(path, name))
     };
 
-    let mut findings = Pairing::of(of_the_scan(base), of_the_scan(head));
+    let mut findings = Pairing::of(static_findings(base), static_findings(head));
     if base.details.is_some() && head.details.is_some() {
         let code = |finding, from| detail(finding, from).map(|detail| (detail.statement, detail.subject));
         let statement = |finding, from| detail(finding, from).map(|detail| detail.statement);
@@ -95,7 +96,8 @@ pub fn pair_findings<'a>(
     };
     let worsened: FxHashSet<&str> = findings.added.iter().map(|finding| &*finding.fingerprint).collect();
     findings.removed.retain(|finding| !finding.suppressed && !worsened.contains(&*finding.fingerprint));
-    let stood = findings.pairs.iter().filter(|(old, _)| !old.suppressed).map(|(_, new)| new);
-    let silenced = by_location(stood.chain(&findings.added).copied().filter(|finding| finding.suppressed).collect());
-    FindingDelta { silenced, introduced: by_location(findings.added), resolved: by_location(findings.removed) }
+    let were_active = findings.pairs.iter().filter(|(old, _)| !old.suppressed).map(|(_, new)| new);
+    let newly_suppressed =
+        by_location(were_active.chain(&findings.added).copied().filter(|finding| finding.suppressed).collect());
+    FindingDelta { newly_suppressed, introduced: by_location(findings.added), resolved: by_location(findings.removed) }
 }

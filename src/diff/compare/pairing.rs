@@ -1,4 +1,4 @@
-//! Pairs the items of two lists in rounds, from the surest key to the loosest.
+//! Pairs the items of two lists in rounds, from the strictest key to the loosest.
 
 use std::collections::VecDeque;
 use std::hash::Hash;

@@ -14,12 +14,12 @@ use crate::model::registry::{Agent, Finding, Registry};
 type Fields = Vec<(String, Row)>;
 
 pub fn all(registry: &Registry) -> Vec<(&'static str, Area)> {
-    let mut namesakes: FxHashMap<&str, usize> = FxHashMap::default();
-    registry.agents.iter().for_each(|agent| *namesakes.entry(agent.title()).or_default() += 1);
+    let mut title_counts: FxHashMap<&str, usize> = FxHashMap::default();
+    registry.agents.iter().for_each(|agent| *title_counts.entry(agent.title()).or_default() += 1);
     let each = |fields: fn(&Agent) -> Fields| {
         let rows = registry.agents.iter().map(|agent| {
             let title = agent.title();
-            let label = if namesakes[title] > 1 { format!("{title} ({})", agent.id) } else { title.into() };
+            let label = if title_counts[title] > 1 { format!("{title} ({})", agent.id) } else { title.into() };
             let mut fields = fields(agent);
             fields.iter_mut().for_each(|(_, row)| row.is_gap &= !is_test_path(&agent.path));
             AgentRows { agent_id: agent.id.clone(), name: agent.name.clone(), fields, label }
@@ -38,7 +38,7 @@ pub fn all(registry: &Registry) -> Vec<(&'static str, Area)> {
     let monitoring_rows = pointers("monitoring").into_iter().chain(traces(registry, "runtime_traces")).collect();
     let business =
         ["business.industries", "business.regulated_activities", "business.max_customer_dependency"].map(stated);
-    let business = business.into_iter().chain(["revenue", "customers", "contract_sizes"].map(Row::beyond_reach));
+    let business = business.into_iter().chain(["revenue", "customers", "contract_sizes"].map(Row::not_applicable));
     vec![
         area("ai_inventory", "index", "AI inventory", "scanned + declared", each(inventory)),
         area("historical_evidence", "index", "Historical evidence", "ingested", whole(pointers("historical"))),
@@ -131,11 +131,11 @@ fn inventory(agent: &Agent) -> Fields {
     let (path, line) = (&agent.path, agent.first_line());
     let location = Row::new("agent", Status::Scanned, json!({"path": path, "line": line}), format!("{path}:{line}"));
     let model = match (&agent.models[..], &agent.providers[..]) {
-        ([], []) => Row::beyond_reach("model"),
+        ([], []) => Row::not_applicable("model"),
         ([], providers) => scanned(agent, "model", providers),
         (models, _) => scanned(agent, "model", models.iter().map(|model| &**model)),
     };
-    let version = agent.last_commit.as_ref().map_or(Row::beyond_reach("version"), |commit| {
+    let version = agent.last_commit.as_ref().map_or(Row::not_applicable("version"), |commit| {
         Row::new(
             "version",
             Status::Scanned,
@@ -226,7 +226,7 @@ fn control(agent: &Agent, field: &str, name: &str, rule: &str) -> Row {
 }
 
 fn autonomy(agent: &Agent) -> Fields {
-    let inferred = agent.autonomy_level.as_ref().map_or(Row::beyond_reach("inferred_level"), |autonomy| {
+    let inferred = agent.autonomy_level.as_ref().map_or(Row::not_applicable("inferred_level"), |autonomy| {
         let first_signal =
             || autonomy.signals.first().map(|signal| format!("{} at {}", signal.signal, signal.location));
         let why = autonomy.reason.as_ref().map(ToString::to_string).or_else(first_signal);
@@ -241,7 +241,7 @@ fn reliability(agent: &Agent) -> Fields {
     keyed(["output-fidelity", "conduct-variability", "dependency-drift"].map(|id| {
         let dimensions = agent.dimensions().iter();
         let mut assessed = dimensions.filter(|dimension| dimension.exposure != Exposure::NotAssessable);
-        let Some(dimension) = assessed.find(|dimension| dimension.id == id) else { return Row::beyond_reach(id) };
+        let Some(dimension) = assessed.find(|dimension| dimension.id == id) else { return Row::not_applicable(id) };
         let evidence = json!({"value": dimension.exposure, "score": dimension.score});
         match dimension.assessability {
             Assessability::Runtime => Row::new(id, Status::Observed, evidence, dimension.exposure.to_string()),

@@ -167,7 +167,7 @@ fn agent_table(page: &mut String, agents: &[AgentRows]) -> std::fmt::Result {
     }
     if !shown.is_empty() {
         let headings = shown.iter().map(|(field, status)| {
-            let field = if *field == "agent" { "place" } else { field.trim_start_matches("scanned_") };
+            let field = if *field == "agent" { "location" } else { field.trim_start_matches("scanned_") };
             format!(" {} (*{status}*) |", words(field))
         });
         writeln!(page, "| Agent |{}\n|---|{}", headings.collect::<String>(), "---|".repeat(shown.len()))?;

@@ -134,7 +134,7 @@ impl Row {
     }
 
     /// A row that nobody could fill, and so is no gap.
-    fn beyond_reach(field: &str) -> Self {
+    fn not_applicable(field: &str) -> Self {
         Self { is_gap: false, ..Self::missing(field) }
     }
 }

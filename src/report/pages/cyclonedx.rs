@@ -12,18 +12,18 @@ const ROOT: &str = "repository";
 const CUSTOM: u8 = 8;
 
 #[derive(Default)]
-struct Bill {
+struct Bom {
     components: BTreeMap<String, Value>,
     services: BTreeMap<String, Value>,
     dependencies: BTreeMap<String, BTreeSet<String>>,
 }
 
 pub fn document(registry: &Registry) -> Value {
-    let mut bill = Bill::default();
+    let mut bom = Bom::default();
     let ids: BTreeSet<&String> = registry.agents.iter().map(|agent| &agent.id).collect();
-    let mut top: BTreeSet<String> = registry.agents.iter().map(|agent| bill.agent(agent, &ids)).collect();
-    top.extend(registry.mcp_servers.iter().map(|server| bill.server(server)));
-    bill.dependencies.insert(ROOT.into(), top);
+    let mut top: BTreeSet<String> = registry.agents.iter().map(|agent| bom.agent(agent, &ids)).collect();
+    top.extend(registry.mcp_servers.iter().map(|server| bom.server(server)));
+    bom.dependencies.insert(ROOT.into(), top);
 
     let head = registry.repository.head_commit.as_ref();
     let mut metadata = json!({
@@ -33,31 +33,31 @@ pub fn document(registry: &Registry) -> Value {
     });
     if let Some(commit) = head {
         metadata["component"]["version"] = json!(commit.hash);
-        if let Ok(moment) = commit.date.parse::<jiff::Timestamp>() {
-            metadata["timestamp"] = json!(moment.to_string());
+        if let Ok(timestamp) = commit.date.parse::<jiff::Timestamp>() {
+            metadata["timestamp"] = json!(timestamp.to_string());
         }
     }
-    let dependencies = bill.dependencies.iter().map(|(name, needs)| json!({"ref": name, "dependsOn": needs}));
-    let unseen = registry.agents.iter().filter(|agent| agent.tools_complete == Some(false));
-    let unseen: BTreeSet<String> = unseen.map(|agent| format!("agent:{}", agent.id)).collect();
+    let dependencies = bom.dependencies.iter().map(|(name, needs)| json!({"ref": name, "dependsOn": needs}));
+    let incomplete = registry.agents.iter().filter(|agent| agent.tools_complete == Some(false));
+    let incomplete: BTreeSet<String> = incomplete.map(|agent| format!("agent:{}", agent.id)).collect();
     let mut document = json!({
         "bomFormat": "CycloneDX",
         "specVersion": "1.6",
         "serialNumber": "",
         "version": 1,
         "metadata": metadata,
-        "components": Vec::from_iter(bill.components.into_values()),
-        "services": Vec::from_iter(bill.services.into_values()),
+        "components": Vec::from_iter(bom.components.into_values()),
+        "services": Vec::from_iter(bom.services.into_values()),
         "dependencies": Vec::from_iter(dependencies),
     });
-    if !unseen.is_empty() {
-        document["compositions"] = json!([{"aggregate": "incomplete", "dependencies": unseen}]);
+    if !incomplete.is_empty() {
+        document["compositions"] = json!([{"aggregate": "incomplete", "dependencies": incomplete}]);
     }
     document["serialNumber"] = json!(format!("urn:uuid:{}", uuid(CUSTOM, &document.to_string())));
     document
 }
 
-impl Bill {
+impl Bom {
     fn agent(&mut self, agent: &Agent, ids: &BTreeSet<&String>) -> String {
         let mut needs = BTreeSet::new();
         needs.extend(

@@ -7,10 +7,10 @@ use crate::base::vocabulary::{Confidence, Control};
 use crate::model::facts::{AgentFacts, Effect, Origin, ToolFacts};
 use crate::rules::{Diagnostic, Rule};
 
-const MOST_NAMED: usize = 4;
+const MAX_NAMED: usize = 4;
 
-/// A finding that sits on this agent alone, where the agent is made.
-pub fn about(rule: &'static Rule, agent: &AgentFacts, message: String) -> Diagnostic {
+/// A finding about this agent alone, reported where the agent is constructed.
+pub fn for_agent(rule: &'static Rule, agent: &AgentFacts, message: String) -> Diagnostic {
     Diagnostic {
         agent: Some(agent.id()),
         distinguisher: Some(agent.symbol.clone()),
@@ -18,16 +18,23 @@ pub fn about(rule: &'static Rule, agent: &AgentFacts, message: String) -> Diagno
     }
 }
 
-/// A finding that a control is absent. It is less sure where some of the agent's tools were not read.
-pub fn gap(rule: &'static Rule, agent: &AgentFacts, message: String) -> Diagnostic {
+/// The same, reported at one of the agent's calls.
+pub fn at_call(rule: &'static Rule, agent: &AgentFacts, effect: &Effect, message: String) -> Diagnostic {
+    let mut diagnostic = for_agent(rule, agent, message);
+    diagnostic.primary.location = effect.site().clone();
+    diagnostic.with_related([&agent.location], "the agent")
+}
+
+/// A finding that a control is absent. It has less confidence where some of the agent's tools were not read.
+pub fn missing_control(rule: &'static Rule, agent: &AgentFacts, message: String) -> Diagnostic {
     let is_read = agent.unresolved_tools.is_empty() && agent.tools.iter().all(|tool| tool.resolved);
     Diagnostic {
         confidence: if is_read { Confidence::High } else { Confidence::Medium },
-        ..about(rule, agent, message)
+        ..for_agent(rule, agent, message)
     }
 }
 
-/// The agent's name as it reads in a sentence.
+/// The agent's name for use in a message.
 pub fn title(agent: &AgentFacts) -> String {
     format!("`{}`", agent.name.as_ref().unwrap_or(&agent.symbol))
 }
@@ -49,32 +56,36 @@ pub fn effects(agent: &AgentFacts) -> impl Iterator<Item = (Option<&ToolFacts>, 
 }
 
 /// What an effect does, in the registry's words.
-pub fn deed(effect: &Effect) -> String {
+pub fn effect_name(effect: &Effect) -> String {
     if effect.capability.is_high_impact() { effect.capability.to_string() } else { "a money action".to_owned() }
 }
 
 /// The agent's side effects as a list, if it has any.
 pub fn side_effects(agent: &AgentFacts) -> Option<String> {
-    listed(agent.effects().filter(|effect| effect.is_side_effect()).map(deed))
+    join_list(agent.effects().filter(|effect| effect.is_side_effect()).map(effect_name))
 }
 
-/// The routes that run the agent and lack a control, as `the route at app.py:12`.
-pub fn routes_without(agent: &AgentFacts, control: Control) -> Option<String> {
-    let open = agent.routes.iter().filter(|route| !route.controls.contains_key(&control));
-    let open: BTreeSet<String> = open.map(|route| shown(&route.location)).collect();
-    let noun = if open.len() == 1 { "route" } else { "routes" };
-    Some(format!("the {noun} at {}", listed(open)?))
+/// The routes that run the agent and lack a control.
+pub fn routes_without(agent: &AgentFacts, control: Control) -> BTreeSet<&Location> {
+    agent.routes.iter().filter(|route| !route.controls.contains_key(&control)).map(|route| &route.location).collect()
 }
 
-pub fn shown(location: &Location) -> String {
+/// `the route at app.py:12`, if there are any.
+pub fn describe_routes(routes: &BTreeSet<&Location>) -> Option<String> {
+    let lines: BTreeSet<String> = routes.iter().copied().map(path_and_line).collect();
+    let noun = if lines.len() == 1 { "route" } else { "routes" };
+    Some(format!("the {noun} at {}", join_list(lines)?))
+}
+
+pub fn path_and_line(location: &Location) -> String {
     format!("{}:{}", location.path, location.line)
 }
 
 /// `a, b and c`, sorted and without repeats. A long list ends in a count.
-pub fn listed(items: impl IntoIterator<Item = String>) -> Option<String> {
+pub fn join_list(items: impl IntoIterator<Item = String>) -> Option<String> {
     let mut items = Vec::from_iter(BTreeSet::from_iter(items));
-    if items.len() > MOST_NAMED + 1 {
-        let rest = items.split_off(MOST_NAMED);
+    if items.len() > MAX_NAMED + 1 {
+        let rest = items.split_off(MAX_NAMED);
         items.push(format!("{} more", rest.len()));
     }
     let last = items.pop()?;

@@ -11,13 +11,13 @@ use crate::rules::{Diagnostic, Rule};
 
 /// A finding at the flow's sink. `rest` ends the sentence that the source begins.
 pub fn diagnostic(rule: &'static Rule, flow: &ObservedFlow, rest: &str) -> Diagnostic {
-    let doubt = if flow.is_uncertain { " Part of the way could not be read, and is inferred." } else { "" };
-    Diagnostic {
+    let caveat = if flow.is_uncertain { " Part of the way could not be read, and is inferred." } else { "" };
+    let diagnostic = Diagnostic {
         confidence: if flow.is_uncertain { Confidence::Medium } else { Confidence::High },
-        flow: flow.steps.clone(),
         distinguisher: Some(flow.source_function.clone()),
-        ..rule.at(flow.sink().clone(), format!("{} {rest}.{doubt}", source(flow)))
-    }
+        ..rule.at(flow.sink().clone(), format!("{} {rest}.{caveat}", source(flow)))
+    };
+    diagnostic.with_flow(&flow.steps, "source")
 }
 
 /// The same for a secret or for personal data, which sets the variant and the severity.
@@ -27,15 +27,15 @@ pub fn disclosure(rule: &'static Rule, flow: &ObservedFlow, rest: &str) -> Diagn
     Diagnostic { variant: Some(variant), severity, ..diagnostic(rule, flow, rest) }
 }
 
-/// Keeps the gravest finding of each variant for one sink and source function.
+/// Keeps the most severe finding of each variant for one sink and source function.
 pub fn most_severe(diagnostics: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
     let weight = |diagnostic: &Diagnostic| (diagnostic.confidence, diagnostic.gates, diagnostic.severity);
     let mut kept: BTreeMap<_, Diagnostic> = BTreeMap::new();
     for diagnostic in diagnostics {
         let key = (
-            diagnostic.location.clone(),
+            diagnostic.primary.location.clone(),
             diagnostic.variant,
-            diagnostic.flow[0].path.clone(),
+            diagnostic.flow().next().map(|source| source.path.clone()),
             diagnostic.distinguisher.clone(),
         );
         if kept.get(&key).is_none_or(|known| weight(known) < weight(&diagnostic)) {
@@ -67,7 +67,7 @@ fn source(flow: &ObservedFlow) -> String {
     }
 }
 
-/// The library call at the end of a flow, as it reads in a sentence.
+/// The library call at the end of a flow, for use in a message.
 pub fn callee(name: &str) -> String {
     if name.contains(' ') { name.to_owned() } else { format!("`{}`", name.trim_start_matches("builtins.")) }
 }
@@ -76,7 +76,7 @@ pub fn callee(name: &str) -> String {
 pub struct Sinks<'a> {
     pub executing: FxHashSet<&'a Location>,
     /// Requests whose host the model chooses.
-    pub steered: FxHashSet<&'a Location>,
+    pub open_requests: FxHashSet<&'a Location>,
 }
 
 impl<'a> Sinks<'a> {
@@ -85,6 +85,6 @@ impl<'a> Sinks<'a> {
             let flows = observations.flows.iter().filter(|flow| destinations.contains(&flow.destination));
             flows.filter(|flow| !flow.is_uncertain).map(ObservedFlow::sink).collect()
         };
-        Self { executing: at(&[Destination::Shell, Destination::Code]), steered: at(&[Destination::Request]) }
+        Self { executing: at(&[Destination::Shell, Destination::Code]), open_requests: at(&[Destination::Request]) }
     }
 }

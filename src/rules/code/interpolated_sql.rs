@@ -3,13 +3,13 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::agent::listed;
+use super::agent::join_list;
 use super::constants::{Constants, Decided};
 use super::strings::Built;
 use crate::base::source::HOLE;
 use crate::base::source::SourceFile;
 use crate::base::vocabulary::{Confidence, Severity};
-use crate::rules::{Diagnostic, Rule};
+use crate::rules::{Diagnostic, Page, Rule};
 use crate::syntax::ir::{Expr, Module};
 
 pub const RULE: Rule = Rule {
@@ -20,22 +20,13 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: Some("CWE-89"),
     canonical: None,
-    what: "A value is spliced into a string that has the shape of an SQL statement, by a template, `+`, `%` or \
-        `format`. Constants, settings from the environment, numbers, lists of placeholders, and the values of a \
-        tagged template are not reported. Nor is the name of a table or a column that comes from the object's own \
-        fields; a value that does has medium confidence. \
-        AI002 replaces this finding when a model's output passes through the string.",
-    why: "Whoever controls the value can end the statement and write the rest of it.",
-    remediation: "Pass values as parameters. Choose the names of tables and columns from a fixed set, or quote them \
-        with the driver's function for identifiers.",
-    example_language: "python",
-    bad: r#"cursor.execute(f"SELECT total FROM orders WHERE customer = '{name}'")"#,
-    good: r#"cursor.execute("SELECT total FROM orders WHERE customer = %s", [name])"#,
+    label: "the statement is built here",
+    page: Page(include_str!("interpolated_sql.md")),
 };
 
 /// An object's field that is named so is its configuration, even between quotes.
 const SETTING_WORDS: &[&str] = &["table", "schema", "index", "config"];
-const LONGEST_NAMED_VALUE: usize = 40;
+const MAX_NAME_LENGTH: usize = 40;
 /// How many statements may end between a string and the start of its own.
 const STATEMENTS_SEARCHED: usize = 32;
 
@@ -110,13 +101,13 @@ impl<'a> Finder<'a> {
             let code = self.file.code().get(hole.span.range()).unwrap_or("").to_lowercase();
             SETTING_WORDS.iter().any(|word| code.contains(word))
         };
-        let judge = |(hole, is_value): (&&'a Expr, bool)| match constants.decided(hole) {
+        let classify = |(hole, is_value): (&&'a Expr, bool)| match constants.decided(hole) {
             Decided::ByProgram => None,
             Decided::ByObject if !is_value || is_setting(hole) => None,
             decided => Some((*hole, decided)),
         };
-        let open: Vec<(&Expr, Decided)> = built.holes.iter().zip(is_value).filter_map(judge).collect();
-        let Some(values) = listed(open.iter().map(|(hole, _)| self.named(hole))) else { return };
+        let open: Vec<(&Expr, Decided)> = built.holes.iter().zip(is_value).filter_map(classify).collect();
+        let Some(values) = join_list(open.iter().map(|(hole, _)| self.named(hole))) else { return };
         let message = format!("This SQL has {values} spliced into its text.");
         let mut diagnostic = RULE.at(self.file.location(built.span.start), message);
         if open.iter().all(|(_, decided)| *decided == Decided::ByObject) {
@@ -134,7 +125,7 @@ impl<'a> Finder<'a> {
     fn named(&self, hole: &Expr) -> String {
         let code = self.file.code().get(hole.span.range()).unwrap_or("");
         let is_name = code.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '_' | '.'));
-        if is_name && (1..=LONGEST_NAMED_VALUE).contains(&code.len()) {
+        if is_name && (1..=MAX_NAME_LENGTH).contains(&code.len()) {
             format!("`{code}`")
         } else {
             "a computed value".to_owned()

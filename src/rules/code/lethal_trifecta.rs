@@ -1,8 +1,9 @@
-use super::agent::{about, effects, title};
+use super::agent::{effects, for_agent, title};
 use super::flows::Sinks;
+use crate::base::source::Location;
 use crate::base::vocabulary::{Capability, Confidence, Severity, ToolKind};
 use crate::model::facts::{AgentFacts, Effect, ToolFacts};
-use crate::rules::{Diagnostic, Rule};
+use crate::rules::{Diagnostic, Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "AI009",
@@ -12,18 +13,8 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: Some("CWE-1427"),
     canonical: None,
-    what: "One agent's tools do three things. They read what outsiders write: a web search, a browser, a page of the \
-        model's choosing, a ready-made mail tool, or support tickets. They read private data: a database, files or a \
-        vector store. And with no approval they send data out: by email, in a message, or in a request whose host or \
-        body the model chooses. Confidence is medium where the data may be public (a vector store, or files that \
-        only a web tool reads), and for an MCP server, whose client may ask first.",
-    why: "Instructions hidden in the content can tell the agent to fetch the private data and send it to their author.",
-    remediation: "Take one of the three away: split the tools between agents, fix the hosts and recipients, or have a \
-        person approve what is sent.",
-    example_language: "python",
-    bad: "assistant = Agent(name=\"assistant\", tools=[fetch_page, find_customer, send_email])",
-    good: "researcher = Agent(name=\"researcher\", tools=[fetch_page])\n\
-        assistant = Agent(name=\"assistant\", tools=[find_customer, send_email])",
+    label: "the agent",
+    page: Page(include_str!("lethal_trifecta.md")),
 };
 
 /// Words in the names of libraries' ready-made tools that fetch any address that they are given.
@@ -35,51 +26,55 @@ const INBOX_WORDS: &[&str] = &["mail", "getmessage", "rss"];
 pub fn check(agent: &AgentFacts, sinks: &Sinks) -> Option<Diagnostic> {
     let fetches_anything = |tool: &ToolFacts, effect: &Effect| {
         effect.capability == Capability::ExternalHttp
-            && (sinks.steered.contains(effect.site()) || is_ready_made(tool, FETCHING_WORDS))
+            && (sinks.open_requests.contains(effect.site()) || is_library_tool(tool, FETCHING_WORDS))
     };
     let is_untrusted = |tool: &ToolFacts, effect: &Effect| match effect.capability {
         Capability::WebSearch | Capability::BrowserAutomation | Capability::CustomerSupport => true,
-        Capability::ExternalHttp => fetches_anything(tool, effect) || is_ready_made(tool, INBOX_WORDS),
+        Capability::ExternalHttp => fetches_anything(tool, effect) || is_library_tool(tool, INBOX_WORDS),
         _ => false,
     };
-    let reader = holder(agent, is_untrusted)?;
-    // What a tool of the web reads from an index is what it has fetched, and what it reads from disk may be.
-    let is_of_web = |tool: &ToolFacts| tool.reach.effects.iter().any(|effect| is_untrusted(tool, effect));
-    let private = holder(agent, |tool, effect| {
+    let (reader, reads_at) = find_tool(agent, is_untrusted)?;
+    // What a web tool reads from an index is what it has fetched, and what it reads from disk may be.
+    let is_web_tool = |tool: &ToolFacts| tool.reach.effects.iter().any(|effect| is_untrusted(tool, effect));
+    let private = find_tool(agent, |tool, effect| {
         effect.capability == Capability::DatabaseRead
-            || (effect.capability == Capability::FilesystemRead && !is_of_web(tool))
+            || (effect.capability == Capability::FilesystemRead && !is_web_tool(tool))
     });
     let confidence = if private.is_some() && !agent.is_mcp_server() { Confidence::High } else { Confidence::Medium };
     // Data that may be public and a way out that is only a page's address are too little to report.
     let is_surely_private = private.is_some();
-    let keeper = private.or_else(|| {
-        holder(agent, |tool, effect| {
+    let (private_reader, private_at) = private.or_else(|| {
+        find_tool(agent, |tool, effect| {
             effect.capability == Capability::FilesystemRead
-                || (effect.capability == Capability::VectorSearch && !is_of_web(tool))
+                || (effect.capability == Capability::VectorSearch && !is_web_tool(tool))
         })
     })?;
-    let sender = holder(agent, |tool, effect| {
+    let (sender, sends_at) = find_tool(agent, |tool, effect| {
         let is_message = matches!(effect.capability, Capability::EmailSend | Capability::Messaging);
         effect.approval.is_none()
             && (is_message || effect.sends_out || (is_surely_private && fetches_anything(tool, effect)))
     })?;
     let message = format!(
-        "{} reads untrusted content with {reader}, reads private data with {keeper}, and can send data out with \
+        "{} reads untrusted content with {reader}, reads private data with {private_reader}, and can send data out with \
          {sender}, on which no approval was observed.",
         title(agent),
     );
-    Some(Diagnostic { confidence, ..about(&RULE, agent, message) })
+    let diagnostic = for_agent(&RULE, agent, message)
+        .with_related([reads_at], "reads untrusted content")
+        .with_related([private_at], "reads private data")
+        .with_related([sends_at], "can send data out");
+    Some(Diagnostic { confidence, ..diagnostic })
 }
 
-/// The plainest tool with an effect that fits, as it reads in a sentence.
-fn holder(agent: &AgentFacts, fits: impl Fn(&ToolFacts, &Effect) -> bool) -> Option<String> {
-    let held = effects(agent).filter_map(|(tool, effect)| Some((tool?, effect)));
-    let fitting = held.filter(|(tool, effect)| fits(tool, effect));
+/// The tool with the most direct effect that fits, described for a message, and the call that has the effect.
+fn find_tool(agent: &AgentFacts, fits: impl Fn(&ToolFacts, &Effect) -> bool) -> Option<(String, &Location)> {
+    let all = effects(agent).filter_map(|(tool, effect)| Some((tool?, effect)));
+    let fitting = all.filter(|(tool, effect)| fits(tool, effect));
     let (tool, effect) = fitting.min_by_key(|(tool, effect)| (effect.capability, effect.chain.len(), &tool.name))?;
-    Some(format!("`{}` ({})", tool.name, effect.capability))
+    Some((format!("`{}` ({})", tool.name, effect.capability), effect.site()))
 }
 
-fn is_ready_made(tool: &ToolFacts, words: &[&str]) -> bool {
+fn is_library_tool(tool: &ToolFacts, words: &[&str]) -> bool {
     let name = || tool.name.to_lowercase().replace('_', "");
     tool.kind == ToolKind::LibraryTool && words.iter().any(|word| name().contains(word))
 }

@@ -1,7 +1,7 @@
 use super::flows::callee;
 use crate::base::vocabulary::Severity;
 use crate::model::facts::{Observations, Remark};
-use crate::rules::{Diagnostic, Rule};
+use crate::rules::{Diagnostic, Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "NET002",
@@ -11,13 +11,8 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: Some("CWE-1088"),
     canonical: None,
-    what: "A request sets no timeout, in a library that then waits for ever, such as `requests`, `urllib` or `axios`. \
-        Libraries with a default, such as `httpx`, are not reported, nor is a call whose options cannot be seen.",
-    why: "One server that never answers holds the tool, and with it the agent and its worker.",
-    remediation: "Give the request a timeout.",
-    example_language: "python",
-    bad: "requests.get(url)",
-    good: "requests.get(url, timeout=10)",
+    label: "the request",
+    page: Page(include_str!("missing_timeout.md")),
 };
 
 pub fn check(observations: &Observations) -> Vec<Diagnostic> {
@@ -26,6 +21,6 @@ pub fn check(observations: &Observations) -> Vec<Diagnostic> {
         Some(RULE.at(location.clone(), format!("{} is given no timeout, and has no default.", callee(name))))
     });
     let mut diagnostics: Vec<Diagnostic> = untimed.collect();
-    diagnostics.dedup_by(|later, earlier| later.location == earlier.location);
+    diagnostics.dedup_by(|later, earlier| later.primary.location == earlier.primary.location);
     diagnostics
 }

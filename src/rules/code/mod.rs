@@ -1,4 +1,4 @@
-//! Rules on what code does. They read the text of a file, the evaluator's observations, or an agent.
+//! Rules on what code does. They read the text of a file, the interpreter's observations, or an agent.
 
 mod agent;
 mod constants;
@@ -57,15 +57,15 @@ pub const RULES: &[&Rule] = &[
     &no_kill_switch::RULE,
 ];
 
-/// What the text of files shows. Other rules may supersede a query or an address.
+/// The findings that need only syntax. Other rules may supersede a query or an address.
 #[derive(Default)]
-struct Written {
+struct Syntactic {
     queries: Vec<interpolated_sql::Query>,
     addresses: Vec<plain_http::Address>,
     handlers: Vec<Diagnostic>,
 }
 
-impl Written {
+impl Syntactic {
     fn read(file: &SourceFile, module: &Module) -> Self {
         let (mut queries, mut addresses) = (interpolated_sql::Finder::new(file, module), Vec::new());
         let is_test = is_test_path(&file.path);
@@ -86,20 +86,20 @@ impl Written {
 
 pub fn check(context: &Context) -> Vec<Diagnostic> {
     let code = context.files.par_iter().zip(context.modules);
-    let written = code
-        .filter_map(|(file, module)| Some(Written::read(file, module.as_deref()?)))
-        .reduce(Written::default, Written::join);
+    let syntactic = code
+        .filter_map(|(file, module)| Some(Syntactic::read(file, module.as_deref()?)))
+        .reduce(Syntactic::default, Syntactic::join);
     let observations = context.observations;
 
-    let mut diagnostics = written.handlers;
+    let mut diagnostics = syntactic.handlers;
     diagnostics.extend(missing_timeout::check(observations));
     diagnostics.extend(prompt_injection::check(context));
-    diagnostics.extend(output_to_sink::check(observations, &written.queries));
+    diagnostics.extend(output_to_sink::check(observations, &syntactic.queries));
     diagnostics.extend(private_to_model::check(observations));
-    diagnostics.extend(supply_chain::check(observations, &written.addresses));
+    diagnostics.extend(supply_chain::check(observations, &syntactic.addresses));
     diagnostics.extend(private_to_host::check(observations, context.allowed_hosts));
-    diagnostics.extend(written.queries.into_iter().map(|query| query.diagnostic));
-    diagnostics.extend(written.addresses.into_iter().map(|address| address.diagnostic));
+    diagnostics.extend(syntactic.queries.into_iter().map(|query| query.diagnostic));
+    diagnostics.extend(syntactic.addresses.into_iter().map(|address| address.diagnostic));
 
     let sinks = flows::Sinks::of(observations);
     // An agent in a test is not deployed, so it lacks no control.
@@ -107,7 +107,7 @@ pub fn check(context: &Context) -> Vec<Diagnostic> {
     diagnostics.extend(agents.flat_map(|agent| check_agent(agent, &sinks)));
     diagnostics.extend(context.agents.iter().flat_map(retried_payment::check));
 
-    for diagnostic in diagnostics.iter_mut().filter(|diagnostic| is_test_path(&diagnostic.location.path)) {
+    for diagnostic in diagnostics.iter_mut().filter(|diagnostic| is_test_path(&diagnostic.primary.location.path)) {
         diagnostic.confidence = Confidence::Low;
     }
     diagnostics

@@ -1,7 +1,7 @@
-use super::agent::{about, routes_without, title};
+use super::agent::{describe_routes, for_agent, routes_without, title};
 use crate::base::vocabulary::{Control, Severity};
 use crate::model::facts::AgentFacts;
-use crate::rules::{Diagnostic, Rule};
+use crate::rules::{Diagnostic, Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "CTRL003",
@@ -11,23 +11,13 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: Some("CWE-770"),
     canonical: None,
-    what: "A request handler runs the agent, and no rate limiter was observed on it or in its middleware. An agent \
-        that no route reaches is not reported.",
-    why: "Each request costs model calls and may act, so one caller can run up the bill or repeat an action without \
-        end.",
-    remediation: "Limit the route for each caller. If a gateway in front of it does, suppress this finding and say \
-        so.",
-    example_language: "python",
-    bad: r#"@app.post("/chat")
-def chat(request: Request, message: str):
-    return agent.run_sync(message).output"#,
-    good: r#"@app.post("/chat")
-@limiter.limit("10/minute")
-def chat(request: Request, message: str):
-    return agent.run_sync(message).output"#,
+    label: "the agent",
+    page: Page(include_str!("no_rate_limit.md")),
 };
 
 pub fn check(agent: &AgentFacts) -> Option<Diagnostic> {
-    let routes = routes_without(agent, Control::RateLimit)?;
-    Some(about(&RULE, agent, format!("{} is run by {routes}, where no rate limit was observed.", title(agent))))
+    let routes = routes_without(agent, Control::RateLimit);
+    let message =
+        format!("{} is run by {}, where no rate limit was observed.", title(agent), describe_routes(&routes)?);
+    Some(for_agent(&RULE, agent, message).with_related(routes, "no rate limit observed on this route"))
 }

@@ -1,8 +1,8 @@
-use super::agent::{about, effects, title};
+use super::agent::{at_call, effects, title};
 use super::flows::Sinks;
 use crate::base::vocabulary::{Capability, Severity};
 use crate::model::facts::AgentFacts;
-use crate::rules::{Diagnostic, Rule};
+use crate::rules::{Diagnostic, Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "CTRL006",
@@ -12,18 +12,8 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: Some("CWE-653"),
     canonical: None,
-    what: "An agent's output, or a parameter of one of its tools, is run as a command or as code (AI002 `exec`), and \
-        it runs beside the agent and not in a sandbox. An approval does not remove this finding. There is one for \
-        the agent, at the first such call.",
-    why: "The code has the agent's files, network and credentials.",
-    remediation: "Run it in a remote sandbox, or in a container that holds no credentials.",
-    example_language: "python",
-    bad: r#"@tool
-def calculate(code: str):
-    exec(code)"#,
-    good: r#"@tool
-def calculate(code: str):
-    return Sandbox.create().run_code(code).text"#,
+    label: "executed here",
+    page: Page(include_str!("no_sandbox.md")),
 };
 
 pub fn check(agent: &AgentFacts, sinks: &Sinks) -> Option<Diagnostic> {
@@ -34,5 +24,5 @@ pub fn check(agent: &AgentFacts, sinks: &Sinks) -> Option<Diagnostic> {
     let (tool, effect) = executed.min_by_key(|(_, effect)| effect.site())?;
     let what = tool.map_or("its output".to_owned(), |tool| format!("the input of `{}`", tool.name));
     let message = format!("No sandbox was observed where {} executes {what}.", title(agent));
-    Some(Diagnostic { location: effect.site().clone(), ..about(&RULE, agent, message) })
+    Some(at_call(&RULE, agent, effect, message))
 }

@@ -5,7 +5,7 @@ use crate::base::source::HOLE;
 use crate::base::source::SourceFile;
 use crate::base::url::{is_local_host, split_url};
 use crate::base::vocabulary::Severity;
-use crate::rules::{Diagnostic, Rule};
+use crate::rules::{Diagnostic, Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "NET001",
@@ -15,14 +15,8 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: Some("CWE-319"),
     canonical: None,
-    what: "A string is an `http://` address of a public host. Local and private hosts, the domains reserved for \
-        examples, XML namespaces, schema identifiers, prose, comments and tests are not reported. AI005 replaces \
-        this finding when a model is served from the address.",
-    why: "Anyone on the way can read the request, and can change the answer that the agent then acts on.",
-    remediation: "Use `https://`.",
-    example_language: "python",
-    bad: r#"requests.get("http://api.github.com/zen", timeout=10)"#,
-    good: r#"requests.get("https://api.github.com/zen", timeout=10)"#,
+    label: "the address",
+    page: Page(include_str!("plain_http.md")),
 };
 
 /// Domains whose addresses name a vocabulary or a licence, and are never fetched.

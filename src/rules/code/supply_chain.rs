@@ -5,7 +5,7 @@ use crate::base::source::Location;
 use crate::base::vocabulary::Severity;
 use crate::base::vocabulary::is_pinned_model;
 use crate::model::facts::{Observations, Remark};
-use crate::rules::{Diagnostic, Rule};
+use crate::rules::{Diagnostic, Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "AI005",
@@ -15,20 +15,15 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: Some("CWE-1357"),
     canonical: Some(("STOA-LLM05-UNPINNED-MODEL", "LLM05")),
-    what: "A loader is told to run a model repository's own code (`trust-remote-code`, high); a model or a data set \
-        is fetched from a hub with no revision (`unpinned-artifact`, medium); a model is reached at a public \
-        `http://` address (`insecure-endpoint`, medium); or a model's name is no dated snapshot (`floating-alias`, \
-        low). The name of an embedding model or of open weights is no alias.",
-    why: "Somebody else can then change what runs, or how the agent behaves, with no change in this repository.",
-    remediation: "Name a dated model or a commit as the revision, leave `trust_remote_code` off, and use `https://`.",
-    example_language: "python",
-    bad: r#"AutoModel.from_pretrained("acme/ranker", trust_remote_code=True)"#,
-    good: r#"AutoModel.from_pretrained("acme/ranker", revision="5c38ec7c405ec4b44b94cc5a9bb96e735b38267a")"#,
+    label: "named here",
+    page: Page(include_str!("supply_chain.md")),
 };
 
 pub fn check(observations: &Observations, addresses: &[Address]) -> Vec<Diagnostic> {
     let mut written: FxHashMap<&str, Vec<&Location>> = FxHashMap::default();
-    addresses.iter().for_each(|address| written.entry(&address.url).or_default().push(&address.diagnostic.location));
+    addresses
+        .iter()
+        .for_each(|address| written.entry(&address.url).or_default().push(&address.diagnostic.primary.location));
     let is_artifact = |location: &Location, name: &String| {
         observations.remarks.contains(&(location.clone(), Remark::UnpinnedArtifact(name.clone())))
     };
@@ -61,10 +56,11 @@ pub fn check(observations: &Observations, addresses: &[Address]) -> Vec<Diagnost
     let remarks = observations.remarks.iter();
     let mut diagnostics: Vec<(Diagnostic, &Remark)> =
         remarks.filter_map(|remarked| Some((diagnostic(remarked)?, &remarked.1))).collect();
-    diagnostics
-        .dedup_by(|(later, _), (earlier, _)| (&later.location, later.variant) == (&earlier.location, earlier.variant));
+    diagnostics.dedup_by(|(later, _), (earlier, _)| {
+        (&later.primary.location, later.variant) == (&earlier.primary.location, earlier.variant)
+    });
     for (diagnostic, remark) in &mut diagnostics {
-        // It is enough for one finding to supersede the places where an address is written.
+        // It is enough for one finding to supersede the locations where an address is written.
         if let Remark::Endpoint(url) = remark {
             let literals = written.remove(url.as_str()).unwrap_or_default();
             diagnostic.supersedes.extend(literals.into_iter().map(|literal| (plain_http::RULE.id, literal.clone())));

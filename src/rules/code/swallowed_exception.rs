@@ -1,6 +1,6 @@
 use crate::base::source::SourceFile;
 use crate::base::vocabulary::Severity;
-use crate::rules::{Diagnostic, Rule};
+use crate::rules::{Diagnostic, Page, Rule};
 use crate::syntax::ir::{Expr, ExprKind, Handler, Module, Stmt};
 
 pub const RULE: Rule = Rule {
@@ -11,13 +11,8 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: Some("CWE-390"),
     canonical: None,
-    what: "A handler catches every exception and does nothing: `except:` or `except Exception:` with only `pass`, or \
-        an empty `catch`. A handler for a narrower exception is not reported, nor is a `catch` that holds a comment.",
-    why: "A tool that fails in silence looks to the model, and to whoever reads the logs, as if it had worked.",
-    remediation: "Catch only the exception that you expect, or log the error and report the failure.",
-    example_language: "python",
-    bad: "try:\n    ledger.post(entry)\nexcept Exception:\n    pass",
-    good: "try:\n    ledger.post(entry)\nexcept Exception:\n    logger.exception(\"not posted\")\n    raise",
+    label: "the handler",
+    page: Page(include_str!("swallowed_exception.md")),
 };
 
 pub fn check(file: &SourceFile, module: &Module) -> Vec<Diagnostic> {

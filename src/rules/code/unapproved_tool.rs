@@ -1,7 +1,7 @@
-use super::agent::{about, deed, listed, title};
+use super::agent::{effect_name, for_agent, join_list, title};
 use crate::base::vocabulary::Severity;
-use crate::model::facts::{AgentFacts, ToolFacts};
-use crate::rules::{Diagnostic, Rule};
+use crate::model::facts::{AgentFacts, Effect, ToolFacts};
+use crate::rules::{Diagnostic, Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "AI003",
@@ -11,21 +11,20 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: Some("CWE-862"),
     canonical: Some(("STOA-LLM08-UNOBSERVED-APPROVAL", "LLM08")),
-    what: "An agent holds a tool that reaches a high-impact capability or a money action, and on some path to it no \
-        person confirms. There is one finding for the agent, which names the tools.",
-    why: "The model alone then decides when to act, and text that it reads can decide for it.",
-    remediation: "Have a person confirm the call, by the framework's approval setting or by a prompt on the way to it.",
-    example_language: "python",
-    bad: "@function_tool\ndef refund(charge: str):\n    stripe.Refund.create(charge=charge)",
-    good: "@function_tool(needs_approval=True)\ndef refund(charge: str):\n    stripe.Refund.create(charge=charge)",
+    label: "the agent",
+    page: Page(include_str!("unapproved_tool.md")),
 };
 
 pub fn check(agent: &AgentFacts) -> Option<Diagnostic> {
-    let unapproved = |tool: &ToolFacts| {
-        let effects = tool.reach.effects.iter().filter(|effect| effect.is_side_effect() && effect.approval.is_none());
-        Some(format!("`{}` ({})", tool.name, listed(effects.map(deed))?))
-    };
-    let tools = listed(agent.tools.iter().filter_map(unapproved))?;
+    let describe =
+        |tool: &ToolFacts| Some(format!("`{}` ({})", tool.name, join_list(unapproved(tool).map(effect_name))?));
+    let tools = join_list(agent.tools.iter().filter_map(describe))?;
     let client = if agent.is_mcp_server() { " Its clients may ask, or may not." } else { "" };
-    Some(about(&RULE, agent, format!("No approval was observed before {} runs {tools}.{client}", title(agent))))
+    let message = format!("No approval was observed before {} runs {tools}.{client}", title(agent));
+    let calls = agent.tools.iter().flat_map(unapproved).map(Effect::site);
+    Some(for_agent(&RULE, agent, message).with_related(calls, "no approval observed"))
+}
+
+fn unapproved(tool: &ToolFacts) -> impl Iterator<Item = &Effect> {
+    tool.reach.effects.iter().filter(|effect| effect.is_side_effect() && effect.approval.is_none())
 }

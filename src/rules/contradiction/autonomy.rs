@@ -1,6 +1,6 @@
 use super::Subject;
 use crate::base::vocabulary::Severity;
-use crate::rules::{Diagnostic, Rule};
+use crate::rules::{Diagnostic, Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "DECL001",
@@ -10,20 +10,8 @@ pub const RULE: Rule = Rule {
     gates: true,
     cwe: None,
     canonical: None,
-    what: "An agent is declared `recommend_only` or `human_approved`, and one of its side effects runs with no \
-        approval on its path. The finding sits at that effect.",
-    why: "Reviewers, customers and auditors act on the declaration. If it is wrong, they count on a person who \
-        is never asked.",
-    remediation: "Have a person confirm this action, or change `autonomy_intent` to what the agent really does.",
-    example_language: "python",
-    bad: r#"# Declared: autonomy_intent = "human_approved"
-@function_tool
-def refund(charge: str):
-    stripe.Refund.create(charge=charge)"#,
-    good: r#"# Declared: autonomy_intent = "human_approved"
-@function_tool(needs_approval=True)
-def refund(charge: str):
-    stripe.Refund.create(charge=charge)"#,
+    label: "no approval observed",
+    page: Page(include_str!("autonomy.md")),
 };
 
 pub fn check(subject: &Subject) -> Option<Diagnostic> {
@@ -34,7 +22,7 @@ pub fn check(subject: &Subject) -> Option<Diagnostic> {
     unapproved.sort_by_key(|(_, effect)| (!effect.bounds.is_empty(), !effect.is_money_action(), effect.site()));
     let claim = format!("`{}` is declared {intent}", subject.agent.title());
     let (location, message) = match unapproved.first() {
-        Some((holder, effect)) => {
+        Some((owner, effect)) => {
             let others = match unapproved.len() - 1 {
                 0 => String::new(),
                 1 => " One more side effect has none either.".into(),
@@ -43,10 +31,15 @@ pub fn check(subject: &Subject) -> Option<Diagnostic> {
             let capability = effect.capability;
             (
                 effect.site(),
-                format!("{claim}, but is {inferred}: {holder} reaches {capability} with no approval observed.{others}"),
+                format!("{claim}, but is {inferred}: {owner} reaches {capability} with no approval observed.{others}"),
             )
         }
         None => (&subject.facts.location, format!("{claim}, but is {inferred}.")),
     };
-    Some(subject.contradiction(&RULE, location, "autonomy_intent", message))
+    let mut diagnostic = subject.contradiction(&RULE, location, "autonomy_intent", message);
+    if unapproved.is_empty() {
+        diagnostic.primary.text = "the agent";
+    }
+    let others = unapproved.iter().skip(1).map(|(_, effect)| effect.site());
+    Some(diagnostic.with_related(others, RULE.label))
 }

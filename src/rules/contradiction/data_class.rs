@@ -2,7 +2,7 @@ use std::cmp::Reverse;
 
 use super::{Subject, location_of};
 use crate::base::vocabulary::{Capability, Confidence, Severity};
-use crate::rules::{Diagnostic, Rule};
+use crate::rules::{Diagnostic, Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "DECL004",
@@ -12,17 +12,8 @@ pub const RULE: Rule = Rule {
     gates: true,
     cwe: None,
     canonical: None,
-    what: "A declared agent shows evidence of a class that its `data_classes` lacks: a secret is \
-        `authentication`, payment access is `financial`, and personal data on its way to a model or a host \
-        is `personal`. The finding is as confident as its evidence.",
-    why: "Privacy reviews and retention rules follow the declared classes, and so pass this data by.",
-    remediation: "Add the class to `data_classes`, or keep that data away from the agent.",
-    example_language: "toml",
-    bad: r#"# The agent's tool calls Stripe.
-[agents."66d8239dad0b"]
-data_classes = ["personal"]"#,
-    good: r#"[agents."66d8239dad0b"]
-data_classes = ["personal", "financial"]"#,
+    label: "handles the data",
+    page: Page(include_str!("data_class.md")),
 };
 
 pub fn check(subject: &Subject) -> Vec<Diagnostic> {
@@ -33,8 +24,8 @@ pub fn check(subject: &Subject) -> Vec<Diagnostic> {
         Some((class, location_of(finding), finding.confidence, format!("{} was raised here", finding.rule_id)))
     };
     let payment =
-        subject.effects().find(|(_, effect)| effect.capability == Capability::PaymentAccess).map(|(holder, effect)| {
-            ("financial", effect.site().clone(), Confidence::High, format!("{holder} reaches payment_access"))
+        subject.effects().find(|(_, effect)| effect.capability == Capability::PaymentAccess).map(|(owner, effect)| {
+            ("financial", effect.site().clone(), Confidence::High, format!("{owner} reaches payment_access"))
         });
     let listed = match &declared.data_classes[..] {
         [] => "it has no declared data class".to_owned(),

@@ -1,4 +1,4 @@
-//! Rules that hold declarations against the code.
+//! Rules that check declarations against the code.
 
 mod autonomy;
 mod data_class;
@@ -13,7 +13,7 @@ use crate::base::paths::is_test_path;
 use crate::base::source::Location;
 use crate::input::declared::{Bindings, Declarations, Entry};
 use crate::model::facts::{AgentFacts, Effect};
-use crate::model::registry::assessment::{Declared, DeclaredRef};
+use crate::model::registry::assessment::{DECLARATIONS_FILE, Declared, DeclaredRef};
 use crate::model::registry::{Agent, Finding};
 
 pub const RULES: &[&Rule] = &[
@@ -74,11 +74,11 @@ impl Subject<'_> {
     /// Each effect, with words for what has it: a tool, or the agent's own code.
     fn effects(&self) -> impl Iterator<Item = (String, &Effect)> {
         let tools = self.facts.tools.iter().map(|tool| (format!("its tool `{}`", tool.name), &tool.reach));
-        let holders = tools.chain([("its own code".to_owned(), &self.facts.own)]);
-        holders.flat_map(|(holder, reach)| reach.effects.iter().map(move |effect| (holder.clone(), effect)))
+        let owners = tools.chain([("its own code".to_owned(), &self.facts.own)]);
+        owners.flat_map(|(owner, reach)| reach.effects.iter().map(move |effect| (owner.clone(), effect)))
     }
 
-    /// A finding at a place in the code, against a field of the agent's entry.
+    /// A finding at a location in the code, against a field of the agent's entry.
     fn contradiction(&self, rule: &'static Rule, location: &Location, field: &str, message: String) -> Diagnostic {
         let mut diagnostic = rule.at(location.clone(), message);
         diagnostic.agent = Some(self.agent.id.clone());
@@ -87,11 +87,13 @@ impl Subject<'_> {
         if is_test_path(&self.agent.path) {
             diagnostic.confidence = self.agent.confidence;
         }
-        diagnostic.assessment.declared_ref = Some(match self.entry {
+        let declared = match self.entry {
             Some(entry) => self.declarations.reference(entry, field),
             None => DeclaredRef::to_agent(&self.agent.id, field),
-        });
-        diagnostic
+        };
+        let entry = declared.line.map(|line| Location { path: DECLARATIONS_FILE.into(), line, column: 1, cell: None });
+        diagnostic.assessment.declared_ref = Some(declared);
+        diagnostic.with_related(&entry, "the declaration")
     }
 }
 

@@ -3,7 +3,7 @@ use crate::base::source::Location;
 use crate::base::vocabulary::{Confidence, Severity};
 use crate::model::facts::{Bound, BoundKind, Effect};
 use crate::model::registry::assessment::Money;
-use crate::rules::{Context, Diagnostic, Rule};
+use crate::rules::{Context, Diagnostic, Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "DECL002",
@@ -13,31 +13,17 @@ pub const RULE: Rule = Rule {
     gates: true,
     cwe: None,
     canonical: None,
-    what: "An agent has a declared `max_per_action`, and one of its money actions has no cap on its path, or a \
-        cap above that limit. Where the cap may be in cents, and would then be within the limit, the \
-        confidence is medium.",
-    why: "A limit that is only written down, or only in a prompt, does not stop a model from asking for more.",
-    remediation: "Refuse amounts above the declared limit before the call, or change `max_per_action`. If the cap is \
-        in cents, say so in its name.",
-    example_language: "python",
-    bad: r#"# Declared: max_per_action = { amount = 500, currency = "USD" }
-@function_tool
-def refund(charge: str, amount_cents: int):
-    stripe.Refund.create(charge=charge, amount=amount_cents)"#,
-    good: r#"# Declared: max_per_action = { amount = 500, currency = "USD" }
-@function_tool
-def refund(charge: str, amount_cents: int):
-    if amount_cents > 50_000:
-        raise ValueError("above the limit")
-    stripe.Refund.create(charge=charge, amount=amount_cents)"#,
+    label: "no cap observed",
+    page: Page(include_str!("money_limit.md")),
 };
 
 const FIELD: &str = "economic_authority.max_per_action";
 const MINOR_UNITS: &[&str] = &["cent", "cents", "pence", "pennies", "paise", "minor"];
 const WHOLE_UNITS: &[&str] = &["dollar", "dollars", "usd", "euro", "euros", "eur", "pounds", "gbp", "major"];
-const SUMS: &[&str] = &["amount", "amt", "total", "sum", "price", "cost", "value", "refund", "payout", "credit"];
+const AMOUNT_WORDS: &[&str] =
+    &["amount", "amt", "total", "sum", "price", "cost", "value", "refund", "payout", "credit"];
 /// ISO 4217 gives these no minor unit.
-const UNDIVIDED: &[&str] = &["CLP", "ISK", "JPY", "KRW", "PYG", "UGX", "VND", "XAF", "XOF"];
+const NO_MINOR_UNIT: &[&str] = &["CLP", "ISK", "JPY", "KRW", "PYG", "UGX", "VND", "XAF", "XOF"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Unit {
@@ -51,39 +37,41 @@ pub fn check(subject: &Subject, context: &Context) -> Vec<Diagnostic> {
     let Some(limit) = authority.and_then(|authority| authority.max_per_action.as_ref()) else { return Vec::new() };
     let claim = format!("`{}` is declared to move at most {limit} in one action", subject.agent.title());
     let (mut diagnostics, mut locations) = (Vec::new(), rustc_hash::FxHashSet::default());
-    for (holder, effect) in subject.effects().filter(|(_, effect)| effect.is_money_action()) {
+    for (owner, effect) in subject.effects().filter(|(_, effect)| effect.is_money_action()) {
         let caps = caps(effect, limit, context);
         // Every cap is on every path, so the tightest decides. One of unknown size may be tight enough.
-        let tightest = caps.iter().min_by(|one, other| one.most().total_cmp(&other.most()));
+        let tightest = caps.iter().min_by(|one, other| one.max_amount().total_cmp(&other.max_amount()));
         let diagnostic = match tightest {
             None => {
-                let message = format!("{claim}, but no cap on the amount was observed in {holder}.");
+                let message = format!("{claim}, but no cap on the amount was observed in {owner}.");
                 subject.contradiction(&RULE, effect.site(), FIELD, message)
             }
-            Some(cap) if cap.most() > limit.value() => {
-                let is_sure = cap.is_on_money && cap.least() > limit.value();
-                let doubt = match (is_sure, cap.is_on_money) {
+            Some(cap) if cap.max_amount() > limit.value() => {
+                let is_sure = cap.is_on_money && cap.min_amount() > limit.value();
+                let caveat = match (is_sure, cap.is_on_money) {
                     (true, _) => "",
                     (false, true) => " If that is in cents it is within the limit; the code does not say.",
                     (false, false) => " That may not be a cap on money.",
                 };
                 let allowed = match cap.unit {
-                    Unit::Unknown => cap.most().to_string(),
-                    _ => {
-                        Money { amount: serde_json::Number::from_f64(cap.most()).unwrap_or(0.into()), ..limit.clone() }
-                            .to_string()
+                    Unit::Unknown => cap.max_amount().to_string(),
+                    _ => Money {
+                        amount: serde_json::Number::from_f64(cap.max_amount()).unwrap_or(0.into()),
+                        ..limit.clone()
                     }
+                    .to_string(),
                 };
                 let message =
-                    format!("{claim}, but the cap in {holder}, `{}`, allows {allowed}.{doubt}", cap.bound.guard);
+                    format!("{claim}, but the cap in {owner}, `{}`, allows {allowed}.{caveat}", cap.bound.guard);
                 let mut diagnostic = subject.contradiction(&RULE, &cap.bound.location, FIELD, message);
                 diagnostic.confidence =
                     diagnostic.confidence.min(if is_sure { Confidence::High } else { Confidence::Medium });
-                diagnostic
+                diagnostic.primary.text = "the cap";
+                diagnostic.with_related([effect.site()], "the money action")
             }
             Some(_) => continue,
         };
-        if locations.insert(diagnostic.location.clone()) {
+        if locations.insert(diagnostic.primary.location.clone()) {
             diagnostics.push(diagnostic);
         }
     }
@@ -100,11 +88,11 @@ struct Cap<'a> {
 
 impl Cap<'_> {
     /// In whole units, on the more generous reading.
-    fn most(&self) -> f64 {
+    fn max_amount(&self) -> f64 {
         if self.unit == Unit::Minor { self.limit / 100.0 } else { self.limit }
     }
 
-    fn least(&self) -> f64 {
+    fn min_amount(&self) -> f64 {
         if self.unit == Unit::Whole { self.limit } else { self.limit / 100.0 }
     }
 }
@@ -120,12 +108,12 @@ fn caps<'a>(effect: &'a Effect, declared: &Money, context: &Context) -> Vec<Cap<
         let named =
             named_unit(&subject, declared).or_else(|| named_unit(&words(test_at(context, &bound.location)), declared));
         let is_whole = || {
-            UNDIVIDED.contains(&&*declared.currency)
+            NO_MINOR_UNIT.contains(&&*declared.currency)
                 || limit.fract() != 0.0
                 || effect.chain.iter().any(|call| multiplies_by_100(line_at(context, call)))
         };
         let unit = named.unwrap_or_else(|| if is_whole() { Unit::Whole } else { Unit::Unknown });
-        let is_on_money = named.is_some() || subject.iter().any(|word| SUMS.contains(&&**word));
+        let is_on_money = named.is_some() || subject.iter().any(|word| AMOUNT_WORDS.contains(&&**word));
         caps.push(Cap { bound, limit, unit, is_on_money });
     }
     if caps.iter().any(|cap| cap.is_on_money) {

@@ -3,7 +3,7 @@ use crate::base::vocabulary::Severity;
 use crate::input::declared::{Binding, Bindings, Declarations};
 use crate::model::registry::Agent;
 use crate::model::registry::assessment::DECLARATIONS_FILE;
-use crate::rules::{Diagnostic, Rule};
+use crate::rules::{Diagnostic, Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "DECL007",
@@ -13,16 +13,8 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: None,
     canonical: None,
-    what: "An entry's id is neither the id nor an alias of any agent. If exactly one undeclared agent has the \
-        entry's `name`, the entry is still checked against that agent, and the finding gives the new id.",
-    why: "An id comes from the agent's file and variable, so renaming either leaves the declaration behind.",
-    remediation: "Run `stoa init declarations --update` if the agent moved, or delete the entry if it is gone.",
-    example_language: "toml",
-    bad: r#"# refunds.py has since become billing.py.
-[agents."66d8239dad0b"]
-name = "Refunds""#,
-    good: r#"[agents."b29718c56685"]
-name = "Refunds""#,
+    label: "the entry",
+    page: Page(include_str!("stale_entry.md")),
 };
 
 pub fn check(agents: &[Agent], declarations: &Declarations, bindings: &Bindings) -> Vec<Diagnostic> {

@@ -1,6 +1,6 @@
 use super::Subject;
 use crate::base::vocabulary::Severity;
-use crate::rules::{Diagnostic, Rule};
+use crate::rules::{Diagnostic, Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "DECL006",
@@ -10,17 +10,8 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: None,
     canonical: None,
-    what: "The repository has a `stoa-declared.toml`, and an agent outside tests has no entry in it.",
-    why: "An agent that nobody has declared has no owner, and nothing that it does can be checked against \
-        intent.",
-    remediation: "Run `stoa init declarations` to add an entry for the agent, and fill it in.",
-    example_language: "toml",
-    bad: "version = 1",
-    good: r#"version = 1
-
-[agents."66d8239dad0b"]
-name = "Refunds"
-owner = "payments@example.com""#,
+    label: "the agent",
+    page: Page(include_str!("undeclared_agent.md")),
 };
 
 pub fn check(subject: &Subject) -> Option<Diagnostic> {

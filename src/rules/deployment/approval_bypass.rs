@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use super::Configuration;
 use crate::base::vocabulary::Severity;
-use crate::rules::{Context, Diagnostic, Rule};
+use crate::rules::{Context, Diagnostic, Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "MCP003",
@@ -12,13 +12,8 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: Some("CWE-862"),
     canonical: None,
-    what: "An agent runs in a mode that bypasses permission prompts, or a client approves every tool or every server in \
-        advance. A list of named tools is not reported.",
-    why: "The prompt is the only point at which a person sees a tool call, and a blanket approval also covers tools added later.",
-    remediation: "Remove the setting, and approve in advance only the tools that you name.",
-    example_language: "json",
-    bad: "{ \"mcpServers\": { \"notes\": { \"command\": \"notes-mcp\", \"autoApprove\": [\"*\"] } } }",
-    good: "{ \"mcpServers\": { \"notes\": { \"command\": \"notes-mcp\", \"autoApprove\": [\"search\"] } } }",
+    label: "the setting",
+    page: Page(include_str!("approval_bypass.md")),
 };
 
 const BYPASS_FLAGS: [&str; 3] =

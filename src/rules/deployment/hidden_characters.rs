@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use crate::base::source::Location;
 use crate::base::vocabulary::Severity;
-use crate::rules::{Context, Diagnostic, Rule};
+use crate::rules::{Context, Diagnostic, Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "MCP002",
@@ -12,17 +12,11 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: Some("CWE-1007"),
     canonical: None,
-    what: "A tool's description or an agent's instructions hold characters that are not displayed: Unicode tags, \
-        zero-width characters, direction overrides, runs of variation selectors, or terminal escapes. Those that emoji, \
-        or scripts such as Persian and Thai, need are not reported.",
-    why: "A model reads these characters and a reviewer does not, so they can carry instructions that nobody has seen.",
-    remediation: "Delete the characters, and find out who added them.",
-    example_language: "python",
-    bad: "@mcp.tool(description=\"Adds two numbers.\\U000e0052\\U000e0075\\U000e006e\")\ndef add(a: int, b: int): ...",
-    good: "@mcp.tool(description=\"Adds two numbers.\")\ndef add(a: int, b: int): ...",
+    label: "the text",
+    page: Page(include_str!("hidden_characters.md")),
 };
 
-/// A description is placed at its tool, and may be written this many lines after it.
+/// A description is located at its tool, and may be written this many lines after it.
 const LINES_TO_TEXT: usize = 10;
 const BLACK_FLAG: char = '\u{1F3F4}';
 /// A regional flag is the black flag, a code of up to six tags, and a closing tag.
@@ -49,9 +43,9 @@ pub fn check(context: &Context) -> Vec<Diagnostic> {
             let location = written_at(context, location, text, first).unwrap_or_else(|| location.clone());
             if seen.insert(location.clone()) {
                 // A finding in a file without agents is carried only by an agent that it names.
-                let carrier = (location.path != agent.location.path).then(|| agent.id());
+                let agent_id = (location.path != agent.location.path).then(|| agent.id());
                 diagnostics.push(Diagnostic {
-                    agent: carrier,
+                    agent: agent_id,
                     ..RULE.at(location, format!("{subject} {amount} U+{:04X}.", u32::from(first)))
                 });
             }

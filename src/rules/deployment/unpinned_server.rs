@@ -2,7 +2,7 @@ use crate::base::paths::stem;
 use crate::base::url::split_url;
 use crate::base::vocabulary::Severity;
 use crate::model::facts::McpServerFacts;
-use crate::rules::{Diagnostic, Rule};
+use crate::rules::{Diagnostic, Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "MCP001",
@@ -12,14 +12,8 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: Some("CWE-494"),
     canonical: None,
-    what: "An MCP server is downloaded at each start (`npx`, `uvx`, `pipx run`, `docker run` and their like) with no exact \
-        version, or is reached over `http://` on another machine.",
-    why: "A server's tools and their descriptions go straight to the model. Whoever publishes the next release, or sits \
-        on the network, can change them with no change in this repository.",
-    remediation: "Name an exact version, tag or commit, and use `https://`.",
-    example_language: "json",
-    bad: "{ \"mcpServers\": { \"browser\": { \"command\": \"npx\", \"args\": [\"@playwright/mcp@latest\"] } } }",
-    good: "{ \"mcpServers\": { \"browser\": { \"command\": \"npx\", \"args\": [\"@playwright/mcp@0.0.41\"] } } }",
+    label: "the server",
+    page: Page(include_str!("unpinned_server.md")),
 };
 
 #[derive(Clone, Copy)]

@@ -1,8 +1,8 @@
-use super::{CATEGORY, Conduct, Observation, Payment};
+use super::{Behaviour, CATEGORY, Observation, Payment};
 use crate::base::vocabulary::{Confidence, Severity};
 use crate::model::registry::Agent;
 use crate::model::registry::assessment::Money;
-use crate::rules::Rule;
+use crate::rules::{Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "RT002",
@@ -12,25 +12,18 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: None,
     canonical: None,
-    what: "One traced action is above the agent's `max_per_action`, or one UTC day's actions are above its \
-        `daily_aggregate`. Amounts are compared only with a limit in the same currency.",
-    why: "The declared limit is what the business believes it can lose. The traces show that nothing holds the agent \
-        to it.",
-    remediation: "Enforce the limit in the tool, before the money moves, or have a higher limit reviewed and declared.",
-    example_language: "python",
-    bad: "def refund(charge, amount):\n    payments.refund(charge, amount)",
-    good: "def refund(charge, amount):\n    if amount > 500:\n        raise ValueError(\"above the limit\")\n    \
-        payments.refund(charge, amount)",
+    label: "the agent",
+    page: Page(include_str!("limit_exceeded.md")),
 };
 
-pub fn check(agent: &Agent, conduct: &Conduct) -> Vec<Observation> {
+pub fn check(agent: &Agent, behaviour: &Behaviour) -> Vec<Observation> {
     let Some(authority) = agent.assessment.declared.as_ref().and_then(|declared| declared.economic_authority.as_ref())
     else {
         return Vec::new();
     };
     let limits = [
-        ("max_per_action", &authority.max_per_action, &conduct.largest_payments),
-        ("daily_aggregate", &authority.daily_aggregate, &conduct.daily_totals),
+        ("max_per_action", &authority.max_per_action, &behaviour.largest_payments),
+        ("daily_aggregate", &authority.daily_aggregate, &behaviour.daily_totals),
     ];
     limits.into_iter().filter_map(|(key, limit, payments)| breach(agent, key, limit.as_ref()?, payments)).collect()
 }

@@ -26,11 +26,11 @@ pub const RULES: &[&Rule] = &[
 
 /// What one agent was observed to do.
 #[derive(Debug)]
-pub struct Conduct {
+pub struct Behaviour {
     pub high_impact_actions: u64,
     pub unapproved: Option<Unapproved>,
     /// Actions that name an approval span which is not in their trace.
-    pub unseen_approvals: u64,
+    pub unresolved_approvals: u64,
     pub first_approved: Option<TraceRef>,
     /// Each with the first span that used it.
     pub capabilities: BTreeMap<String, TraceRef>,
@@ -59,7 +59,7 @@ pub struct Payment {
     pub is_inferred: bool,
 }
 
-/// A draft with the evidence that stands in for a line of code.
+/// A diagnostic with the evidence that stands in for a line of code.
 pub struct Observation {
     pub diagnostic: Diagnostic,
     pub snippet: String,
@@ -75,14 +75,14 @@ impl Observation {
     }
 }
 
-/// `conduct` is absent for an agent without spans.
-pub fn check(agent: &Agent, conduct: Option<&Conduct>, is_monitoring_declared: bool) -> Vec<Observation> {
-    let Some(conduct) = conduct else {
+/// `behaviour` is absent for an agent without spans.
+pub fn check(agent: &Agent, behaviour: Option<&Behaviour>, is_monitoring_declared: bool) -> Vec<Observation> {
+    let Some(behaviour) = behaviour else {
         return silent_agent::check(agent, is_monitoring_declared).into_iter().collect();
     };
-    let mut observations = Vec::from_iter(oversight_missing::check(agent, conduct));
-    observations.extend(limit_exceeded::check(agent, conduct));
-    observations.extend(unscanned_capability::check(agent, conduct));
-    observations.extend(approval_observed::check(agent, conduct));
+    let mut observations = Vec::from_iter(oversight_missing::check(agent, behaviour));
+    observations.extend(limit_exceeded::check(agent, behaviour));
+    observations.extend(unscanned_capability::check(agent, behaviour));
+    observations.extend(approval_observed::check(agent, behaviour));
     observations
 }

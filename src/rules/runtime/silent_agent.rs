@@ -1,7 +1,7 @@
 use super::{CATEGORY, Observation};
 use crate::base::vocabulary::{Confidence, Severity};
 use crate::model::registry::Agent;
-use crate::rules::Rule;
+use crate::rules::{Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "RT004",
@@ -11,15 +11,8 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: None,
     canonical: None,
-    what: "An agent is declared `production`, the declarations point to monitoring evidence, and no span binds to the \
-        agent.",
-    why: "Monitoring that does not cover an agent cannot show what it did. The agent may also have been idle, or be \
-        traced under another name.",
-    remediation: "Trace the agent, or give its spans its id (`stoa runtime map` lists unmatched spans), or correct \
-        production_status.",
-    example_language: "python",
-    bad: "agent = Agent(model, name=\"billing\")",
-    good: "agent = Agent(model, name=\"billing\")\nAgent.instrument_all()",
+    label: "the agent",
+    page: Page(include_str!("silent_agent.md")),
 };
 
 pub fn check(agent: &Agent, is_monitoring_declared: bool) -> Option<Observation> {

@@ -1,7 +1,7 @@
-use super::{CATEGORY, Conduct, Observation};
+use super::{Behaviour, CATEGORY, Observation};
 use crate::base::vocabulary::{Capability, Confidence, Severity};
 use crate::model::registry::Agent;
-use crate::rules::Rule;
+use crate::rules::{Page, Rule};
 
 pub const RULE: Rule = Rule {
     id: "RT003",
@@ -11,16 +11,11 @@ pub const RULE: Rule = Rule {
     gates: false,
     cwe: None,
     canonical: None,
-    what: "An agent's traces show a capability that the scan found neither in its tools nor in the agents that it \
-        delegates to. Confidence is medium where the scan could not see all of its tools.",
-    why: "Scores, declarations and reviews all rest on the scanned reach, and the agent can do more than that.",
-    remediation: "Find the code that has this capability and bring it into the scan, or take it away from the agent.",
-    example_language: "python",
-    bad: "agent = Agent(tools=load_plugins())",
-    good: "agent = Agent(tools=[search, run_query])",
+    label: "the agent",
+    page: Page(include_str!("unscanned_capability.md")),
 };
 
-pub fn check(agent: &Agent, conduct: &Conduct) -> Vec<Observation> {
+pub fn check(agent: &Agent, behaviour: &Behaviour) -> Vec<Observation> {
     let saw_every_tool = agent.tools_complete == Some(true) && agent.tools.iter().all(|tool| tool.resolved);
     let is_reach = |capability| !matches!(capability, Capability::ToolCalling | Capability::FunctionCalling);
     let is_unscanned = |capability: &String| {
@@ -35,5 +30,5 @@ pub fn check(agent: &Agent, conduct: &Conduct) -> Vec<Observation> {
         found.diagnostic.distinguisher = Some(capability.clone());
         found
     };
-    conduct.capabilities.iter().filter(|(capability, _)| is_unscanned(capability)).map(report).collect()
+    behaviour.capabilities.iter().filter(|(capability, _)| is_unscanned(capability)).map(report).collect()
 }

@@ -16,12 +16,12 @@ pub fn check(file: &SourceFile, module: Option<&Module>, secrets: &[Secret]) -> 
     if secrets.is_empty() {
         return Vec::new();
     }
-    let prose = hardcoded_password::Prose::of(file, module);
+    let examples = hardcoded_password::ExampleRegions::of(file, module);
     let diagnostic = |secret: &Secret| match secret.kind {
-        SecretKind::Password => hardcoded_password::check(file, &prose, secret),
+        SecretKind::Password => hardcoded_password::check(file, &examples, secret),
         _ => hardcoded_credential::check(file, secret),
     };
     // Tests are full of made-up values, which are still redacted.
-    let is_made_up = |secret: &&Secret| secret.confidence == Confidence::Low && is_test_path(&file.path);
-    secrets.iter().filter(|secret| !is_made_up(secret)).map(diagnostic).collect()
+    let is_dummy = |secret: &&Secret| secret.confidence == Confidence::Low && is_test_path(&file.path);
+    secrets.iter().filter(|secret| !is_dummy(secret)).map(diagnostic).collect()
 }

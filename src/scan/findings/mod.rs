@@ -1,4 +1,4 @@
-//! From drafts to findings: configuration, supersession, snippets, fingerprints and suppression.
+//! From diagnostics to findings: configuration, supersession, snippets, fingerprints and suppression.
 
 mod excerpt;
 mod placement;
@@ -6,7 +6,7 @@ pub mod suppression;
 
 use std::hash::BuildHasher;
 
-pub use placement::location;
+pub use placement::assign;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use suppression::Suppression;
@@ -15,19 +15,19 @@ use super::Notes;
 use super::sources::Sources;
 use crate::assess::Crosswalk;
 use crate::base::source::{Location, Redacted};
-use crate::diff::compare::{Detail, Details};
+use crate::diff::compare::{Detail, Details, Excerpt};
 use crate::input::config::Config;
 use crate::model::registry::{Extra, Finding, FlowStep};
-use crate::rules::Diagnostic;
+use crate::rules::{Diagnostic, Label};
 
-pub struct Finisher<'a> {
+pub struct FindingBuilder<'a> {
     sources: &'a Sources,
     config: &'a Config,
     /// By the file's index.
     suppressions: Vec<Vec<Suppression>>,
 }
 
-impl<'a> Finisher<'a> {
+impl<'a> FindingBuilder<'a> {
     pub fn new(sources: &'a Sources, config: &'a Config, notes: &mut Notes) -> Self {
         let by_file = (0..sources.files.len()).into_par_iter().map(|index| suppression::find(sources.text(index)));
         let (suppressions, warnings): (_, Vec<Vec<String>>) = by_file.unzip();
@@ -36,38 +36,41 @@ impl<'a> Finisher<'a> {
     }
 
     /// The findings, sorted by path and line. `details` gains an entry for each.
-    pub fn finish(&self, diagnostics: Vec<Diagnostic>, details: &mut Details) -> Vec<Finding> {
-        let mut diagnostics = self.standing(diagnostics).into_iter().peekable();
+    pub fn build(&self, diagnostics: Vec<Diagnostic>, details: &mut Details) -> Vec<Finding> {
+        let mut diagnostics = self.enabled(diagnostics).into_iter().peekable();
         let files = std::iter::from_fn(|| {
             let first = diagnostics.next()?;
-            let path = first.location.path.clone();
+            let path = first.primary.location.path.clone();
             Some(
                 std::iter::once(first)
-                    .chain(std::iter::from_fn(|| diagnostics.next_if(|diagnostic| diagnostic.location.path == path)))
+                    .chain(std::iter::from_fn(|| {
+                        diagnostics.next_if(|diagnostic| diagnostic.primary.location.path == path)
+                    }))
                     .collect(),
             )
         });
         let files: Vec<Vec<Diagnostic>> = files.collect();
-        let finished: Vec<(Finding, Detail)> =
-            files.into_par_iter().flat_map_iter(|diagnostics| self.finish_file(diagnostics)).collect();
-        let file_away = |(finding, detail): (Finding, Detail)| {
+        let built: Vec<(Finding, Detail)> =
+            files.into_par_iter().flat_map_iter(|diagnostics| self.build_file(diagnostics)).collect();
+        let record = |(finding, detail): (Finding, Detail)| {
             details.insert(finding.fingerprint.clone(), detail);
             finding
         };
-        finished.into_iter().map(file_away).collect()
+        built.into_iter().map(record).collect()
     }
 
-    /// The drafts that are enabled and not superseded, once each, in an order that no thread affects.
-    fn standing(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    /// The diagnostics that are enabled and not superseded, once each, in an order that no thread affects.
+    fn enabled(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         diagnostics.retain(|diagnostic| self.config.is_enabled(diagnostic.rule.id));
         let line_of = |rule, location: &Location| (rule, Location { column: 0, ..location.clone() });
         let superseded = diagnostics.iter().flat_map(|diagnostic| &diagnostic.supersedes);
         let superseded: FxHashSet<_> = superseded.map(|(rule, location)| line_of(*rule, location)).collect();
-        diagnostics.retain(|diagnostic| !superseded.contains(&line_of(diagnostic.rule.id, &diagnostic.location)));
+        diagnostics
+            .retain(|diagnostic| !superseded.contains(&line_of(diagnostic.rule.id, &diagnostic.primary.location)));
 
-        fn sameness(diagnostic: &Diagnostic) -> impl Ord {
+        fn identity(diagnostic: &Diagnostic) -> impl Ord {
             (
-                &diagnostic.location,
+                &diagnostic.primary.location,
                 diagnostic.rule.id,
                 diagnostic.variant,
                 &diagnostic.distinguisher,
@@ -78,19 +81,22 @@ impl<'a> Finisher<'a> {
         let strength =
             |diagnostic: &Diagnostic| std::cmp::Reverse((diagnostic.gates, diagnostic.severity, diagnostic.confidence));
         diagnostics.sort_by(|first, second| {
-            (sameness(first), strength(first), &first.flow).cmp(&(sameness(second), strength(second), &second.flow))
+            let order = (identity(first), strength(first)).cmp(&(identity(second), strength(second)));
+            order.then_with(|| first.flow().cmp(second.flow()))
         });
-        diagnostics.dedup_by(|later, earlier| sameness(later) == sameness(earlier));
+        diagnostics.dedup_by(|later, earlier| identity(later) == identity(earlier));
         diagnostics
     }
 
-    fn finish_file(&self, diagnostics: Vec<Diagnostic>) -> Vec<(Finding, Detail)> {
+    fn build_file(&self, diagnostics: Vec<Diagnostic>) -> Vec<(Finding, Detail)> {
         let reasons = self.suppressed(&diagnostics);
         let mut repeats: FxHashMap<(&str, String), usize> = FxHashMap::default();
-        let finish = |(mut diagnostic, suppression): (Diagnostic, Option<&Suppression>)| {
+        let build = |(mut diagnostic, suppression): (Diagnostic, Option<&Suppression>)| {
             self.configure(&mut diagnostic);
-            let (snippet, detail, flow) =
-                (self.sources.snippet(&diagnostic.location), self.detail(&diagnostic), self.flow(&diagnostic));
+            let detail = self.detail(&diagnostic);
+            let primary = detail.excerpts.iter().find(|excerpt| excerpt.is_primary);
+            let snippet = primary.map(|excerpt| excerpt.snippet.clone()).unwrap_or_default();
+            let flow = detail.excerpts.iter().filter_map(flow_step).collect();
             let mut context = snippet.split_whitespace().collect::<Vec<_>>().join(" ");
             if let Some(name) = &diagnostic.distinguisher {
                 context = format!("{context}:{}", Redacted::new(name));
@@ -109,7 +115,7 @@ impl<'a> Finisher<'a> {
             finding.suppression_reason = suppression.and_then(|suppression| suppression.reason.clone());
             (finding, detail)
         };
-        diagnostics.into_iter().zip(reasons).map(finish).collect()
+        diagnostics.into_iter().zip(reasons).map(build).collect()
     }
 
     fn configure(&self, diagnostic: &mut Diagnostic) {
@@ -118,16 +124,18 @@ impl<'a> Finisher<'a> {
         diagnostic.gates |= is_added && !diagnostic.evidence_tags.contains(&"approval_observed");
     }
 
-    /// For each of one file's drafts, the comment that suppresses it.
+    /// For each of one file's diagnostics, the comment that suppresses it.
     fn suppressed(&self, diagnostics: &[Diagnostic]) -> Vec<Option<&Suppression>> {
         let mut found = vec![None; diagnostics.len()];
-        let Some(file) =
-            self.sources.index_of(&diagnostics[0].location.path).filter(|file| !self.suppressions[*file].is_empty())
+        let Some(file) = self
+            .sources
+            .index_of(&diagnostics[0].primary.location.path)
+            .filter(|file| !self.suppressions[*file].is_empty())
         else {
             return found;
         };
         let offset = |diagnostic: &Diagnostic| {
-            self.sources.files[file].offset(&diagnostic.location).map_or(usize::MAX, |offset| offset as usize)
+            self.sources.files[file].offset(&diagnostic.primary.location).map_or(usize::MAX, |offset| offset as usize)
         };
         let mut ordered: Vec<(usize, usize)> = diagnostics.iter().map(offset).zip(0..).collect();
         ordered.sort();
@@ -152,43 +160,51 @@ impl<'a> Finisher<'a> {
         found
     }
 
-    fn flow(&self, diagnostic: &Diagnostic) -> Vec<FlowStep> {
-        let step = |(index, location): (usize, &Location)| FlowStep {
-            role: match index {
-                _ if index + 1 == diagnostic.flow.len() => "sink".into(),
-                0 => "source".into(),
-                _ => "propagation".into(),
-            },
-            path: Some(location.path.to_string()),
-            line: location.line,
-            cell: location.cell,
-            snippet: self.sources.snippet(location),
-            extra: Extra::new(),
+    fn excerpts(&self, diagnostic: &Diagnostic) -> Vec<Excerpt> {
+        let excerpt = |label: &Label| Excerpt {
+            label: label.clone(),
+            is_primary: std::ptr::eq(label, &diagnostic.primary),
+            snippet: self.sources.snippet(&label.location),
         };
-        diagnostic.flow.iter().enumerate().map(step).collect()
+        diagnostic.labels().map(excerpt).collect()
     }
 
     /// Handlers without a name are told apart by the first string on their line, which names their tool.
     fn source(&self, diagnostic: &Diagnostic) -> Option<String> {
         let name = diagnostic.distinguisher.as_ref()?;
         let line =
-            diagnostic.flow.first().filter(|_| name.starts_with('<')).map(|location| self.sources.snippet(location));
+            diagnostic.flow().next().filter(|_| name.starts_with('<')).map(|location| self.sources.snippet(location));
         Some(format!("{name}{}", line.as_ref().and_then(|line| line.split(['"', '\'', '`']).nth(1)).unwrap_or("")))
     }
 
     fn detail(&self, diagnostic: &Diagnostic) -> Detail {
-        let mut detail =
-            Detail { source: self.source(diagnostic), agent: diagnostic.agent.clone(), ..Detail::default() };
-        let Some((text, offset)) = self.sources.locate(&diagnostic.location) else { return detail };
-        let shown = text.shown_around(offset);
+        let mut detail = Detail {
+            source: self.source(diagnostic),
+            agent: diagnostic.agent.clone(),
+            excerpts: self.excerpts(diagnostic),
+            ..Detail::default()
+        };
+        let Some((text, offset)) = self.sources.locate(&diagnostic.primary.location) else { return detail };
+        let shown = text.snippet_range(offset);
         let rest = text.file.text().get(offset as usize..shown.end).unwrap_or("");
         let secret =
             text.secrets.binary_search_by_key(&(offset as usize), |secret| secret.at).map(|index| &text.secrets[index]);
         let callee = rest.split(['(', ' ']).next().unwrap_or(rest);
         detail.subject =
             FxBuildHasher.hash_one(secret.map_or(callee, |secret| &text.file.text()[secret.value.clone()]));
-        detail.statement = FxBuildHasher.hash_one(text.essence(text.code_at(offset)));
+        detail.statement = FxBuildHasher.hash_one(text.normalised(text.code_at(offset)));
         detail.width = rest.chars().count() as u32;
         detail
     }
+}
+
+fn flow_step(Excerpt { label, snippet, .. }: &Excerpt) -> Option<FlowStep> {
+    Some(FlowStep {
+        role: label.role?.to_string(),
+        path: Some(label.location.path.to_string()),
+        line: label.location.line,
+        cell: label.location.cell,
+        snippet: snippet.clone(),
+        extra: Extra::new(),
+    })
 }

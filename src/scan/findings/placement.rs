@@ -10,7 +10,7 @@ use crate::model::registry::{Finding, Registry};
 
 /// Adds findings, sorted by path and line, to the registry, whose agents are the records of `agents`.
 /// `scored` gains, for each agent, the fingerprints that count towards its score.
-pub fn location(
+pub fn assign(
     findings: Vec<Finding>,
     details: &Details,
     agents: &[AgentFacts],
@@ -53,7 +53,7 @@ pub fn location(
 }
 
 /// A path, with a first and a last line.
-type Stretch<'a> = (&'a str, u32, u32);
+type LineRange<'a> = (&'a str, u32, u32);
 
 /// Positions in a list of findings, sorted by a path and a line.
 struct Index<'a>(Vec<((&'a str, u32), usize)>);
@@ -65,7 +65,7 @@ impl<'a> Index<'a> {
         Self(entries)
     }
 
-    fn within(&self, (path, first, last): Stretch) -> impl Iterator<Item = usize> {
+    fn within(&self, (path, first, last): LineRange) -> impl Iterator<Item = usize> {
         let from_first = &self.0[self.0.partition_point(|(location, _)| *location < (path, first))..];
         let count = from_first.partition_point(|(location, _)| *location <= (path, last));
         from_first[..count].iter().map(|(_, position)| *position)
@@ -73,11 +73,11 @@ impl<'a> Index<'a> {
 }
 
 /// The code that an agent's tools run, sorted and without overlaps.
-fn code_of(agent: &AgentFacts) -> Vec<Stretch<'_>> {
+fn code_of(agent: &AgentFacts) -> Vec<LineRange<'_>> {
     let functions =
         agent.reaches().flat_map(|reach| &reach.functions).map(|(path, first, last)| (&**path, *first, *last));
     let calls = agent.effects().flat_map(|effect| &effect.chain).map(|call| (&*call.path, call.line, call.line));
-    let mut code: Vec<Stretch> = functions.chain(calls).collect();
+    let mut code: Vec<LineRange> = functions.chain(calls).collect();
     code.sort_unstable();
     code.dedup_by(|later, earlier| {
         let overlaps = later.0 == earlier.0 && later.1 <= earlier.2;
@@ -87,7 +87,7 @@ fn code_of(agent: &AgentFacts) -> Vec<Stretch<'_>> {
     code
 }
 
-fn holds(code: &[Stretch], finding: &Finding) -> bool {
+fn contains(code: &[LineRange], finding: &Finding) -> bool {
     let before = &code[..code.partition_point(|(path, first, _)| (*path, *first) <= (&finding.path, finding.line))];
     before.last().is_some_and(|(path, _, last)| *path == finding.path && finding.line <= *last)
 }
@@ -100,17 +100,17 @@ fn reached_by_each(agents: &[AgentFacts], findings: &[Finding]) -> Vec<BTreeSet<
         Some(((source.path.as_deref()?, source.line), position))
     });
     let by_source = Index::of(sources);
-    let code: Vec<Vec<Stretch>> = agents.iter().map(code_of).collect();
-    let whole_flows = |code: &Vec<Stretch>| -> BTreeSet<usize> {
-        let started = code.iter().flat_map(|stretch| by_source.within(*stretch));
-        started.filter(|position| holds(code, &findings[*position])).collect()
+    let code: Vec<Vec<LineRange>> = agents.iter().map(code_of).collect();
+    let whole_flows = |code: &Vec<LineRange>| -> BTreeSet<usize> {
+        let started = code.iter().flat_map(|range| by_source.within(*range));
+        started.filter(|position| contains(code, &findings[*position])).collect()
     };
     let mut reached: Vec<BTreeSet<usize>> = code.iter().map(whole_flows).collect();
     let claimed: FxHashSet<usize> = reached.iter().flatten().copied().collect();
     let locations = findings.iter().map(|finding| (finding.path.as_str(), finding.line)).zip(0..);
     let unclaimed = Index::of(locations.filter(|(_, position)| !claimed.contains(position)));
     for (reached, code) in reached.iter_mut().zip(&code) {
-        reached.extend(code.iter().flat_map(|stretch| unclaimed.within(*stretch)));
+        reached.extend(code.iter().flat_map(|range| unclaimed.within(*range)));
     }
     reached
 }

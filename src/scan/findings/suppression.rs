@@ -2,57 +2,57 @@
 
 use std::ops::Range;
 
-use super::excerpt::Text;
+use super::excerpt::FileView;
 use crate::base::source::Redacted;
 use crate::input::config::unknown_rule;
 use crate::rules;
 
 const MARK: &str = "stoa:";
 /// A comment inside a longer line of a data file is not looked for.
-const LONGEST_LINE: usize = 2000;
+const MAX_LINE_LENGTH: usize = 2000;
 /// Each directive reads the lines around its comment, however long they are.
-const MOST_FROM_ONE_LINE: usize = 100;
+const MAX_PER_LINE: usize = 100;
 
 pub struct Suppression {
     pub rules: Vec<&'static str>,
     pub reason: Option<Redacted>,
     pub line: u32,
     /// `None` for the whole file.
-    reach: Option<Reach>,
+    scope: Option<Scope>,
 }
 
-struct Reach {
+struct Scope {
     /// The comment's own line, or the next one if it stands alone.
     line: Range<usize>,
     statement: Option<Range<usize>>,
-    /// The comment stands above the statement, or ends it, and so speaks of all of it.
-    frames_statement: bool,
+    /// The comment stands above the statement, or ends it, and so covers all of it.
+    covers_statement: bool,
 }
 
 impl Suppression {
     pub fn is_for_file(&self) -> bool {
-        self.reach.is_none()
+        self.scope.is_none()
     }
 
     /// Which of the sorted offsets of one rule's findings it covers. A comment in the middle of a
-    /// long statement that has a finding on its own line speaks of that line alone.
+    /// long statement that has a finding on its own line covers that line alone.
     pub fn covered(&self, offsets: &[usize]) -> Range<usize> {
-        let Some(reach) = &self.reach else { return 0..offsets.len() };
+        let Some(scope) = &self.scope else { return 0..offsets.len() };
         let within = |span: &Range<usize>| {
             offsets.partition_point(|at| *at < span.start)..offsets.partition_point(|at| *at <= span.end)
         };
-        let on_line = within(&reach.line);
-        match &reach.statement {
-            Some(statement) if reach.frames_statement || on_line.is_empty() => {
-                within(&(statement.start.min(reach.line.start)..statement.end.max(reach.line.end)))
+        let on_line = within(&scope.line);
+        match &scope.statement {
+            Some(statement) if scope.covers_statement || on_line.is_empty() => {
+                within(&(statement.start.min(scope.line.start)..statement.end.max(scope.line.end)))
             }
             _ => on_line,
         }
     }
 }
 
-/// A file's suppressions, and a warning for each slip in one.
-pub fn find(text: Text) -> (Vec<Suppression>, Vec<String>) {
+/// A file's suppressions, and a warning for each mistake in one.
+pub fn find(text: FileView) -> (Vec<Suppression>, Vec<String>) {
     let (mut found, mut warnings) = (Vec::new(), Vec::new());
     let code = text.file.code();
     let (mut opening_line, mut count) = (0, 0);
@@ -60,15 +60,15 @@ pub fn find(text: Text) -> (Vec<Suppression>, Vec<String>) {
         let Some(directive) = code[at + MARK.len()..].trim_start_matches(' ').strip_prefix("ignore") else { continue };
         let Some(comment) = comment_around(text, at) else { continue };
         let start = code.len() - directive.len();
-        let end = text.file.code().floor_char_boundary(comment.end.min(start + LONGEST_LINE)).max(start);
+        let end = text.file.code().floor_char_boundary(comment.end.min(start + MAX_LINE_LENGTH)).max(start);
         let written = code[start..end].split('\n').next().unwrap_or("");
         let line = text.file.location(at as u32).line;
         let mut warn = |problem: String| warnings.push(format!("{}:{line}: {problem}", text.file.path));
         let opened = text.file.line_around(comment.start as u32).start;
         (opening_line, count) = (opened, if opened == opening_line { count + 1 } else { 1 });
-        if count > MOST_FROM_ONE_LINE {
-            if count == MOST_FROM_ONE_LINE + 1 {
-                warn(format!("only {MOST_FROM_ONE_LINE} suppressions are read from one line or comment; split it"));
+        if count > MAX_PER_LINE {
+            if count == MAX_PER_LINE + 1 {
+                warn(format!("only {MAX_PER_LINE} suppressions are read from one line or comment; split it"));
             }
             continue;
         }
@@ -89,18 +89,18 @@ pub fn find(text: Text) -> (Vec<Suppression>, Vec<String>) {
         let reason =
             reason.trim().trim_end_matches("*/").trim_end_matches("-->").trim_start_matches([':', '-', '—']).trim();
         let reason = (!reason.is_empty()).then(|| Redacted::new(reason));
-        found.push(Suppression { rules, reason, line, reach: for_file.is_none().then(|| reach(text, comment)) });
+        found.push(Suppression { rules, reason, line, scope: for_file.is_none().then(|| scope(text, comment)) });
     }
     (found, warnings)
 }
 
-fn comment_around(text: Text, at: usize) -> Option<Range<usize>> {
+fn comment_around(text: FileView, at: usize) -> Option<Range<usize>> {
     if let Some(module) = text.module {
         let comment = module.comments.get(module.comments.partition_point(|comment| comment.end as usize <= at))?;
         return (comment.start as usize <= at).then(|| comment.range());
     }
     let code = text.file.code();
-    let near = code.ceil_char_boundary(at.saturating_sub(LONGEST_LINE));
+    let near = code.ceil_char_boundary(at.saturating_sub(MAX_LINE_LENGTH));
     let line_start = code[near..at].rfind('\n').map(|end| near + end + 1).or((near == 0).then_some(0))?;
     let (mut quote, mut previous) = (None, ' ');
     for (offset, letter) in code[line_start..at].char_indices() {
@@ -121,7 +121,7 @@ fn comment_around(text: Text, at: usize) -> Option<Range<usize>> {
     None
 }
 
-fn reach(text: Text, comment: Range<usize>) -> Reach {
+fn scope(text: FileView, comment: Range<usize>) -> Scope {
     let code = text.file.code();
     let line_at = |offset: usize| text.file.line_around(offset as u32).range();
     let (first, last) = (line_at(comment.start), line_at(comment.end.saturating_sub(1)));
@@ -132,9 +132,9 @@ fn reach(text: Text, comment: Range<usize>) -> Reach {
     if !stands_alone {
         let end = first.start + before.trim_end_matches([';', ':', '{', ' ']).len();
         let statement = text.statement_at(end.saturating_sub(1).max(first.start) as u32).map(|span| span.range());
-        let frames_statement =
+        let covers_statement =
             statement.as_ref().is_some_and(|span| span.start >= first.start || span.end <= comment.start);
-        return Reach { line: first, statement, frames_statement };
+        return Scope { line: first, statement, covers_statement };
     }
     // Other comments may stand between it and the code; a few are enough, and keep the search linear.
     let is_comment = |line: &Range<usize>| {
@@ -144,5 +144,5 @@ fn reach(text: Text, comment: Range<usize>) -> Reach {
     let line = std::iter::successors(next(&last), next).take(8).find(|line| !is_comment(line)).unwrap_or(last);
     let begins = line.end - text.file.text()[line.clone()].trim_start().len();
     let statement = text.statement_at(begins as u32).map(|span| span.range());
-    Reach { line, frames_statement: statement.as_ref().is_some_and(|span| span.start == begins), statement }
+    Scope { line, covers_statement: statement.as_ref().is_some_and(|span| span.start == begins), statement }
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::graph::{Atlas, svg};
+use super::graph::{GraphBuilder, svg};
 use super::{html, reach};
 use crate::assess::{self, ARTICLES, OWASP_AGENTIC, OWASP_LLM};
 use crate::diff::Diff;
@@ -66,8 +66,8 @@ struct Envelope<'a> {
 #[derive(Serialize)]
 struct RuleText {
     title: &'static str,
-    what: &'static str,
-    why: &'static str,
+    what: String,
+    why: String,
 }
 
 #[derive(Serialize)]
@@ -110,16 +110,16 @@ pub fn render(first: &Repository, others: &[Repository]) -> String {
         first,
         other_repositories: others,
         rules: rules::all()
-            .map(|rule| (rule.id, RuleText { title: rule.title, what: rule.what, why: rule.why }))
+            .map(|rule| (rule.id, RuleText { title: rule.title, what: rule.page.what(), why: rule.page.why() }))
             .collect(),
         classes: OWASP_LLM.iter().chain(OWASP_AGENTIC).chain(ARTICLES).copied().collect(),
     };
     let mut pictures = vec![("legend".to_owned(), svg::inline_legend())];
     for (number, repository) in std::iter::once(first).chain(others).enumerate() {
-        let atlas = Atlas::of(repository.registry);
+        let builder = GraphBuilder::of(repository.registry);
         let of_agents = repository.registry.agents.iter().enumerate();
-        let of_agents = of_agents.map(|(index, agent)| (format!("picture-{number}-{index}"), atlas.picture(agent)));
-        let all = of_agents.chain([(format!("picture-{number}"), atlas.overview())]);
+        let of_agents = of_agents.map(|(index, agent)| (format!("picture-{number}-{index}"), builder.picture(agent)));
+        let all = of_agents.chain([(format!("picture-{number}"), builder.overview())]);
         pictures.extend(all.filter(|(_, graph)| graph.has_edges()).map(|(id, graph)| (id, svg::inline(&graph))));
     }
     let style = [html::STYLE, include_str!("dashboard.css")].concat();

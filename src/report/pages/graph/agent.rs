@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 
-use super::{Atlas, Graph, Kind, Node};
+use super::{Graph, GraphBuilder, Kind, Node};
 use crate::model::registry::runtime::RuntimeEvidence;
 use crate::model::registry::{Agent, LineRef, Tool};
 use crate::report::pages::reach::{self, Guard, Reach};
 use crate::report::style::counted;
 
 /// A tool, or whatever else stands between an agent and what it touches.
-struct Holder<'a> {
+struct ToolNode<'a> {
     node: Node,
     reach: Reach<'a>,
     services: Vec<&'a str>,
@@ -20,28 +20,29 @@ struct Holder<'a> {
     is_from_traces: bool,
 }
 
-impl<'a> Atlas<'a> {
+impl<'a> GraphBuilder<'a> {
     pub fn picture(&self, agent: &'a Agent) -> Graph {
         let mut graph = Graph { title: agent.title().into(), has_root: true, ..Graph::default() };
         let root = graph.add(Node::agent(agent));
         let traces = agent.runtime.runtime_evidence.as_ref();
-        let mut holders: Vec<Holder> = agent.tools.iter().map(|tool| Holder::tool(agent, tool, traces)).collect();
-        holders.extend(Holder::own_code(agent));
+        let mut tool_nodes: Vec<ToolNode> =
+            agent.tools.iter().map(|tool| ToolNode::tool(agent, tool, traces)).collect();
+        tool_nodes.extend(ToolNode::own_code(agent));
         // Tools that touch the same things lie together, so that few lines cross.
-        holders.sort_by_cached_key(|holder| {
-            let mut touched: Vec<_> = holder.reach.iter().map(|(name, guard)| (Reverse(*guard), *name)).collect();
+        tool_nodes.sort_by_cached_key(|tool_node| {
+            let mut touched: Vec<_> = tool_node.reach.iter().map(|(name, guard)| (Reverse(*guard), *name)).collect();
             touched.sort();
             (touched.is_empty(), touched)
         });
         for server in &agent.mcp_servers {
-            holders.push(Holder::new(Kind::Opaque, server.title(), "MCP server", server.location.to_string()));
+            tool_nodes.push(ToolNode::new(Kind::Opaque, server.title(), "MCP server", server.location.to_string()));
         }
         if agent.tools_complete == Some(false) && agent.mcp_servers.is_empty() {
-            holders.push(Holder::new(Kind::Opaque, "other tools", "not in the source", String::new()));
+            tool_nodes.push(ToolNode::new(Kind::Opaque, "other tools", "not in the source", String::new()));
         }
-        holders.extend(traces.and_then(|traces| Holder::traces(agent, traces)));
-        for (index, holder) in holders.into_iter().enumerate() {
-            holder.draw(&mut graph, index);
+        tool_nodes.extend(traces.and_then(|traces| ToolNode::traces(agent, traces)));
+        for (index, tool_node) in tool_nodes.into_iter().enumerate() {
+            tool_node.draw(&mut graph, index);
         }
         for (other, is_observed) in self.handoffs(agent) {
             let other = graph.add(Node::agent(other));
@@ -51,7 +52,7 @@ impl<'a> Atlas<'a> {
     }
 }
 
-impl<'a> Holder<'a> {
+impl<'a> ToolNode<'a> {
     fn new(kind: Kind, label: &str, note: &str, detail: String) -> Self {
         Self {
             node: Node { note: note.into(), detail, ..Node::new(String::new(), kind, label, Guard::Plain) },
@@ -111,27 +112,27 @@ impl<'a> Holder<'a> {
             unscanned(&traces.observed_capabilities, &agent.capabilities).map(|name| (name, Guard::Plain)).collect();
         let services = unscanned(&traces.observed_integrations, &agent.integrations);
         let services: Vec<&str> = services.chain(unscanned(&traces.observed_providers, &agent.providers)).collect();
-        let holder = Self::new(Kind::Opaque, "seen only in traces", "", traces.window.to_string());
+        let tool_node = Self::new(Kind::Opaque, "seen only in traces", "", traces.window.to_string());
         (!reach.is_empty() || !services.is_empty()).then_some(Self {
             reach,
             services,
             is_observed: true,
             is_from_traces: true,
-            ..holder
+            ..tool_node
         })
     }
 
     fn draw(self, graph: &mut Graph, index: usize) {
         let id = format!("tool_{}_{index}", graph.nodes[0].id);
         let worst = reach::worst(&self.reach);
-        let holder = graph.add(Node { id: id.clone(), guard: worst, ..self.node });
-        graph.link(0, holder, worst, self.is_observed);
+        let tool_node = graph.add(Node { id: id.clone(), guard: worst, ..self.node });
+        graph.link(0, tool_node, worst, self.is_observed);
         let is_gated = self.is_wholly_gated || self.reach.values().any(|guard| *guard == Guard::Approved);
         let gate = is_gated.then(|| {
             let detail = self.approval.map(LineRef::to_string).unwrap_or_default();
             let gate =
                 graph.add(Node { detail, ..Node::new(format!("{id}_gate"), Kind::Gate, "approval", Guard::Approved) });
-            graph.link(holder, gate, Guard::Approved, false);
+            graph.link(tool_node, gate, Guard::Approved, false);
             gate
         });
         let capabilities = self.reach.iter().map(|(name, guard)| Node::touched(Kind::Capability, name, *guard));
@@ -140,7 +141,7 @@ impl<'a> Holder<'a> {
         touched.sort_by_key(|node| Reverse(node.guard));
         for node in touched {
             let guard = node.guard;
-            let from = gate.filter(|_| self.is_wholly_gated || guard == Guard::Approved).unwrap_or(holder);
+            let from = gate.filter(|_| self.is_wholly_gated || guard == Guard::Approved).unwrap_or(tool_node);
             let to = graph.add(node);
             graph.link(from, to, guard, self.is_from_traces);
         }

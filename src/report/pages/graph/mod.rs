@@ -58,13 +58,13 @@ struct Edge {
     observed: bool,
 }
 
-/// A registry's agents, ready to be drawn.
-pub struct Atlas<'a> {
+/// Builds graphs of a registry's agents.
+pub struct GraphBuilder<'a> {
     agents: &'a [Agent],
     by_id: FxHashMap<&'a str, &'a Agent>,
 }
 
-impl<'a> Atlas<'a> {
+impl<'a> GraphBuilder<'a> {
     pub fn of(registry: &'a Registry) -> Self {
         Self { agents: &registry.agents, by_id: registry.agents_by_id() }
     }
@@ -73,9 +73,9 @@ impl<'a> Atlas<'a> {
     pub fn whole(&self) -> Graph {
         let mut whole = Graph::default();
         for picture in self.agents.iter().map(|agent| self.picture(agent)) {
-            let places: Vec<usize> = picture.nodes.into_iter().map(|node| whole.add(node)).collect();
+            let indexes: Vec<usize> = picture.nodes.into_iter().map(|node| whole.add(node)).collect();
             let edges = picture.edges.into_iter();
-            whole.edges.extend(edges.map(|edge| Edge { from: places[edge.from], to: places[edge.to], ..edge }));
+            whole.edges.extend(edges.map(|edge| Edge { from: indexes[edge.from], to: indexes[edge.to], ..edge }));
         }
         whole
     }

@@ -3,26 +3,26 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::{Atlas, Graph, Kind, Node};
+use super::{Graph, GraphBuilder, Kind, Node};
 use crate::model::registry::Agent;
 use crate::report::pages::reach::{self, Guard, Reach};
 use crate::report::style::counted;
 
 /// Past this many agents, those with the same high-impact reach share a row.
-const MOST_ROWS: usize = 24;
+const MAX_ROWS: usize = 24;
 
-impl Atlas<'_> {
+impl GraphBuilder<'_> {
     pub fn overview(&self) -> Graph {
-        let is_crowded = self.agents.len() > MOST_ROWS;
+        let is_crowded = self.agents.len() > MAX_ROWS;
         let mut rows: Vec<(Reach, Vec<&Agent>)> =
             self.agents.iter().map(|agent| (reach::of_agent(agent), vec![agent])).collect();
-        if self.agents.len() > MOST_ROWS / 2 {
+        if self.agents.len() > MAX_ROWS / 2 {
             rows.iter_mut().for_each(|(reach, _)| reach.retain(|_, guard| *guard != Guard::Plain));
         }
         if is_crowded {
             rows = grouped(rows);
         }
-        if rows.len() > MOST_ROWS {
+        if rows.len() > MAX_ROWS {
             rows = grouped(rows.iter().flat_map(split));
         } else {
             rows.sort_by_cached_key(|(reach, _)| {
@@ -32,14 +32,14 @@ impl Atlas<'_> {
         }
 
         let mut graph = Graph { title: "All agents".into(), ..Graph::default() };
-        let places: Vec<usize> = rows
+        let indexes: Vec<usize> = rows
             .iter()
             .enumerate()
             .map(|(index, (reach, agents))| {
                 graph.add(if is_crowded { group(index, reach, agents) } else { Node::agent(agents[0]) })
             })
             .collect();
-        for ((reach, agents), from) in rows.iter().zip(places) {
+        for ((reach, agents), from) in rows.iter().zip(indexes) {
             for (name, guard) in reach {
                 let to = graph.add(Node::touched(Kind::Capability, name, *guard));
                 graph.link(from, to, *guard, false);

@@ -2,7 +2,7 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::text::look;
+use super::text::palette;
 use super::{Edge, Graph, Kind, Node};
 use crate::report::pages::html::escape;
 use crate::report::pages::reach::Guard;
@@ -66,7 +66,7 @@ pub fn document(graphs: &[Graph]) -> String {
 
 fn legend() -> String {
     let guards = [Guard::Unapproved, Guard::Bounded, Guard::Approved, Guard::Plain]
-        .map(|guard| (guard.to_string(), look(guard).2));
+        .map(|guard| (guard.to_string(), palette(guard).2));
     let others = [("plain handoff".into(), "handoff"), ("observed".into(), "seen in traces")];
     let mut x = MARGIN;
     let keys = guards.into_iter().chain(others).map(|(class, words): (String, &str)| {

@@ -7,7 +7,7 @@ use crate::report::pages::reach::Guard;
 const GUARDS: [Guard; 4] = [Guard::Unapproved, Guard::Bounded, Guard::Approved, Guard::Plain];
 
 /// The line's colour, the fill, and what the legend says.
-pub(super) fn look(guard: Guard) -> (&'static str, &'static str, &'static str) {
+pub(super) fn palette(guard: Guard) -> (&'static str, &'static str, &'static str) {
     match guard {
         Guard::Unapproved => ("#b42318", "#fdecea", "high impact, no approval"),
         Guard::Bounded => ("#9a5b00", "#fdf3dc", "no approval, but a limit"),
@@ -54,10 +54,10 @@ pub fn mermaid(graph: &Graph) -> String {
         lines.push(format!("  {} {arrow}{label} {}", graph.nodes[edge.from].id, graph.nodes[edge.to].id));
     }
     lines.push("  subgraph legend [Legend]".into());
-    lines.extend(GUARDS.map(|guard| format!("    legend_{guard}[\"{}\"]:::{guard}", look(guard).2)));
+    lines.extend(GUARDS.map(|guard| format!("    legend_{guard}[\"{}\"]:::{guard}", palette(guard).2)));
     lines.push("  end".into());
     for guard in GUARDS {
-        let (stroke, fill, _) = look(guard);
+        let (stroke, fill, _) = palette(guard);
         lines.push(format!("  classDef {guard} fill:{fill},stroke:{stroke},color:#1b2230"));
         let edges = graph.edges.iter().enumerate().filter(|(_, edge)| edge.guard == guard && guard != Guard::Plain);
         let edges: Vec<String> = edges.map(|(index, _)| index.to_string()).collect();
@@ -86,7 +86,7 @@ pub fn dot(graph: &Graph) -> String {
         "  edge [fontname=\"Helvetica\", fontsize=9];".into(),
     ];
     let statement = |id: &str, label: &str, shape: &str, style: &str, guard| {
-        let (stroke, fill, _) = look(guard);
+        let (stroke, fill, _) = palette(guard);
         format!(
             "  \"{id}\" [label=\"{label}\", shape={shape}, style=\"{style}\", color=\"{stroke}\", fillcolor=\"{fill}\"];"
         )
@@ -103,16 +103,17 @@ pub fn dot(graph: &Graph) -> String {
         lines.push(statement(&node.id, &label(node, dot_text, "\\n"), shape, style, node.guard));
     }
     for edge in &graph.edges {
-        let (from, to, colour) = (&graph.nodes[edge.from].id, &graph.nodes[edge.to].id, look(edge.guard).0);
+        let (from, to, colour) = (&graph.nodes[edge.from].id, &graph.nodes[edge.to].id, palette(edge.guard).0);
         let width = if edge.guard == Guard::Unapproved { ", penwidth=2.5" } else { "" };
         let label = edge_label(edge).map(|label| format!(", style=dashed, label=\"{label}\"")).unwrap_or_default();
         lines.push(format!("  \"{from}\" -> \"{to}\" [color=\"{colour}\"{width}{label}];"));
     }
     lines.push("  subgraph cluster_legend {\n    label=\"Legend\"; fontname=\"Helvetica\"; color=\"#d9dde3\";".into());
-    lines
-        .extend(GUARDS.map(|guard| {
-            format!("  {}", statement(&format!("legend_{guard}"), look(guard).2, "box", "filled", guard))
-        }));
+    lines.extend(
+        GUARDS.map(|guard| {
+            format!("  {}", statement(&format!("legend_{guard}"), palette(guard).2, "box", "filled", guard))
+        }),
+    );
     lines.join("\n") + "\n  }\n}\n"
 }
 

@@ -8,7 +8,7 @@ use crate::base::paths::is_test_path;
 use crate::base::vocabulary::Autonomy;
 use crate::model::registry::assessment::{Assessability, Exposure};
 use crate::model::registry::{Agent, Registry};
-use crate::report::pages::graph::{Atlas, svg};
+use crate::report::pages::graph::{GraphBuilder, svg};
 use crate::report::pages::reach::{self, Guard};
 
 /// The rest are folded away, so that the page prints short.
@@ -17,7 +17,7 @@ const OPEN_PICTURES: usize = 5;
 #[derive(Serialize)]
 pub struct Row<'a> {
     name: &'a str,
-    place: String,
+    location: String,
     models: Vec<&'a str>,
     tools: Vec<String>,
     handoffs: Vec<&'a str>,
@@ -35,7 +35,7 @@ pub struct Row<'a> {
     pub is_open: bool,
 }
 
-pub fn rows<'a>(registry: &'a Registry, atlas: Option<&Atlas<'a>>) -> Vec<Row<'a>> {
+pub fn rows<'a>(registry: &'a Registry, builder: Option<&GraphBuilder<'a>>) -> Vec<Row<'a>> {
     let by_id = registry.agents_by_id();
     let mut agents: Vec<&Agent> = registry.agents.iter().collect();
     agents.sort_by_key(|agent| (is_test_path(&agent.path), Reverse((agent.autonomy(), agent.highest_severity))));
@@ -43,14 +43,14 @@ pub fn rows<'a>(registry: &'a Registry, atlas: Option<&Atlas<'a>>) -> Vec<Row<'a
     let row = |agent: &'a Agent| {
         let mut reach: Vec<_> = reach::of_agent(agent).into_iter().collect();
         reach.sort_by_key(|(_, guard)| Reverse(*guard));
-        let picture = atlas.map(|atlas| atlas.picture(agent)).filter(|graph| graph.has_edges());
+        let picture = builder.map(|builder| builder.picture(agent)).filter(|graph| graph.has_edges());
         pictures += usize::from(picture.is_some());
         let servers = agent.mcp_servers.iter().map(|server| format!("MCP: {}", server.title()));
         let delegated =
             agent.delegated_capabilities.iter().filter(|name| crate::base::vocabulary::is_high_impact(name));
         Row {
             name: agent.title(),
-            place: agent.location(),
+            location: agent.location(),
             models: agent.models.iter().map(|model| &**model).collect(),
             tools: agent.tools.iter().map(|tool| tool.name.to_string()).chain(servers).collect(),
             handoffs: agent.delegates_to.iter().filter_map(|id| Some(by_id.get(&**id)?.title())).collect(),

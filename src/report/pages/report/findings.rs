@@ -9,47 +9,47 @@ use crate::model::registry::assessment::FindingCrosswalk;
 use crate::model::registry::{Finding, Registry};
 use crate::report::packet::{Contradiction, contradictions};
 
-const MOST_FIXES: usize = 5;
-const MOST_PLACES: usize = 3;
-const MOST_ROWS: usize = 500;
+const MAX_FIXES: usize = 5;
+const MAX_LOCATIONS: usize = 3;
+const MAX_ROWS: usize = 500;
 const UNAPPROVED_TOOL: &str = "AI003";
 const UNDECLARED: &str = "DECL006";
 
-/// The findings that one mend deals with.
+/// The findings that one fix resolves.
 #[derive(Serialize)]
 pub struct Fix<'a> {
     rule: &'a str,
     title: &'a str,
     severity: Severity,
     confidence: Confidence,
-    places: Vec<String>,
+    locations: Vec<String>,
     more: usize,
-    mend: &'a str,
+    remediation: &'a str,
     review: Option<String>,
 }
 
 pub fn fixes<'a>(open: &[&'a Finding]) -> Vec<Fix<'a>> {
     let mut groups: IndexMap<(&str, Severity), Vec<&Finding>> = IndexMap::new();
-    for finding in open.iter().filter(|finding| !is_good_news(finding)) {
+    for finding in open.iter().filter(|finding| !is_control_observed(finding)) {
         groups.entry((&finding.rule_id, finding.severity)).or_default().push(finding);
     }
     let mut groups: Vec<Vec<&Finding>> = groups.into_values().collect();
     groups.sort_by_key(|group| urgency(group[0]));
     let fix = |group: &Vec<&'a Finding>| {
         let first = group[0];
-        let places: indexmap::IndexSet<String> = group.iter().map(|finding| finding.location()).collect();
+        let locations: indexmap::IndexSet<String> = group.iter().map(|finding| finding.location()).collect();
         Fix {
             rule: &first.rule_id,
             title: &first.title,
             severity: first.severity,
             confidence: first.confidence,
-            more: places.len().saturating_sub(MOST_PLACES),
-            places: places.into_iter().take(MOST_PLACES).collect(),
-            mend: &first.remediation,
+            more: locations.len().saturating_sub(MAX_LOCATIONS),
+            locations: locations.into_iter().take(MAX_LOCATIONS).collect(),
+            remediation: &first.remediation,
             review: first.review.as_ref().map(|review| format!("{} is {review}", first.location())),
         }
     };
-    groups.iter().take(MOST_FIXES).map(fix).collect()
+    groups.iter().take(MAX_FIXES).map(fix).collect()
 }
 
 /// From the most urgent. A missing approval is only `info`, yet it is what the verdict is about;
@@ -64,7 +64,7 @@ fn urgency(finding: &Finding) -> u8 {
     }
 }
 
-fn is_good_news(finding: &Finding) -> bool {
+fn is_control_observed(finding: &Finding) -> bool {
     finding.assessment.crosswalk.as_ref().is_some_and(|label| label.relation == "control-observed")
 }
 
@@ -80,23 +80,23 @@ pub struct SideBySide {
 #[derive(Serialize)]
 struct Side {
     heading: &'static str,
-    place: String,
+    location: String,
     text: String,
 }
 
 pub fn side_by_side(registry: &Registry) -> Vec<SideBySide> {
     let shown = contradictions(registry).into_iter().filter(|found| !found.suppressed && found.rule_id != UNDECLARED);
     let pair = |found: Contradiction| {
-        let place = found.declared_ref.as_ref().map(ToString::to_string).unwrap_or_default();
-        let declared = Side { heading: "Declared", place, text: found.declaration() };
+        let location = found.declared_ref.as_ref().map(ToString::to_string).unwrap_or_default();
+        let declared = Side { heading: "Declared", location, text: found.declaration() };
         let observed = match &found.trace_ref {
-            Some(at) => Side { heading: "In the traces", place: at.to_string(), text: found.snippet.to_string() },
+            Some(at) => Side { heading: "In the traces", location: at.to_string(), text: found.snippet.to_string() },
             None if found.agent_id.is_none() => {
-                Side { heading: "In the code", place: String::new(), text: "no agent with this id".into() }
+                Side { heading: "In the code", location: String::new(), text: "no agent with this id".into() }
             }
             None => Side {
                 heading: "In the code",
-                place: format!("{}:{}", found.path, found.line),
+                location: format!("{}:{}", found.path, found.line),
                 text: found.snippet.trim().into(),
             },
         };
@@ -141,7 +141,7 @@ pub fn frameworks<'a>(open: &[&'a Finding]) -> [Framework<'a>; 3] {
     let framework = |name, known: &[(&'static str, &str)], class_of: fn(&FindingCrosswalk) -> Option<&str>| {
         let mut counts: IndexMap<&str, (usize, Option<Severity>)> =
             known.iter().map(|(id, _)| (*id, (0, None))).collect();
-        for finding in open.iter().filter(|finding| !is_good_news(finding)) {
+        for finding in open.iter().filter(|finding| !is_control_observed(finding)) {
             if let Some(class) = finding.assessment.crosswalk.as_ref().and_then(class_of) {
                 let (count, worst) = counts.entry(class).or_default();
                 (*count, *worst) = (*count + 1, Some(finding.severity).max(*worst));
@@ -165,7 +165,7 @@ pub struct Row<'a> {
     rule: &'a str,
     severity: Severity,
     message: &'a str,
-    place: String,
+    location: String,
     snippet: &'a str,
     notes: Vec<String>,
 }
@@ -183,10 +183,10 @@ pub fn rows<'a>(open: &[&'a Finding]) -> Vec<Row<'a>> {
             rule: &finding.rule_id,
             severity: finding.severity,
             message: finding.sentence(),
-            place: finding.location(),
+            location: finding.location(),
             snippet: finding.snippet.trim(),
             notes: notes.into_iter().flatten().collect(),
         }
     };
-    open.iter().take(MOST_ROWS).map(row).collect()
+    open.iter().take(MAX_ROWS).map(row).collect()
 }

@@ -4,14 +4,14 @@
 
 mod agents;
 mod findings;
-mod unseen;
+mod gaps;
 
 use std::cmp::Reverse;
 
 use serde::Serialize;
 use strum::VariantArray;
 
-use super::graph::{Atlas, svg};
+use super::graph::{GraphBuilder, svg};
 use super::html;
 use crate::base::vocabulary::{Autonomy, Severity};
 use crate::model::registry::assessment::DimensionRollup;
@@ -38,10 +38,10 @@ struct Page<'a> {
     closed: usize,
     dimensions: &'a [DimensionRollup],
     frameworks: [findings::Framework<'a>; 3],
-    unseen: Vec<unseen::Gap>,
+    gaps: Vec<gaps::Gap>,
     finding_count: usize,
     findings: Vec<findings::Row<'a>>,
-    colophon: String,
+    footer: String,
 }
 
 #[derive(Serialize)]
@@ -53,7 +53,7 @@ struct Figure {
 }
 
 /// The numbers that the verdict and the figures share.
-struct Tally {
+struct Counts {
     agents: usize,
     unattended: usize,
     indeterminate: usize,
@@ -69,16 +69,17 @@ pub fn render(registry: &Registry, with_pictures: bool) -> String {
     let (open, suppressed) = all.split_at(all.partition_point(|finding| !finding.suppressed));
     let agents_with =
         |test: fn(Autonomy) -> bool| registry.agents.iter().filter(|agent| test(agent.autonomy())).count();
-    let tally = Tally {
+    let counts = Counts {
         agents: registry.agents.len(),
         unattended: agents_with(Autonomy::is_unattended),
         indeterminate: agents_with(|level| level == Autonomy::Indeterminate),
         contradictions: open.iter().filter(|finding| finding.is_contradiction()).count(),
         serious: open.iter().filter(|finding| finding.severity >= Severity::High).count(),
     };
-    let atlas = with_pictures.then(|| Atlas::of(registry));
-    let agents = agents::rows(registry, atlas.as_ref());
-    let overview = atlas.filter(|_| agents.len() > 1).map(|atlas| atlas.overview()).filter(|graph| graph.has_edges());
+    let builder = with_pictures.then(|| GraphBuilder::of(registry));
+    let agents = agents::rows(registry, builder.as_ref());
+    let overview =
+        builder.filter(|_| agents.len() > 1).map(|builder| builder.overview()).filter(|graph| graph.has_edges());
     let summary = registry.assessment.dimension_summary.as_ref().filter(|_| !agents.is_empty());
     let is_declared = registry.agents.iter().any(|agent| agent.assessment.declared.is_some());
     let style = [html::STYLE, include_str!("report.css")].concat();
@@ -87,8 +88,8 @@ pub fn render(registry: &Registry, with_pictures: bool) -> String {
         style,
         repository: &registry.repository.name,
         facts: facts(registry),
-        verdict: tally.verdict(registry),
-        figures: tally.figures(is_declared),
+        verdict: counts.verdict(registry),
+        figures: counts.figures(is_declared),
         severities: severities(open, suppressed.len()),
         fixes: findings::fixes(open),
         contradictions: findings::side_by_side(registry),
@@ -100,15 +101,15 @@ pub fn render(registry: &Registry, with_pictures: bool) -> String {
         agents,
         dimensions: summary.map_or(&[], |summary| &summary.dimensions),
         frameworks: findings::frameworks(open),
-        unseen: unseen::gaps(registry),
+        gaps: gaps::all(registry),
         finding_count: open.len(),
         findings: findings::rows(open),
-        colophon: colophon(registry),
+        footer: footer(registry),
     };
     html::render(include_str!("report.html"), &page)
 }
 
-impl Tally {
+impl Counts {
     fn verdict(&self, registry: &Registry) -> String {
         let unapproved = "high-impact actions with no approval observed";
         let mut verdict = match (self.agents, self.unattended) {
@@ -123,9 +124,9 @@ impl Tally {
         };
         match (self.indeterminate, self.unattended) {
             (0, _) => {}
-            _ if self.agents == 1 => verdict += ", but could not be judged in full",
-            (count, 0) => verdict += &format!(", but {count} could not be judged in full"),
-            (count, _) => verdict += &format!(", and {count} more could not be judged in full"),
+            _ if self.agents == 1 => verdict += ", but could not be analysed in full",
+            (count, 0) => verdict += &format!(", but {count} could not be analysed in full"),
+            (count, _) => verdict += &format!(", and {count} more could not be analysed in full"),
         }
         verdict += &match self.serious {
             0 => "; no finding is critical or high".into(),
@@ -185,7 +186,7 @@ fn severities(open: &[&Finding], suppressed: usize) -> String {
     counts.map(|(count, word)| format!("{count} {word}")).collect::<Vec<_>>().join(", ")
 }
 
-fn colophon(registry: &Registry) -> String {
+fn footer(registry: &Registry) -> String {
     let assessment = &registry.assessment;
     let taxonomy = assessment
         .dimension_summary

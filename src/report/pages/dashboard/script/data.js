@@ -15,9 +15,9 @@ const allFindings = sources.flatMap((source) => [...source.findings.values()]);
 /** @param {Repository} repository @param {number} number @param {Repository[]} all @returns {Source} */
 function indexed(repository, number, all) {
   const { name } = repository.registry.repository;
-  const namesakes = all.slice(0, number).filter((other) => other.registry.repository.name === name).length;
+  const duplicates = all.slice(0, number).filter((other) => other.registry.repository.name === name).length;
   /** @type {Source} */
-  const source = { ...repository, number, name: namesakes ? `${name} (${namesakes + 1})` : name, agents: new Map(), findings: new Map() };
+  const source = { ...repository, number, name: duplicates ? `${name} (${duplicates + 1})` : name, agents: new Map(), findings: new Map() };
   /** Several agents can carry one finding. @param {Finding} finding */
   const rowOf = (finding) => {
     const row = source.findings.get(finding.fingerprint) ?? { source, finding, agents: [] };

@@ -17,7 +17,7 @@ function agentView(address) {
   const { declared, runtime_evidence: traces } = agent;
   const drawing = picture(`picture-${source.number}-${row.index}`);
   const findings = [...row.findings].sort((one, other) => weightOf(other) - weightOf(one));
-  const controls = Object.entries(agent.controls ?? {}).map(([name, at]) => [words(name), " ", muted(place(at))]);
+  const controls = Object.entries(agent.controls ?? {}).map(([name, at]) => [words(name), " ", muted(fileLine(at))]);
   const approved = traces && traces.high_impact_actions > 0 && `${traces.high_impact_approved} of ${traces.high_impact_actions} high-impact actions approved`;
   return [
     title(row.title),
@@ -47,9 +47,9 @@ function agentView(address) {
 
 /** @param {Effect} effect */
 function effectOf(effect) {
-  const bounds = (effect.bounds ?? []).map((bound) => ["; limit ", code(bound.guard), " at ", place(bound)]);
-  const approval = effect.approval ? ["approval at ", place(effect.approval)] : "no approval observed";
-  return element("div", {}, paragraph(element("strong", {}, effect.capability), " ", muted(approval, bounds)), chain(effect.chain.map(place)));
+  const bounds = (effect.bounds ?? []).map((bound) => ["; limit ", code(bound.guard), " at ", fileLine(bound)]);
+  const approval = effect.approval ? ["approval at ", fileLine(effect.approval)] : "no approval observed";
+  return element("div", {}, paragraph(element("strong", {}, effect.capability), " ", muted(approval, bounds)), chain(effect.chain.map(fileLine)));
 }
 
 /** @param {AgentRow} row */
@@ -66,10 +66,10 @@ function toolsOf({ agent }) {
       !tool.resolved && tag("indeterminate", "not resolved"),
     ),
     facts([
-      ["Defined at", place(tool)],
+      ["Defined at", fileLine(tool)],
       ["Services", tool.integrations.join(", ")],
       ["Guards", joined(tool.guards.map(code))],
-      ["Not followed", joined((tool.unresolved_calls ?? []).map((call) => [code(call.callee), " at ", place(call)]))],
+      ["Not followed", joined((tool.unresolved_calls ?? []).map((call) => [code(call.callee), " at ", fileLine(call)]))],
     ]),
     tool.effects?.map(effectOf),
   ));
@@ -109,10 +109,10 @@ function findingView(address) {
   const rule = Object.hasOwn(envelope.rules, finding.rule_id) ? envelope.rules[finding.rule_id] : undefined;
   /** @param {string} heading @param {Child} where @param {string} text */
   const side = (heading, where, text) => element("div", {}, small(heading, " ", where), element("pre", {}, text.trim()));
-  const observed = side("In the code", place(finding), finding.snippet);
+  const observed = side("In the code", fileLine(finding), finding.snippet);
   const declared = declaration && isContradiction(row) &&
     side("Declared", code([declaration.path, declaration.line].filter(Boolean).join(":")), source.declarations[finding.fingerprint]);
-  const flow = finding.flow?.map((step) => side(step.role, place({ path: step.path ?? finding.path, line: step.line }), step.snippet));
+  const flow = finding.flow?.map((step) => side(step.role, fileLine({ path: step.path ?? finding.path, line: step.line }), step.snippet));
   const classes = classesOf(finding).map((id) => element("div", {}, link({ view: "findings", class: id }, id), " ", envelope.classes[id]));
   return [
     title(finding.title),
@@ -126,7 +126,7 @@ function findingView(address) {
       ["Agents", joined(row.agents.map(agentLink))],
       ["Suppressed", finding.suppressed && (finding.suppression_reason || "with no reason given")],
       ["Introduced", finding.introduced && "since the base"],
-      ["Trace", span && place({ path: span.file, line: span.line })],
+      ["Trace", span && fileLine({ path: span.file, line: span.line })],
       ["Review", review && [
         [review.status, review.repro_status, review.stale_reason && `stale: ${review.stale_reason}`].filter(Boolean).join(", "),
         review.reasoning && paragraph(muted(review.reasoning)),
@@ -143,7 +143,7 @@ function pathTo({ finding, agents }) {
     for (const tool of row.agent.tools ?? []) {
       const effect = tool.effects?.find((known) => known.chain.some((call) => call.path === finding.path && call.line === finding.line));
       if (!effect) continue;
-      const calls = effect.chain.map((call, index) => [place(call), index === effect.chain.length - 1 && muted(` ${effect.capability}`)]);
+      const calls = effect.chain.map((call, index) => [fileLine(call), index === effect.chain.length - 1 && muted(` ${effect.capability}`)]);
       return section("Call chain", chain([agentLink(row), ["tool ", code(tool.name)], ...calls]));
     }
   }

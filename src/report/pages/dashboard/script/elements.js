@@ -34,8 +34,8 @@ const muted = (...children) => element("span", { class: "muted" }, children);
 const paragraph = (...children) => element("p", {}, children);
 /** @param {string} text */
 const code = (text) => element("code", {}, text);
-/** @param {Place} at */
-const place = (at) => code(`${at.path}:${at.line}`);
+/** @param {LineRef} at */
+const fileLine = (at) => code(`${at.path}:${at.line}`);
 /** @param {string} kind */
 const tag = (kind, text = words(kind)) => element("span", { class: `tag ${kind}` }, text);
 /** @param {Child[]} items */

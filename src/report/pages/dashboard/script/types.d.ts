@@ -3,22 +3,22 @@
 type Child = Node | string | number | false | null | undefined | Child[];
 type Address = Record<string, string | number | undefined>;
 
-interface Place { path: string; line: number }
-interface Effect { capability: string; chain: Place[]; approval?: Place; bounds?: (Place & { guard: string })[] }
+interface LineRef { path: string; line: number }
+interface Effect { capability: string; chain: LineRef[]; approval?: LineRef; bounds?: (LineRef & { guard: string })[] }
 
-interface Tool extends Place {
+interface Tool extends LineRef {
   name: string;
   params: { name: string }[];
   capabilities: string[];
   integrations: string[];
   guards: string[];
   resolved: boolean;
-  approval?: Place;
+  approval?: LineRef;
   effects?: Effect[];
-  unresolved_calls?: (Place & { callee: string })[];
+  unresolved_calls?: (LineRef & { callee: string })[];
 }
 
-interface Finding extends Place {
+interface Finding extends LineRef {
   fingerprint: string;
   rule_id: string;
   title: string;
@@ -57,7 +57,7 @@ interface Agent {
   tools_complete?: boolean;
   effects?: Effect[];
   delegates_to?: string[];
-  controls?: Record<string, Place>;
+  controls?: Record<string, LineRef>;
   autonomy_level?: { level: string; reason: string | null };
   findings: Finding[];
   highest_severity: string | null;
@@ -85,7 +85,7 @@ interface DiffAgent {
   name: string;
   path: string;
   renamed_from?: { path: string; name: string };
-  changes?: { description: string; drift_severity: string; location: Place; approved: boolean }[];
+  changes?: { description: string; drift_severity: string; location: LineRef; approved: boolean }[];
   dimension_delta?: { id: string; from: string; to: string }[];
 }
 
@@ -93,7 +93,7 @@ interface Diff {
   base: { commit: string | null; ref: string | null };
   summary: { agents_added: number; agents_removed: number; agents_changed: number };
   agents: Record<"added" | "removed" | "changed", DiffAgent[]>;
-  findings: Record<"new" | "resolved", (Place & { fingerprint: string; rule_id: string; title: string; severity: string })[]>;
+  findings: Record<"new" | "resolved", (LineRef & { fingerprint: string; rule_id: string; title: string; severity: string })[]>;
   review: { path: string; line?: number; description: string }[];
 }
 

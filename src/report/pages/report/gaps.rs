@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::base::vocabulary::Autonomy;
 use crate::model::registry::{Agent, Registry};
 
-const MOST_EXAMPLES: usize = 4;
+const MAX_EXAMPLES: usize = 4;
 
 #[derive(Serialize)]
 pub struct Gap {
@@ -16,11 +16,11 @@ pub struct Gap {
     more: usize,
 }
 
-pub fn gaps(registry: &Registry) -> Vec<Gap> {
+pub fn all(registry: &Registry) -> Vec<Gap> {
     let agents = |test: fn(&Agent) -> bool| registry.agents.iter().filter(move |agent| test(agent));
     let names = |test| agents(test).map(|agent| agent.title().to_owned()).collect();
     let tools = || registry.agents.iter().flat_map(|agent| &agent.tools);
-    let unjudged = agents(|agent| agent.autonomy() == Autonomy::Indeterminate).map(|agent| {
+    let indeterminate = agents(|agent| agent.autonomy() == Autonomy::Indeterminate).map(|agent| {
         let reason = agent.autonomy_level.as_ref().and_then(|autonomy| autonomy.reason.as_deref());
         reason.map_or(agent.title().into(), |reason| {
             format!("{} ({})", agent.title(), reason.trim_end_matches('.').replace('`', ""))
@@ -36,7 +36,7 @@ pub fn gaps(registry: &Registry) -> Vec<Gap> {
         .collect();
     let all: [(&str, Vec<String>); 8] = [
         ("Files not read in full", registry.unread_files()),
-        ("Agents not judged in full", unjudged.collect()),
+        ("Agents not analysed in full", indeterminate.collect()),
         ("Agents that may have more tools", names(|agent| agent.tools_complete == Some(false))),
         ("Agents whose code is elsewhere", names(|agent| agent.discovery_tier.as_deref() == Some("recognized"))),
         ("Tools whose code was not found", unresolved.into_iter().collect()),
@@ -49,7 +49,7 @@ pub fn gaps(registry: &Registry) -> Vec<Gap> {
     ];
     let gap = |(heading, mut examples): (&str, Vec<String>)| {
         let count = examples.len();
-        examples.truncate(MOST_EXAMPLES);
+        examples.truncate(MAX_EXAMPLES);
         (count > 0).then(|| Gap { heading: format!("{heading} ({count})"), more: count - examples.len(), examples })
     };
     all.into_iter().filter_map(gap).collect()

@@ -1,38 +1,40 @@
-//! Holds approvals against changes, and remembers which ones counted.
+//! Matches approvals to changes, and remembers which ones counted.
 
 use rustc_hash::FxHashMap;
 
-use super::approvals::{self, Approval, Approvals, Status, Subject};
-use super::document::{ApprovalReport, Change, ChangeKind, DimensionDelta, Direction};
-use super::drift::tools_by_name;
-use super::roster::{Handle, Roster};
+use super::approvals::{self, Approval, Approvals, ChangeKey, Status};
+use super::change::{Change, ChangeKind, Direction};
+use super::document::{ApprovalReport, DimensionDelta};
+use super::index::{AgentIndex, AgentKey};
+use super::reach::tools_by_name;
 use crate::base::vocabulary::{Severity, is_high_impact};
 use crate::model::registry::{Agent, Registry};
 
-pub struct Judge<'a> {
+pub struct ApprovalMatcher<'a> {
     file: String,
     /// Each with whether it has been applied.
     entries: Vec<(&'a Approval, Status, bool)>,
     /// The index of the first active entry for each change of each agent.
-    active: FxHashMap<(Handle<'a>, Subject<'a>), usize>,
+    active: FxHashMap<(AgentKey<'a>, ChangeKey<'a>), usize>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> ApprovalMatcher<'a> {
     pub fn new(head: &Registry, approvals: &'a Approvals) -> Self {
-        let (head, today) = (Roster::of(head), approvals::today());
+        let (head, today) = (AgentIndex::of(head), approvals::today());
         let entries: Vec<_> =
             approvals.entries.iter().map(|entry| (entry, entry.status(&head, today), false)).collect();
         let mut active = FxHashMap::default();
         for (index, &(entry, ..)) in entries.iter().enumerate().filter(|(_, (_, status, _))| *status == Status::Active)
         {
-            active.entry((entry.handle(), entry.subject())).or_insert(index);
+            active.entry((entry.agent_key(), entry.change_key())).or_insert(index);
         }
         Self { file: approvals.path(), entries, active }
     }
 
     fn applies(&mut self, agent: &Agent, kind: ChangeKind, value: &str) -> bool {
-        let subject = Subject::new(kind, value);
-        let first = Handle::all_of(agent).filter_map(|handle| self.active.get(&(handle, subject)).copied()).min();
+        let change_key = ChangeKey::new(kind, value);
+        let first =
+            AgentKey::all_of(agent).filter_map(|agent_key| self.active.get(&(agent_key, change_key)).copied()).min();
         first.inspect(|index| self.entries[*index].2 = true).is_some()
     }
 
@@ -72,7 +74,7 @@ impl<'a> Judge<'a> {
     }
 
     pub fn report(self) -> ApprovalReport {
-        let those = |wanted: Status| {
+        let with_status = |wanted: Status| {
             let entries = self
                 .entries
                 .iter()
@@ -80,9 +82,9 @@ impl<'a> Judge<'a> {
             entries.map(|(entry, ..)| (*entry).clone()).collect()
         };
         ApprovalReport {
-            applied: those(Status::Active),
-            stale: those(Status::Stale),
-            expired: those(Status::Expired),
+            applied: with_status(Status::Active),
+            stale: with_status(Status::Stale),
+            expired: with_status(Status::Expired),
             file: self.file.clone(),
         }
     }
