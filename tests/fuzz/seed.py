@@ -38,7 +38,7 @@ def code():
     for path in files("fixtures/analysis/*", "fixtures/rules/*", "fixtures/libraries/*/*"):
         yield named("a" + path.suffix, path.read_text())
     yield from (folder(path) for path in ROOT.glob("fixtures/analysis/*") if path.is_dir())
-    for text in strings("tests/limits.rs", "tests/sources.rs", "src/lower/repair.rs", "src/source/notebook.rs"):
+    for text in strings("tests/it/limits.rs", "tests/it/sources.rs", "src/syntax/lower/repair.rs", "src/base/source/notebook.rs"):
         yield from (text, named("a.ts", text), named("a.tsx", text), notebook(text))
     for encoding in ["utf-16", "utf-16-be", "shift_jis"]:
         yield "# coding: shift_jis\nname = '表'\n".encode(encoding)
@@ -47,7 +47,7 @@ def code():
 def terraform():
     yield from map(folder, ROOT.glob("fixtures/terraform/*/"))
     yield from (path.read_text() for path in files("fixtures/terraform/**/*.tf"))
-    for text in strings("tests/terraform*.rs"):
+    for text in strings("tests/it/terraform*.rs"):
         yield from (text + "\n" + AGENT % "local.a", AGENT % text) if len(text) > 12 else ()
     agent = {"type": "aws_bedrockagent_agent", "name": "a", "address": "aws_bedrockagent_agent.a", "mode": "managed"}
     plan = {
@@ -63,7 +63,7 @@ def terraform():
 def declarations():
     for path in files("fixtures/declarations/*", "fixtures/**/stoa-declared.toml"):
         yield path.read_text().replace("000000000000", "5b7f3a07618f")
-    yield from (f'version = 1\n[agents."5b7f3a07618f"]\n{text}\n' for text in strings("tests/declarations.rs"))
+    yield from (f'version = 1\n[agents."5b7f3a07618f"]\n{text}\n' for text in strings("tests/it/declarations.rs"))
 
 
 def traces():
@@ -81,22 +81,22 @@ def traces():
 
 
 def suppressions():
-    for text in strings("tests/*.rs"):
+    for text in strings("tests/it/*.rs"):
         if "stoa: ignore" in text:
             yield from (text, notebook(text), *(named("a." + ending, text) for ending in ["ts", "tsx", "tf", "yaml"]))
 
 
 def codeowners():
-    yield from (text for text in strings("src/git/codeowners.rs", "tests/git.rs") if "@" in text)
+    yield from (text for text in strings("src/input/git/codeowners.rs", "tests/it/git.rs") if "@" in text)
 
 
 TARGETS = {
-    "code": (code, "src/lower/**/*.rs", "src/source/*.rs", "src/flow/*.rs"),
-    "terraform": (terraform, "src/terraform/**/*.rs"),
-    "declarations": (declarations, "src/declared/*.rs"),
-    "traces": (traces, "src/runtime/**/*.rs"),
+    "code": (code, "src/syntax/lower/**/*.rs", "src/base/source/*.rs", "src/analysis/flow/*.rs"),
+    "terraform": (terraform, "src/discover/terraform/**/*.rs"),
+    "declarations": (declarations, "src/input/declared/*.rs"),
+    "traces": (traces, "src/assess/runtime/**/*.rs"),
     "suppressions": (suppressions, "src/scan/findings/suppression.rs"),
-    "codeowners": (codeowners, "src/git/codeowners.rs"),
+    "codeowners": (codeowners, "src/input/git/codeowners.rs"),
 }
 
 if __name__ == "__main__":
