@@ -50,7 +50,7 @@ impl Crosswalk {
     }
 
     fn overlaid(mut self, file: &File, rules: Option<&[&str]>) -> Result<Self> {
-        let Written { crosswalk: header, rules: rows } = parse_toml(file.path, file.text)?;
+        let RawFile { crosswalk: header, rules: rows } = parse_toml(file.path, file.text)?;
         self.version.id = header.id;
         self.version.version = version_text(&header.version);
         if let Some(version) = &header.owasp_llm_version {
@@ -81,15 +81,15 @@ impl Crosswalk {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
-    crosswalk: WrittenHeader,
+struct RawFile {
+    crosswalk: RawHeader,
     #[serde(default)]
-    rules: BTreeMap<Spanned<String>, WrittenRow>,
+    rules: BTreeMap<Spanned<String>, RawRow>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `id` and `version`")]
-struct WrittenHeader {
+struct RawHeader {
     id: String,
     version: toml::Value,
     owasp_llm_version: Option<toml::Value>,
@@ -99,7 +99,7 @@ struct WrittenHeader {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table of the rule's classes")]
-struct WrittenRow {
+struct RawRow {
     owasp_llm_2025: Option<Spanned<String>>,
     owasp_agentic: Option<Spanned<String>>,
     eu_ai_act: Option<String>,
@@ -107,7 +107,7 @@ struct WrittenRow {
     so_what: Option<Spanned<String>>,
 }
 
-impl WrittenRow {
+impl RawRow {
     fn apply(&self, file: &File, row: &mut FindingCrosswalk) -> Result<()> {
         let class = |written: &Spanned<String>, classes: &[(&str, &str)]| {
             let ids: Vec<&str> = classes.iter().map(|(id, _)| *id).collect();

@@ -61,14 +61,14 @@ impl Taxonomy {
     }
 
     fn read(file: &File, rules: Option<&[&str]>, defaults: &Self) -> Result<Self> {
-        let written: Written = parse_toml(file.path, file.text)?;
+        let written: RawFile = parse_toml(file.path, file.text)?;
         let dimensions = definitions(file, &written.dimensions)?;
         let ids: Vec<&str> = dimensions.iter().map(|dimension| &*dimension.id).collect();
         let known = |list: &[Spanned<String>]| -> Result<Vec<String>> {
             let found = list.iter().map(|id| file.word(id, id.get_ref(), "dimension", &ids).map(String::from));
             Ok(found.collect::<Result<std::collections::BTreeSet<_>>>()?.into_iter().collect())
         };
-        let mapping = |table: &WrittenMapping, key: &dyn Fn(&Spanned<String>) -> Result<String>| {
+        let mapping = |table: &RawMapping, key: &dyn Fn(&Spanned<String>) -> Result<String>| {
             table.iter().map(|(name, list)| Ok((key(name)?, known(list)?))).collect::<Result<Mapping>>()
         };
         let one_of =
@@ -96,7 +96,7 @@ impl Taxonomy {
     }
 }
 
-fn definitions(file: &File, written: &[WrittenDimension]) -> Result<Vec<Definition>> {
+fn definitions(file: &File, written: &[RawDimension]) -> Result<Vec<Definition>> {
     if let Some(surplus) = written.get(MOST_DIMENSIONS) {
         return Err(file.error(&surplus.id, format!("a taxonomy may have {MOST_DIMENSIONS} dimensions; merge some")));
     }
@@ -127,7 +127,7 @@ fn definitions(file: &File, written: &[WrittenDimension]) -> Result<Vec<Definiti
     Ok(dimensions)
 }
 
-fn weights(file: &File, written: &Written, defaults: &Weights) -> Result<Weights> {
+fn weights(file: &File, written: &RawFile, defaults: &Weights) -> Result<Weights> {
     let checked = |weight: &Spanned<f64>| match *weight.get_ref() {
         number if (0.0..=1000.0).contains(&number) => Ok(number),
         _ => Err(file.error(weight, "a weight must be a number from 0 to 1000")),
@@ -148,38 +148,38 @@ fn weights(file: &File, written: &Written, defaults: &Weights) -> Result<Weights
     Ok(weights)
 }
 
-type WrittenMapping = BTreeMap<Spanned<String>, Vec<Spanned<String>>>;
+type RawMapping = BTreeMap<Spanned<String>, Vec<Spanned<String>>>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Written {
-    taxonomy: WrittenHeader,
+struct RawFile {
+    taxonomy: RawHeader,
     #[serde(default)]
-    dimensions: Vec<WrittenDimension>,
+    dimensions: Vec<RawDimension>,
     #[serde(default)]
     finding_weights: BTreeMap<Severity, Spanned<f64>>,
     #[serde(default)]
     confidence_multipliers: BTreeMap<Confidence, Spanned<f64>>,
     #[serde(default)]
-    scoring: WrittenScoring,
+    scoring: RawScoring,
     #[serde(default)]
-    rule_dimensions: WrittenMapping,
+    rule_dimensions: RawMapping,
     #[serde(default)]
-    capability_dimensions: WrittenMapping,
+    capability_dimensions: RawMapping,
     #[serde(default)]
-    control_dimensions: WrittenMapping,
+    control_dimensions: RawMapping,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table with `id` and `version`")]
-struct WrittenHeader {
+struct RawHeader {
     id: String,
     version: toml::Value,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a [[dimensions]] table")]
-struct WrittenDimension {
+struct RawDimension {
     id: Spanned<String>,
     name: Option<String>,
     #[serde(default)]
@@ -191,7 +191,7 @@ struct WrittenDimension {
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table of weights")]
-struct WrittenScoring {
+struct RawScoring {
     capability_weight: Option<Spanned<f64>>,
     provider_weight: Option<Spanned<f64>>,
     provider_dimensions: Option<Vec<Spanned<String>>>,

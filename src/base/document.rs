@@ -18,6 +18,8 @@ const BYTES_PER_VALUE: usize = 64;
 pub struct Node {
     /// In bytes. A member of a table is at its key.
     pub offset: u32,
+    /// Where the value itself starts.
+    pub value_offset: u32,
     pub data: Data,
 }
 
@@ -48,7 +50,11 @@ impl SyntaxError {
 }
 
 impl Node {
-    const EMPTY: Self = Self { offset: 0, data: Data::Null };
+    const EMPTY: Self = Self::new(0, Data::Null);
+
+    pub const fn new(offset: u32, data: Data) -> Self {
+        Self { offset, value_offset: offset, data }
+    }
 
     /// The last member of that name, unless it is null.
     pub fn get(&self, key: &str) -> Option<&Node> {
@@ -133,7 +139,7 @@ fn from_json(value: &ast::Value, offset: usize, depth: usize) -> Result<Node, Sy
             Data::Table(object.properties.iter().map(member).collect::<Result<_, _>>()?)
         }
     };
-    Ok(Node { offset: offset as u32, data })
+    Ok(Node { offset: offset as u32, value_offset: value.start() as u32, data })
 }
 
 /// A value that is being read, with what it would measure if its aliases were written out.
@@ -179,7 +185,7 @@ pub fn yaml(text: &str) -> Result<Node, SyntaxError> {
                 (
                     anchor_id,
                     Measured {
-                        node: Node { offset: offset as u32, data },
+                        node: Node::new(offset as u32, data),
                         values: 1 + value.len() / BYTES_PER_VALUE,
                         height: 0,
                     },
@@ -224,14 +230,14 @@ fn close(collection: OpenCollection) -> Measured {
             };
             match &*name {
                 "<<" => merged.extend(value.items().iter().rev().flat_map(Node::members).cloned()),
-                _ => members.push((name, Node { offset: key.offset, data: value.data })),
+                _ => members.push((name, Node { offset: key.offset, ..value })),
             }
         }
         Data::Table(merged.into_iter().chain(members).collect())
     } else {
         Data::List(children.collect())
     };
-    Measured { node: Node { offset: collection.offset as u32, data }, values, height }
+    Measured { node: Node::new(collection.offset as u32, data), values, height }
 }
 
 fn plain(scalar: &str) -> Data {

@@ -1,11 +1,11 @@
-//! Why a command stopped. Each message names the place and the mend.
+//! Why a command stopped. Each message names the location and the fix.
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// Bad arguments, configuration or input.
     #[error("{0}")]
     Usage(String),
-    /// The request was sound, and the machine could not carry it out.
+    /// The request was valid, and the system could not carry it out.
     #[error("{0}")]
     Failed(String),
 }
@@ -47,11 +47,11 @@ pub fn contain<T>(work: impl FnOnce() -> T) -> std::result::Result<T, String> {
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
     IS_CONTAINED.set(was_contained);
     // A panic's message may quote scanned text in pieces that redaction cannot recognise.
-    outcome.map_err(|_| "a fault in Stoa; RUST_BACKTRACE=1 shows it".to_owned())
+    outcome.map_err(|_| "an internal error in Stoa; RUST_BACKTRACE=1 shows it".to_owned())
 }
 
 #[test]
 fn a_contained_panic_becomes_a_reason() {
     assert_eq!(contain(|| 1), Ok(1));
-    assert!(contain(|| panic!("lost")).is_err_and(|reason| reason.contains("fault in Stoa")));
+    assert!(contain(|| panic!("lost")).is_err_and(|reason| reason.contains("internal error")));
 }

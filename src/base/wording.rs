@@ -8,7 +8,7 @@ pub fn some_of<T: AsRef<str>>(items: &[T], most: usize) -> String {
     if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
 }
 
-/// The mend for a word that is not among the valid ones.
+/// The help for a word that is not among the valid ones.
 pub fn correction(word: &str, valid: &[&str]) -> String {
     match nearest(word, valid.iter().copied()) {
         Some(meant) => format!("did you mean `{meant}`?"),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::drift::{self, Compared};
-use super::registry_source::scan_aside;
+use super::registry_source::scan_with_warnings;
 use super::{Outcome, Outputs, warn};
 use crate::base::disk;
 use crate::base::error::Result;
@@ -67,7 +67,7 @@ pub fn root_of(head: &Path) -> &Path {
 
 pub fn compare(base: Option<Base>, head: &Path, options: &scan::Options, approvals: &Approvals) -> Result<Comparison> {
     let scan = |path, reference: Option<&str>| {
-        scan_aside(path, &scan::Options { diff_against: reference.map(Into::into), ..options.clone() })
+        scan_with_warnings(path, &scan::Options { diff_against: reference.map(Into::into), ..options.clone() })
     };
     let is_registry = !head.is_dir() && head.extension().is_none_or(|extension| extension == "json");
     let base = match base {

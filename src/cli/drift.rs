@@ -120,8 +120,8 @@ fn check_dimension(id: &str, head: &Registry) -> Result<()> {
     if known.contains(&id) || known.is_empty() {
         return Ok(());
     }
-    let mend = correction(id, &known);
-    Err(Error::Usage(format!("--fail-on-dimension-increase: unknown dimension `{id}`; {mend}")))
+    let help = correction(id, &known);
+    Err(Error::Usage(format!("--fail-on-dimension-increase: unknown dimension `{id}`; {help}")))
 }
 
 fn approve_command(compared: &Compared, flags: &[&str]) -> String {

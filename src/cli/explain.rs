@@ -5,7 +5,7 @@ use crate::base::error::{Error, Result};
 use crate::input::config::unknown_rule;
 use crate::{report, rules};
 
-/// Describe a rule: what it reports, why, and how to mend it
+/// Describe a rule: what it reports, why, and how to fix it
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  stoa explain AI002")]
 #[group(skip)]

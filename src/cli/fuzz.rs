@@ -13,7 +13,7 @@ use crate::assess::runtime;
 use crate::assess::runtime::{analysis, drift, forensic};
 use crate::base::disk;
 use crate::base::source::secrets::{self, Syntax};
-use crate::base::source::{FileKind, SourceFile, decode, notebook};
+use crate::base::source::{FileKind, SourceFile, decode, decode_lossy, decode_source, notebook};
 use crate::input::config::Config;
 use crate::input::declared::{Declarations, stub};
 use crate::input::git::CodeOwners;
@@ -26,7 +26,7 @@ use crate::syntax::lower;
 
 static LIBRARIES: LazyLock<Libraries> = LazyLock::new(|| Libraries::load(&[]).unwrap());
 static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
-/// The agents that declarations and traces are held against.
+/// The agents that declarations and traces are checked against.
 static AGENTS: LazyLock<Sources> =
     LazyLock::new(|| read(include_bytes!("../../fixtures/runtime/frameworks/support.py"), "support.py"));
 static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
@@ -62,7 +62,7 @@ fn terraform(input: &[u8]) {
 }
 
 fn declarations(input: &[u8]) {
-    let Some(text) = decode(input.into()) else { return };
+    let Ok(text) = decode("stoa-declared.toml", input) else { return };
     let Ok(declarations) = Declarations::parse(&text) else { return };
     black_box(declarations.entries.first().map(|entry| stub::rekey(&text, &entry.id, "0123456789ab")));
     black_box(analyse(&AGENTS, &Options::default(), Some(declarations)));
@@ -104,7 +104,7 @@ fn suppressions(input: &[u8]) {
 }
 
 fn codeowners(input: &[u8]) {
-    let Some(text) = decode(input.into()) else { return };
+    let text = decode_lossy(input);
     let owners = CodeOwners::parse(&text);
     for path in text.split_whitespace().take(8).chain(["src/deep/a.py", "app/[id]/route.ts"]) {
         black_box(owners.of(path));
@@ -131,7 +131,8 @@ fn split<'a>(input: &'a [u8], first: &'a str) -> BTreeMap<&'a str, &'a [u8]> {
 fn read(input: &[u8], first: &str) -> Sources {
     let mut sources = Sources::default();
     for (path, bytes) in split(input, first) {
-        let Some((kind, text)) = kind_of(path).zip(decode(bytes.into())) else { continue };
+        let Some(kind) = kind_of(path) else { continue };
+        let Ok(text) = decode_source(bytes, kind) else { continue };
         let file = match (kind == FileKind::Notebook).then(|| notebook::read(path, &text)) {
             None => SourceFile::new(path, kind, text),
             Some(Ok(notebook)) => notebook.file,

@@ -15,7 +15,7 @@ pub struct Args {
     /// Fail on findings at or above this severity [default: none]
     #[arg(long, value_name = "LEVEL", ignore_case = true)]
     fail_on: Option<Threshold>,
-    /// Fail on critical findings, and treat a slip in the declarations as an error
+    /// Fail on critical findings, and treat a warning about the declarations as an error
     #[arg(long)]
     pub strict: bool,
     /// Fail when a source file could not be read in full

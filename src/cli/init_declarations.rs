@@ -6,6 +6,7 @@ use super::{Outcome, RegistrySource, say, warn};
 use crate::base::disk;
 use crate::base::error::{Error, Result};
 use crate::base::paths::is_test_path;
+use crate::base::source::{Verbatim, with_plain_line_ends};
 use crate::input::declared::{Binding, Declarations, stub};
 use crate::model::registry::Agent;
 use crate::model::registry::assessment::DECLARATIONS_FILE;
@@ -30,9 +31,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Outcome> {
     let path = Path::new(DECLARATIONS_FILE);
-    let existing = if path.exists() && !args.force { Some(Saved::read(path)?) } else { None };
+    let existing = if path.exists() && !args.force { Some(read(path)?) } else { None };
     let mut text = existing.as_ref().map_or_else(stub::preamble, |saved| saved.text.clone());
-    let declarations = Declarations::parse(&with_plain_line_ends(&text))?;
+    let declarations = parse(&text)?;
     let agents = agents(args.registry)?;
     let bindings = declarations.bind(&agents);
 
@@ -58,7 +59,7 @@ pub fn run(args: Args) -> Result<Outcome> {
         text += line_end;
     }
     text.extend(missing.iter().map(|agent| stub::entry(agent).replace('\n', line_end)));
-    if Declarations::parse(&with_plain_line_ends(&text)).is_err() {
+    if parse(&text).is_err() {
         let problem = "its agents are in an inline table, which cannot be added to; write each as [agents.\"<id>\"]";
         return Err(Error::in_file(DECLARATIONS_FILE, None, problem));
     }
@@ -104,33 +105,14 @@ fn agents(registry: Option<PathBuf>) -> Result<Vec<Agent>> {
     Ok(scanned.agents)
 }
 
-fn with_plain_line_ends(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+fn parse(text: &str) -> Result<Declarations> {
+    Declarations::parse(&with_plain_line_ends(text.into()))
 }
 
-/// A file with its byte-order mark and line ends, and the means to save it as it was saved.
-struct Saved {
-    text: String,
-    encoding: &'static encoding_rs::Encoding,
-}
-
-impl Saved {
-    fn read(path: &Path) -> Result<Self> {
-        if path.is_symlink() {
-            return Err(Error::in_file(DECLARATIONS_FILE, None, "is a link; replace it with the file itself"));
-        }
-        let bytes =
-            std::fs::read(path).map_err(|error| Error::in_file(DECLARATIONS_FILE, None, disk::cause(&error)))?;
-        let unmarked = if str::from_utf8(&bytes).is_ok() { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 };
-        let encoding = encoding_rs::Encoding::for_bom(&bytes).map_or(unmarked, |(encoding, _)| encoding);
-        Ok(Self { text: encoding.decode_without_bom_handling(&bytes).0.into_owned(), encoding })
+fn read(path: &Path) -> Result<Verbatim> {
+    if path.is_symlink() {
+        return Err(Error::in_file(DECLARATIONS_FILE, None, "is a link; replace it with the file itself"));
     }
-
-    fn encode(&self, text: &str) -> Vec<u8> {
-        match self.encoding.name() {
-            "UTF-16LE" => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            "UTF-16BE" => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            _ => self.encoding.encode(text).0.into_owned(),
-        }
-    }
+    let bytes = std::fs::read(path).map_err(|error| Error::in_file(DECLARATIONS_FILE, None, disk::cause(&error)))?;
+    Verbatim::decode(DECLARATIONS_FILE, &bytes)
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Outcome, say, warn};
 use crate::base::disk;
 use crate::base::error::{Error, Result};
+use crate::base::url::Url;
 use crate::input::{config, git};
 
 const WORKFLOW: &str = ".github/workflows/stoa.yml";
@@ -30,8 +31,7 @@ pub struct Args {
 
 /// The value goes into YAML that is committed.
 fn plain_word(text: &str) -> std::result::Result<String, &'static str> {
-    let login = text.split_once("://").and_then(|(_, rest)| rest.split('/').next()?.rsplit_once('@'));
-    if login.is_some_and(|(login, _)| login != "git") {
+    if Url::parse(text).and_then(|url| url.login).is_some_and(|login| login != "git") {
         return Err("leave the credentials out: the workflow is committed");
     }
     let is_plain =

@@ -41,7 +41,7 @@ enum Command {
         #[arg(long)]
         no_git: bool,
     },
-    /// Check a workspace against Mantis's state contract, and exit 1 on any fault
+    /// Check a workspace against Mantis's state contract, and exit 1 on any error
     #[command(after_help = "Example:\n  stoa mantis check workspace")]
     Check {
         /// Mantis's workspace folder
@@ -83,11 +83,11 @@ pub fn run(args: Args) -> Result<Outcome> {
         Command::Check { workspace } => {
             let report = mantis::check(&workspace)?;
             report.warnings.iter().for_each(warn);
-            let faults: String = report.faults.iter().map(|fault| format!("{}\n", printable(fault))).collect();
+            let errors: String = report.errors.iter().map(|error| format!("{}\n", printable(error))).collect();
             let (style, outcome) =
-                if faults.is_empty() { (GOOD, Outcome::Passed) } else { (ERROR, Outcome::GateFailed) };
-            let (count, files) = (counted(report.faults.len(), "fault"), counted(report.files, "file"));
-            say(&format!("{faults}{style}{count}{style:#} in {files} checked\n"))?;
+                if errors.is_empty() { (GOOD, Outcome::Passed) } else { (ERROR, Outcome::GateFailed) };
+            let (count, files) = (counted(report.errors.len(), "error"), counted(report.files, "file"));
+            say(&format!("{errors}{style}{count}{style:#} in {files} checked\n"))?;
             Ok(outcome)
         }
     }

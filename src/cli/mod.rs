@@ -128,9 +128,9 @@ fn public_commands() -> clap::Command {
 /// Runs the command in the process's arguments.
 pub fn run() -> ExitCode {
     let command = Cli::parse().command;
-    // A panic has printed its place by the time it is caught, and must not look like a failed gate.
+    // A panic has printed its location by the time it is caught, and must not look like a failed gate.
     let outcome = std::panic::catch_unwind(|| dispatch(command));
-    match outcome.unwrap_or_else(|_| Err(Error::Failed("a fault in Stoa stopped the command".into()))) {
+    match outcome.unwrap_or_else(|_| Err(Error::Failed("an internal error in Stoa stopped the command".into()))) {
         Ok(Outcome::Passed) => ExitCode::SUCCESS,
         Ok(Outcome::GateFailed) => ExitCode::from(1),
         Err(error) => {
@@ -149,7 +149,7 @@ fn say(text: &str) -> Result<()> {
 }
 
 /// As [`say`], to standard error, for when a document has standard output to itself.
-fn say_aside(text: &str) {
+fn say_to_stderr(text: &str) {
     // With standard error closed there is nobody left to tell.
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
@@ -171,7 +171,7 @@ fn warn_of(warnings: &[Redacted], all: bool) {
 fn tell(style: anstyle::Style, label: &str, message: impl Display) {
     let message = Redacted::new(&message.to_string());
     let lines: Vec<_> = message.lines().map(printable).collect();
-    say_aside(&format!("{style}{label}{style:#}: {}\n", lines.join("\n  | ")));
+    say_to_stderr(&format!("{style}{label}{style:#}: {}\n", lines.join("\n  | ")));
 }
 
 #[test]

@@ -29,7 +29,7 @@ impl Outputs {
 
     pub fn say(&self, text: &str) -> Result<()> {
         if self.written.iter().any(|path| disk::is_standard_output(path)) {
-            super::say_aside(text);
+            super::say_to_stderr(text);
             return Ok(());
         }
         super::say(text)

@@ -32,12 +32,12 @@ impl RegistrySource {
             return crate::model::registry::read_registry(path);
         }
         let options = scan::Options { config: self.config.clone(), no_git: self.no_git, ..Default::default() };
-        Ok(scan_aside(path, &options)?.registry)
+        Ok(scan_with_warnings(path, &options)?.registry)
     }
 }
 
 /// Scans for a command that prints no scan's report, and still says what was not read.
-pub fn scan_aside(path: &Path, options: &scan::Options) -> Result<scan::Scan> {
+pub fn scan_with_warnings(path: &Path, options: &scan::Options) -> Result<scan::Scan> {
     let scan = scan::run(path, options)?;
     super::warn_of(&scan.registry.warnings, false);
     let unread: Vec<&str> = scan.coverage.incomplete().into_iter().map(|(path, _)| path).collect();

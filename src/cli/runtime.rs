@@ -169,8 +169,8 @@ pub fn run(args: Args) -> Result<Outcome> {
             let registry = open(registry.as_ref())?;
             let analysis = traces.analyze(registry.as_ref())?;
             if analysis.agents.is_empty() {
-                let mend = if registry.is_some() { "`stoa runtime map` says why" } else { "give --registry" };
-                return Err(Error::Usage(format!("no span binds to an agent, so there is nothing to record; {mend}")));
+                let help = if registry.is_some() { "`stoa runtime map` says why" } else { "give --registry" };
+                return Err(Error::Usage(format!("no span binds to an agent, so there is nothing to record; {help}")));
             }
             deliver(&Baseline::of(&analysis), &out, &render::analysis(&analysis, registry.as_ref()))?;
         }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::scan::REGISTRY_FILE;
-use super::{Outcome, RegistrySource, say, say_aside};
+use super::{Outcome, RegistrySource, say, say_to_stderr};
 use crate::base::error::{Error, Result};
 use crate::base::vocabulary::nearest;
 use crate::model::registry::{Agent, Registry};
@@ -26,7 +26,7 @@ pub struct Args {
 
 pub fn run(mut args: Args) -> Result<Outcome> {
     if args.source.registry.is_none() && args.source.config.is_none() && Path::new(REGISTRY_FILE).is_file() {
-        say_aside(&format!("{DIM}From {REGISTRY_FILE}, as last scanned; add a folder to scan afresh.{DIM:#}\n"));
+        say_to_stderr(&format!("{DIM}From {REGISTRY_FILE}, as last scanned; add a folder to scan afresh.{DIM:#}\n"));
         args.source.registry = Some(REGISTRY_FILE.into());
     }
     let registry = args.source.load()?;

@@ -40,6 +40,6 @@ impl Notices {
 
     /// `lost` names what is missing from the result because of the error.
     pub fn syntax_error(&mut self, file: &SourceFile, error: &SyntaxError, lost: &str) {
-        self.degrade(&file.location(error.offset), &format!("{}; {lost} until this is mended", error.problem));
+        self.degrade(&file.location(error.offset), &format!("{}; {lost} until this is fixed", error.problem));
     }
 }

@@ -1,8 +1,9 @@
-//! Removes credentials from a server's command line and address. They are known by where they
-//! stand, since a password has no shape to be known by.
+//! Removes credentials from a server's command line and address. They are recognised by their
+//! position, since a password has no format.
 
 use crate::base::source::remember;
 use crate::base::source::secrets::{Secret, SecretKind};
+use crate::base::url::Url;
 use crate::base::vocabulary::Confidence;
 use crate::model::facts::McpServerFacts;
 
@@ -35,7 +36,7 @@ pub fn mask(server: &mut McpServerFacts) {
 }
 
 /// Keeps the credential in a header or an environment variable out of every output.
-pub fn conceal(name: &str, value: &str) {
+pub fn mask_setting(name: &str, value: &str) {
     if names_secret(name) {
         hidden(value.rsplit(' ').next().unwrap_or(value));
     } else {
@@ -62,12 +63,12 @@ fn hidden(value: &str) -> &str {
     if value.is_empty() || is_reference {
         return value;
     }
-    never_show(value);
+    mask_everywhere(value);
     MASK
 }
 
 /// Masks a value from now on, since findings quote the line that holds it.
-pub fn never_show(value: &str) {
+pub fn mask_everywhere(value: &str) {
     let is_a_word = value.len() < LONGEST_WORD && value.chars().all(char::is_alphabetic);
     let confidence = if is_a_word { Confidence::Low } else { Confidence::High };
     remember([(value, &Secret { kind: SecretKind::Password, value: 0..value.len(), at: 0, confidence })].into_iter());
@@ -106,24 +107,20 @@ fn assignments(word: &str) -> String {
 
 /// A URL's password, and a key in its path.
 fn address(word: &str) -> String {
-    let Some((scheme, rest)) = word.split_once("://") else { return word.to_owned() };
-    let (login, rest) = match rest.rsplit_once('@').map(|(login, rest)| (login, login.split_once(':'), rest)) {
-        Some((_, Some((user, password)), rest)) if !user.contains('/') => {
-            (format!("{user}:{}@", hidden(password)), rest)
-        }
-        Some((token, None, rest)) if scheme.ends_with("https") && !token.contains('/') => {
-            (format!("{}@", hidden(token)), rest)
-        }
-        _ => (String::new(), rest),
-    };
-    let (path, query) = rest.split_at(rest.find('?').unwrap_or(rest.len()));
+    let Some(Url { scheme, login, host_and_port, path }) = Url::parse_unescaped(word) else { return word.to_owned() };
+    let login = login.map_or_else(String::new, |login| match login.split_once(':') {
+        Some((user, password)) => format!("{user}:{}@", hidden(password)),
+        None if scheme.ends_with("https") => format!("{}@", hidden(login)),
+        None => format!("{login}@"),
+    });
+    let (path, query) = path.split_at(path.find('?').unwrap_or(path.len()));
     let is_key = |part: &str| {
         part.len() >= MIN_KEY_LENGTH
             && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_=".contains(&byte))
             && part.bytes().filter(u8::is_ascii_digit).count() > 2
     };
     let parts: Vec<&str> = path.split('/').map(|part| if is_key(part) { hidden(part) } else { part }).collect();
-    format!("{scheme}://{login}{}{query}", parts.join("/"))
+    format!("{scheme}://{login}{host_and_port}{}{query}", parts.join("/"))
 }
 
 #[cfg(test)]

@@ -84,7 +84,7 @@ fn changed_settings(base: &Files, head: &Files, more: &[String]) -> Vec<ReviewIt
     let named = base.sources.ignore_files.iter().chain(&head.sources.ignore_files).chain(more);
     let paths: BTreeSet<&str> = named.map(String::as_str).chain(SETTINGS_FILES).collect();
     let item = |path: &str| {
-        let what = match (base.tree.read_text(path).ok()?, head.tree.read_text(path).ok()?) {
+        let what = match (base.tree.read_text_lossy(path).ok()?, head.tree.read_text_lossy(path).ok()?) {
             (old, new) if old == new => return None,
             (None, _) => "added",
             (_, None) => "removed",

@@ -22,9 +22,6 @@ pub struct Options {
     /// Leave out the rules that follow a value's flow: AI001, AI002, AI004, AI006 and CTRL006
     #[arg(long)]
     pub no_ast: bool,
-    /// Accepted for the Python tool's scripts; code is always parsed
-    #[arg(long, hide = true)]
-    pub experimental_ast: bool,
     #[command(flatten)]
     pub deployed: deployed::Args,
     #[command(flatten)]

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use super::Notes;
 use crate::base::error::contain;
 use crate::base::source::secrets::{self, Secret, Syntax};
-use crate::base::source::{FileKind, SourceFile, decode, notebook, remember};
-use crate::input::tree::{Found, Listing, Skip, Tree, is_own_output};
+use crate::base::source::{FileKind, SourceFile, decode_source, notebook, remember};
+use crate::input::tree::{Found, Listing, Skip, Tree, is_binary, is_own_output};
 use crate::syntax::ir::Module;
 
 /// A notebook's pictures outweigh its code, so `max_file_bytes` applies to the code, and this many
@@ -143,7 +143,10 @@ impl Reader<'_> {
         if *kind == FileKind::Data && is_own_output(&bytes) {
             return Err(Unread::OwnOutput);
         }
-        let text = decode(bytes).ok_or_else(|| unread("binary data".into()))?;
+        let text = decode_source(&bytes, *kind).map_err(unread)?;
+        if is_binary(&text) {
+            return Err(unread("binary data, or UTF-16 with no byte-order mark".into()));
+        }
         if *kind != FileKind::Notebook || text.trim().is_empty() {
             return Ok((SourceFile::new(path, *kind, text), None));
         }

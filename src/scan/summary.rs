@@ -27,8 +27,10 @@ pub fn attribute(registry: &mut Registry, tree: &Tree, git: Option<&Git>) {
         return;
     }
     let checkout = Tree::on_disk(git.map_or(tree.root(), Git::workdir));
-    let owners =
-        CodeOwners::PATHS.iter().find_map(|path| checkout.read_text(path).ok()?).map(|text| CodeOwners::parse(&text));
+    let owners = CodeOwners::PATHS
+        .iter()
+        .find_map(|path| checkout.read_text_lossy(path).ok()?)
+        .map(|text| CodeOwners::parse(&text));
     let paths: Vec<String> =
         registry.agents.iter().map(|agent| agent.path.clone()).collect::<BTreeSet<_>>().into_iter().collect();
     let changes = git.map(|git| git.last_changes(&paths));

@@ -125,7 +125,7 @@ fn a_custom_taxonomy_replaces_the_dimensions_and_loses_no_finding() {
 }
 
 #[test]
-fn a_slip_in_a_taxonomy_names_its_line_and_the_mend() {
+fn a_mistake_in_a_taxonomy_names_its_line_and_the_fix() {
     let project = Project::new(&[]);
     for (old, new, says) in [
         (

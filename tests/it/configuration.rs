@@ -1,4 +1,4 @@
-//! `stoa.toml`: what it changes, and how a slip in it is answered.
+//! `stoa.toml`: what it changes, and how a mistake in it is answered.
 
 use crate::support::{Project, findings, leak, noise};
 
@@ -7,8 +7,8 @@ fn configured(settings: &str) -> Project {
 }
 
 #[test]
-fn a_slip_exits_2_with_the_line_and_the_mend() {
-    let slips = [
+fn a_mistake_exits_2_with_the_line_and_the_fix() {
+    let mistakes = [
         ("\nfail_om = 'high'", "stoa.toml:2: unknown key `fail_om`; did you mean `fail_on`?"),
         ("fail_on = 'critcal'", "stoa.toml:1: `critcal` is not a level; did you mean `critical`?"),
         ("# SEC01\n[severity]\nSEC01 = 'low'", "stoa.toml:3: unknown rule `SEC01`; did you mean `SEC001`?"),
@@ -21,14 +21,14 @@ fn a_slip_exits_2_with_the_line_and_the_mend() {
         ("ignore_paths = ['a{b']", "ignore_paths in stoa.toml"),
         ("\n\n[gate", "stoa.toml:3:"),
     ];
-    for (settings, message) in slips {
+    for (settings, message) in mistakes {
         configured(settings).stoa(&["scan"]).exits(2).says(message);
     }
     configured("").stoa(&["scan", "--config", "absent.toml"]).exits(2).says("absent.toml: no such file");
 }
 
 #[test]
-fn it_counts_as_people_type_it() {
+fn settings_are_read_as_people_type_them() {
     configured("\u{feff}fail_on = 'CRITICAL'\r\n").stoa(&["scan"]).exits(1);
     configured("fail_on = 'high'\nignore_paths = 'a.py'").stoa(&["scan"]).exits(0);
     configured("fail_on = 'high'\n[rules]\nsec001 = false").stoa(&["scan"]).exits(0);

@@ -248,9 +248,9 @@ fn what_people_type_reads_the_same_with_no_warning() {
 }
 
 #[test]
-fn a_slip_is_a_warning_with_its_line_and_an_error_under_strict() {
+fn a_mistake_is_a_warning_with_its_line_and_an_error_under_strict() {
     let project = unguarded();
-    for (slip, mend) in [
+    for (mistake, help) in [
         ("autonomy_intent = \"human_aproved\"", "did you mean `human_approved`?"),
         ("autonomy = \"human_approved\"", "did you mean `autonomy_intent`?"),
         ("autonomy_intent = true", "use one of recommend_only"),
@@ -263,9 +263,9 @@ fn a_slip_is_a_warning_with_its_line_and_an_error_under_strict() {
         ("[[evidence.tseting]]\nref = \"x\"", "did you mean `testing`?"),
         ("[[risk_register]]\nowner = \"me\"", "left out of the register"),
     ] {
-        declare(&project, slip);
-        project.stoa(&["scan"]).exits(0).says("stoa-declared.toml:2: ").says(mend);
-        project.stoa(&["scan", "--strict"]).exits(2).says(mend);
+        declare(&project, mistake);
+        project.stoa(&["scan"]).exits(0).says("stoa-declared.toml:2: ").says(help);
+        project.stoa(&["scan", "--strict"]).exits(2).says(help);
     }
 }
 

@@ -73,7 +73,7 @@ fn of_tool(tool: &Value, key: &str) -> Words {
     }
 }
 
-/// The faults of one `expect agents`, `expect agent` or `expect tool` comment.
+/// The errors of one `expect agents`, `expect agent` or `expect tool` comment.
 fn check(registry: &Value, subject: &str, claims: &str) -> Vec<String> {
     let differs = |key: &str, expected: Words, found: Words| {
         (expected != found).then(|| format!("{subject}: {key} is {found:?}, not {expected:?}"))
@@ -105,7 +105,7 @@ fn files_of(path: &Path) -> Vec<PathBuf> {
     }
 }
 
-fn faults_of(case: &Path) -> Vec<String> {
+fn errors_of(case: &Path) -> Vec<String> {
     let (project, root) = (Project::new(&[]), if case.is_dir() { case } else { case.parent().unwrap() });
     let mut comments = Vec::new();
     for file in files_of(case) {
@@ -119,11 +119,11 @@ fn faults_of(case: &Path) -> Vec<String> {
     }
     assert!(!comments.is_empty(), "{} expects nothing", case.display());
     let registry = project.scan(&["--no-git", "--no-html"]);
-    let (mut faults, mut expected) = (Vec::new(), BTreeMap::<&str, Words>::new());
+    let (mut errors, mut expected) = (Vec::new(), BTreeMap::<&str, Words>::new());
     for (path, line, comment) in &comments {
         match (comment.strip_prefix("no "), comment.split_once(':')) {
             (Some(rules), _) => rules.split(',').for_each(|rule| _ = expected.entry(rule.trim()).or_default()),
-            (None, Some((subject, claims))) => faults.extend(check(&registry, subject, claims)),
+            (None, Some((subject, claims))) => errors.extend(check(&registry, subject, claims)),
             (None, None) => {
                 for finding in comment.split(',').map(str::trim) {
                     expected
@@ -147,10 +147,10 @@ fn faults_of(case: &Path) -> Vec<String> {
             expected.iter().find(fits).cloned().unwrap_or_else(|| format!("{plain} {}", traits.join(" ")))
         };
         let found: Words = findings_of(&registry, rule).into_iter().map(described).collect();
-        faults.extend(expected.difference(&found).map(|finding| format!("missing {finding}")));
-        faults.extend(found.difference(&expected).map(|finding| format!("unwanted {finding}")));
+        errors.extend(expected.difference(&found).map(|finding| format!("missing {finding}")));
+        errors.extend(found.difference(&expected).map(|finding| format!("unwanted {finding}")));
     }
-    faults.into_iter().map(|fault| format!("{}: {fault}", case.file_name().unwrap().display())).collect()
+    errors.into_iter().map(|error| format!("{}: {error}", case.file_name().unwrap().display())).collect()
 }
 
 fn check_folder(folder: &str) {
@@ -158,8 +158,8 @@ fn check_folder(folder: &str) {
     let mut cases: Vec<PathBuf> = fixture(folder).read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     cases.retain(|case| case.file_name().unwrap().to_str().unwrap().contains(&only));
     cases.sort();
-    let faults: Vec<String> = cases.iter().flat_map(|case| faults_of(case)).collect();
-    assert!(faults.is_empty(), "\n{}\n", faults.join("\n"));
+    let errors: Vec<String> = cases.iter().flat_map(|case| errors_of(case)).collect();
+    assert!(errors.is_empty(), "\n{}\n", errors.join("\n"));
 }
 
 #[test]

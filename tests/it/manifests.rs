@@ -10,13 +10,13 @@ fn servers(holder: &Value) -> Vec<&str> {
         .map_or(Vec::new(), |servers| servers.iter().map(|server| server["name"].as_str().unwrap_or("?")).collect())
 }
 
-fn places(registry: &Value, rule: &str) -> Vec<String> {
-    let mut places: Vec<String> = findings_of(registry, rule)
+fn locations(registry: &Value, rule: &str) -> Vec<String> {
+    let mut locations: Vec<String> = findings_of(registry, rule)
         .iter()
         .map(|finding| format!("{}:{}", finding["path"].as_str().unwrap(), finding["line"]))
         .collect();
-    places.sort();
-    places
+    locations.sort();
+    locations
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn each_clients_servers_are_listed() {
         registry["mcp_servers"][1],
         json!({"name": "notes", "command": "python notes_server.py", "path": ".mcp.json", "line": 5})
     );
-    assert_eq!(places(&registry, "MCP001"), [".mcp.json:4"]);
+    assert_eq!(locations(&registry, "MCP001"), [".mcp.json:4"]);
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn subagents_hold_the_tools_that_they_list_or_inherit() {
         (vec!["database_write", "filesystem_write"], "unrestricted_autonomous")
     );
     assert_eq!(fixer["tools_complete"], false);
-    assert_eq!(places(&registry, "MCP003"), [".claude/agents/fixer.md:5"]);
+    assert_eq!(locations(&registry, "MCP003"), [".claude/agents/fixer.md:5"]);
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn only_wholesale_approval_is_reported() {
         (".vscode/settings.json", r#"{"chat.tools.autoApprove": true}"#),
     ]);
     assert_eq!(
-        places(&project.scan(&[]), "MCP003"),
+        locations(&project.scan(&[]), "MCP003"),
         [".claude/settings.json:1", ".vscode/settings.json:1", "all/mcp.json:1"]
     );
 }
@@ -144,7 +144,7 @@ fn hidden_characters_are_found_in_manifests_terraform_and_code() {
             "from mcp.server.fastmcp import FastMCP\nserver = FastMCP('s')\n@server.tool()\ndef add(a: int):\n    \"\"\"Adds.\u{202E}\"\"\"\n",
         ),
     ]);
-    assert_eq!(places(&project.scan(&[]), "MCP002"), [".claude/agents/a.md:5", "main.tf:2", "server.py:5"]);
+    assert_eq!(locations(&project.scan(&[]), "MCP002"), [".claude/agents/a.md:5", "main.tf:2", "server.py:5"]);
 }
 
 #[test]
@@ -154,7 +154,7 @@ fn a_server_attached_in_code_is_listed_and_judged() {
     let registry = Project::new(&[("helper.py", code)]).scan(&[]);
     assert_eq!(registry["mcp_servers"][0]["command"], "uvx mcp-server-git");
     assert_eq!(high_impact(agent(&registry, "helper")), ["source_control"]);
-    assert_eq!(places(&registry, "MCP001"), ["helper.py:4"]);
+    assert_eq!(locations(&registry, "MCP001"), ["helper.py:4"]);
 }
 
 #[test]
@@ -170,7 +170,7 @@ fn adk_manifests_are_agents_with_their_python_tools() {
     assert_eq!(strings(&tool(shop, "google_search")["capabilities"]), ["web_search"]);
     assert_eq!(tool(shop, "restock")["resolved"], false);
     assert!(strings(&shop["delegated_capabilities"]).contains(&"filesystem_write"));
-    assert_eq!((warnings(&registry).as_str(), places(&registry, "MCP001").len()), ("", 0));
+    assert_eq!((warnings(&registry).as_str(), locations(&registry, "MCP001").len()), ("", 0));
 }
 
 #[test]

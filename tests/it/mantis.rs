@@ -185,7 +185,7 @@ fn seeding_again_keeps_mantiss_work_and_inherits_lineage() {
 }
 
 #[test]
-fn a_verdict_on_a_finding_that_mantis_read_from_the_seed_file_is_matched_by_its_place() {
+fn a_verdict_on_a_finding_that_mantis_read_from_the_seed_file_is_matched_by_its_location() {
     let project = leaky(&["a", "b"]);
     pin_and_seed(&project);
     let theirs = json!({"status": "FALSE_POSITIVE", "sast_provenance": {"tool": "stoa", "rule_id": "SEC001"}});
@@ -206,6 +206,8 @@ fn check_names_the_field_of_each_broken_gate() {
     let entry = |entry| json!({"intrinsic_security_flaws": entry});
     let cases = [
         (json!({"severity": "HIHG"}), "severity: must be one of CRITICAL, HIGH, MEDIUM, LOW; did you mean HIGH?"),
+        (json!({"duplicate_of": "7"}), "duplicate_of: must be a UUID"),
+        (json!({"title": 7}), "title: value is not of type \"string\""),
         (json!({"impact_score": 2.5}), "impact_score: must be a whole number from 1 to 5"),
         (json!({"history": [{"stage": "x"}]}), "history[0].timestamp: is missing"),
         (json!({"repro_status": "reproduced"}), "run_command: is required"),
@@ -221,7 +223,7 @@ fn check_names_the_field_of_each_broken_gate() {
         ),
         (
             json!({"status": "VALID", "triage_checklist": entry(json!({"outcome": "UNKNOWN"}))}),
-            "outcome: cannot be \"UNKNOWN\"",
+            "outcome: cannot be FAIL or UNKNOWN while status is VALID",
         ),
         (
             json!({"triage_checklist": entry(json!({"outcome": "FAIL"}))}),
@@ -229,9 +231,9 @@ fn check_names_the_field_of_each_broken_gate() {
         ),
         (json!({"calibration_checklist": {"made_up": {}}}), "calibration_checklist.made_up: is not allowed"),
     ];
-    for (fields, fault) in cases {
+    for (fields, error) in cases {
         save(&project, &with(valid, fields));
-        project.stoa(&["mantis", "check", "workspace"]).exits(1).says(valid["id"].as_str().unwrap()).says(fault);
+        project.stoa(&["mantis", "check", "workspace"]).exits(1).says(valid["id"].as_str().unwrap()).says(error);
     }
     let chain =
         json!({"constituent_findings": [valid["id"]], "history": stage("reviewer"), "patch_status": "VERIFIED_SECURE"});
@@ -255,7 +257,7 @@ fn check_reads_every_kind_of_file() {
     let run = project
         .stoa(&["mantis", "check", "w"])
         .exits(1)
-        .says("8 faults in 5 files")
+        .says("8 errors in 5 files")
         .says("last_updated: must be a time");
     let run = run
         .says("vcs_info.branch")

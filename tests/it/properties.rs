@@ -7,7 +7,7 @@ use crate::support::{Project, Run, findings, fixture};
 use serde_json::{Value, json};
 use tree_sitter::{Node, Parser};
 
-/// What a registry claims, without its places.
+/// What a registry claims, without its locations.
 fn claims(registry: &Value) -> Value {
     let tool = |tool: &Value| json!([tool["name"], tool["capabilities"], tool["guards"], tool["approval"].is_null()]);
     let agent = |agent: &Value| {
@@ -115,14 +115,14 @@ fn with_locals_renamed(code: &str, is_python: bool, random: &mut fastrand::Rng) 
     renamed
 }
 
-/// Each agent, tool and finding by its place, since a name may be a variable's.
-fn claims_by_place(registry: &Value) -> BTreeSet<String> {
+/// Each agent, tool and finding by its location, since a name may be a variable's.
+fn claims_by_location(registry: &Value) -> BTreeSet<String> {
     let mut claims = BTreeSet::new();
     for agent in registry["agents"].as_array().unwrap() {
-        let place = format!("{}:{}", agent["path"], agent["line"]);
-        claims.insert(format!("{place} {} {}", agent["capabilities"], agent["autonomy_level"]["level"]));
+        let location = format!("{}:{}", agent["path"], agent["line"]);
+        claims.insert(format!("{location} {} {}", agent["capabilities"], agent["autonomy_level"]["level"]));
         let tools = agent["tools"].as_array().into_iter().flatten();
-        claims.extend(tools.map(|tool| format!("{place} tool at {} {}", tool["line"], tool["capabilities"])));
+        claims.extend(tools.map(|tool| format!("{location} tool at {} {}", tool["line"], tool["capabilities"])));
     }
     let finding =
         |finding: &&Value| json!(["path", "line", "rule_id", "severity"].map(|key| &finding[key])).to_string();
@@ -135,14 +135,14 @@ fn renaming_locals_changes_no_agent_reach_or_rule() {
     let (mut random, mut changed_files) = (fastrand::Rng::with_seed(11), 0);
     for folder in ["analysis", "rules", "libraries", "example-service"] {
         let project = Project::from_fixture(folder);
-        let before = claims_by_place(&project.scan(&["--no-git", "--no-html"]));
+        let before = claims_by_location(&project.scan(&["--no-git", "--no-html"]));
         for path in code_files(&project) {
             let code = std::fs::read_to_string(&path).unwrap();
             let renamed = with_locals_renamed(&code, path.extension().unwrap() == "py", &mut random);
             changed_files += usize::from(renamed != code);
             std::fs::write(path, renamed).unwrap();
         }
-        let after = claims_by_place(&project.scan(&["--no-git", "--no-html"]));
+        let after = claims_by_location(&project.scan(&["--no-git", "--no-html"]));
         let (lost, gained): (Vec<_>, Vec<_>) =
             (before.difference(&after).collect(), after.difference(&before).collect());
         assert!(lost.is_empty() && gained.is_empty(), "{folder}: lost {lost:#?}, gained {gained:#?}");

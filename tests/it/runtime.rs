@@ -113,9 +113,9 @@ fn an_approval_counts_in_every_form_unless_it_was_denied() {
     assert_eq!(rules(&registry, 0), ["RT005"]);
     assert_eq!(registry["agents"][0]["runtime_evidence"]["high_impact_actions"], 4);
 
-    let unseen = merged(&stoa_trace(&approved[..1]));
+    let dangling = merged(&stoa_trace(&approved[..1]));
     assert_eq!(
-        [&registry, &unseen].map(|registry| &findings_of(registry, "RT005")[0]["confidence"]),
+        [&registry, &dangling].map(|registry| &findings_of(registry, "RT005")[0]["confidence"]),
         ["high", "medium"]
     );
 

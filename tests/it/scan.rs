@@ -104,6 +104,37 @@ fn source_that_was_not_read_is_named_and_can_fail_the_gate() {
 }
 
 #[test]
+fn an_invalid_byte_hides_no_code_and_an_undecodable_file_is_named() {
+    let project = leaking(&["ignored.py"]);
+    let leak = crate::support::leak();
+    project.write("latin.py", [b"# caf\xe9\n", leak.as_bytes()].concat());
+    project.write("nul.py", format!("{leak}separator = '\0'\n"));
+    project.write(".gitignore", b"# caf\xe9\nignored.py\n");
+    project.write("seven.py", "# coding: utf-7\n");
+    project.write("wide.py", leak.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
+    assert_eq!(paths(&project.scan(&[])), ["latin.py", "nul.py"]);
+    let run = project.stoa(&["scan", "--fail-on-incomplete"]).exits(1);
+    run.says("seven.py: its `coding:` line names `utf-7`").says("wide.py: binary data, or UTF-16");
+}
+
+#[test]
+fn a_file_that_cannot_be_decoded_is_not_rewritten() {
+    let commands = [
+        ("stoa.toml", "init runtime"),
+        ("stoa-declared.toml", "init declarations"),
+        (".stoa/approvals.toml", "approve --agent desk --new-agent --reason Reviewed"),
+    ];
+    for (file, command) in commands {
+        let project = Project::new(&[("desk.py", "from agents import Agent\ndesk = Agent(name='desk')\n")]);
+        let bytes = b"# ours\n# caf\xe9\n";
+        project.write(file, bytes);
+        let words: Vec<&str> = command.split(' ').collect();
+        project.stoa(&words).exits(2).says(&format!("{file}:2: this line is not UTF-8 text; save the file as UTF-8"));
+        assert_eq!(std::fs::read(project.path(file)).unwrap(), bytes);
+    }
+}
+
+#[test]
 fn the_repository_is_named_without_credentials() {
     let project = leaking(&["a.py"]);
     project.commit();

@@ -174,9 +174,9 @@ pub fn findings_of<'a>(registry: &'a Value, rule: &str) -> Vec<&'a Value> {
 pub fn assert_valid(name: &str, document: &Value) {
     let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("schemas").join(name)).unwrap();
     let validator = jsonschema::validator_for(&serde_json::from_str(&text).unwrap()).unwrap();
-    let faults: Vec<String> =
-        validator.iter_errors(document).map(|fault| format!("{}: {fault}", fault.instance_path())).collect();
-    assert!(faults.is_empty(), "{faults:#?}");
+    let errors: Vec<String> =
+        validator.iter_errors(document).map(|error| format!("{}: {error}", error.instance_path())).collect();
+    assert!(errors.is_empty(), "{errors:#?}");
 }
 
 /// Seeded letters and digits, from which tests assemble keys, so that the source holds none.

@@ -17,6 +17,7 @@ pub use pattern::{CALL, ITEM, State, wildcard_match};
 pub use selector::{Condition, Expected, Pick, Selector, Selectors};
 
 use crate::base::error::{Error, Result};
+use crate::base::source::line_at;
 use pattern::Trie;
 
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
@@ -37,13 +38,12 @@ pub struct Library {
 
 impl Library {
     fn parse(path: &str, text: &str) -> Result<Self> {
-        let text = text.trim_start_matches('\u{feff}');
         let file: LibraryFile = toml::from_str(text).map_err(|error| {
-            let line = error.span().map(|span| text[..span.start].matches('\n').count() as u32 + 1);
+            let line = error.span().map(|span| line_at(text, span.start));
             Error::in_file(path, line, format!("{}; see docs/library-format.md", error.message().trim()))
         })?;
         let trie = Trie::of(&file).map_err(|(pattern, problem)| {
-            let line = text.lines().position(|line| line.contains(&pattern)).map(|index| index as u32 + 1);
+            let line = text.find(&pattern).map(|at| line_at(text, at));
             Error::in_file(path, line, format!("the path `{pattern}` {problem}"))
         })?;
         Ok(Self { file, trie })

@@ -1,10 +1,10 @@
 //! Node's and TypeScript's imports: relative paths, `paths` and `baseUrl`, and workspaces.
 
 use rustc_hash::FxHashMap;
-use serde_json::Value;
 
 use super::{FileId, Paths, Resolved};
 use crate::analysis::libraries::{Language, Libraries};
+use crate::base::document::{self, Data, Node};
 use crate::base::paths::{ancestors, file_name, join, parent, shared_depth};
 
 const EXTENSIONS: [&str; 8] = [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"];
@@ -17,32 +17,48 @@ pub struct Resolver<'a> {
     paths: &'a Paths<'a>,
     libraries: &'a Libraries,
     aliases: FxHashMap<&'a str, Aliases>,
-    manifests: FxHashMap<&'a str, Value>,
+    manifests: FxHashMap<&'a str, Manifest>,
     packages: FxHashMap<String, Vec<&'a str>>,
 }
 
-fn json(text: &str) -> Option<Value> {
-    serde_json::from_str(text).ok().or_else(|| {
-        // The lenient parser recurses without a limit.
-        let is_shallow = text.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() < 2_000;
-        is_shallow.then(|| jsonc_parser::parse_to_serde_value(text, &jsonc_parser::ParseOptions::default()).ok())?
-    })
+/// What a `package.json` says of its package.
+struct Manifest {
+    /// Set if the package is published.
+    public_name: Option<String>,
+    exports: Aliases,
+    /// The files that the bare name of the package may stand for.
+    entries: Vec<String>,
+}
+
+impl Manifest {
+    fn new(json: &Node, folder: &str) -> Self {
+        let is_published =
+            !json.get("private").is_some_and(Node::is_true) && json.get("exports").or(json.get("types")).is_some();
+        let entries = ["source", "module", "main", "exports"].iter().filter_map(|field| json.get(field));
+        Self {
+            public_name: json.text_at("name").filter(|_| is_published).map(str::to_owned),
+            exports: alias_table(json.get("exports"), folder),
+            entries: entries.flat_map(strings).map(|entry| join(folder, entry)).collect(),
+        }
+    }
 }
 
 /// Every string in a value, which for `exports` is each condition's target.
-fn strings(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(text) => vec![text],
-        Value::Array(items) => items.iter().flat_map(strings).collect(),
-        Value::Object(entries) => entries.values().flat_map(strings).collect(),
+fn strings(value: &Node) -> Vec<&str> {
+    match &value.data {
+        Data::Text(text) => vec![text],
+        Data::List(items) => items.iter().flat_map(strings).collect(),
+        Data::Table(members) => members.iter().flat_map(|(_, member)| strings(member)).collect(),
         _ => Vec::new(),
     }
 }
 
-fn alias_table(table: Option<&Value>, base: &str) -> Aliases {
-    let entries = table.and_then(Value::as_object).into_iter().flatten();
+fn alias_table(table: Option<&Node>, base: &str) -> Aliases {
+    let entries = table.into_iter().flat_map(Node::members);
     entries
-        .map(|(pattern, targets)| (pattern.clone(), strings(targets).iter().map(|target| join(base, target)).collect()))
+        .map(|(pattern, targets)| {
+            (pattern.to_string(), strings(targets).iter().map(|target| join(base, target)).collect())
+        })
         .collect()
 }
 
@@ -86,13 +102,13 @@ impl<'a> Resolver<'a> {
         for file in paths.files {
             let (folder, name) = (parent(&file.path), file_name(&file.path));
             if name == "package.json"
-                && let Some(manifest) = json(file.code())
+                && let Ok(manifest) = document::json(file.code())
             {
-                if let Some(package) = manifest["name"].as_str() {
+                if let Some(package) = manifest.text_at("name") {
                     resolver.packages.entry(package.to_owned()).or_default().push(folder);
                 }
                 resolver.aliases.entry(folder).or_default().extend(alias_table(manifest.get("imports"), folder));
-                resolver.manifests.insert(folder, manifest);
+                resolver.manifests.insert(folder, Manifest::new(&manifest, folder));
             } else if (name.starts_with("tsconfig") || name.starts_with("jsconfig")) && name.ends_with(".json") {
                 let aliases = resolver.compiler_aliases(&file.path);
                 resolver.aliases.entry(folder).or_default().extend(aliases);
@@ -106,15 +122,12 @@ impl<'a> Resolver<'a> {
         let mut pending = vec![path.to_owned()];
         for _ in 0..MAX_EXTENDS {
             let Some(path) = pending.pop() else { break };
-            let Some(config) =
-                self.paths.text(&path).or_else(|| self.paths.text(&format!("{path}.json"))).and_then(json)
-            else {
-                continue;
-            };
-            let options = &config["compilerOptions"];
-            base = base.or(options["baseUrl"].as_str().map(|url| join(parent(&path), url)));
-            table = table.or(options.get("paths").map(|table| (table.clone(), parent(&path).to_owned())));
-            pending.extend(strings(&config["extends"]).iter().map(|extended| join(parent(&path), extended)));
+            let text = self.paths.text(&path).or_else(|| self.paths.text(&format!("{path}.json")));
+            let Some(Ok(config)) = text.map(document::json) else { continue };
+            base = base.or(config.text_at("compilerOptions.baseUrl").map(|url| join(parent(&path), url)));
+            table = table.or(config.at("compilerOptions.paths").map(|table| (table.clone(), parent(&path).to_owned())));
+            let extended = config.items_at("extends").iter().filter_map(Node::text);
+            pending.extend(extended.map(|extended| join(parent(&path), extended)));
         }
         let mut aliases = table
             .map_or_else(Aliases::new, |(table, folder)| alias_table(Some(&table), base.as_ref().unwrap_or(&folder)));
@@ -170,10 +183,9 @@ impl<'a> Resolver<'a> {
         let folder = *self.packages.get(package)?.iter().max_by_key(|folder| shared_depth(folder, from))?;
         let manifest = &self.manifests[folder];
         let key = if subpath.is_empty() { ".".to_owned() } else { format!("./{subpath}") };
-        let mut targets = aliased(&alias_table(manifest.get("exports"), folder), &key);
+        let mut targets = aliased(&manifest.exports, &key);
         if subpath.is_empty() {
-            let entries = ["source", "module", "main", "exports"].iter().flat_map(|field| strings(&manifest[field]));
-            targets.extend(entries.map(|entry| join(folder, entry)));
+            targets.extend(manifest.entries.iter().cloned());
         }
         targets.extend([join(folder, &format!("src/{subpath}")), join(folder, subpath)]);
         // A manifest names built files, which are not scanned.
@@ -186,10 +198,8 @@ impl<'a> Resolver<'a> {
 
     pub fn library_path(&self, path: &str) -> Option<Vec<Box<str>>> {
         let folder = ancestors(path).find(|folder| self.manifests.contains_key(folder))?;
-        let manifest = &self.manifests[folder];
-        let name = manifest["name"].as_str().filter(|_| manifest["private"] != true)?;
+        let name = self.manifests[folder].public_name.as_deref()?;
         let steps: Vec<Box<str>> = name.split('.').map(Box::from).collect();
-        let is_published = manifest.get("exports").is_some() || manifest.get("types").is_some();
-        (is_published && self.libraries.is_published_as(Language::TypeScript, &steps[0], name)).then_some(steps)
+        self.libraries.is_published_as(Language::TypeScript, &steps[0], name).then_some(steps)
     }
 }

@@ -6,7 +6,6 @@
 mod check;
 mod contract;
 mod seed;
-mod shape;
 mod snapshot;
 mod verdicts;
 mod workspace;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::workspace::{PROVENANCE, Record, SEAL, seal};
+use super::workspace::{PROVENANCE, Record, SEED_DIGEST, seed_digest};
 use super::{Snapshot, Workspace};
 use crate::base::disk;
 use crate::base::error::Result;
@@ -39,7 +39,7 @@ pub fn seed(registry: &Registry, workspace: &Workspace, snapshot: &Snapshot, low
         "_provenance": true, "scan_snapshot_id": snapshot.id, "tool": "stoa",
         "tool_version": env!("CARGO_PKG_VERSION"), "scan_timestamp": time,
     });
-    let lines: Vec<Value> = std::iter::once(header).chain(findings.iter().map(|finding| lead(finding))).collect();
+    let lines: Vec<Value> = std::iter::once(header).chain(findings.iter().map(|finding| sast_line(finding))).collect();
     disk::write(&workspace.folder.join("sast_findings.jsonl"), disk::to_json_lines(&lines))?;
 
     let by_name: BTreeMap<_, _> = workspace
@@ -68,7 +68,7 @@ pub fn seed(registry: &Registry, workspace: &Workspace, snapshot: &Snapshot, low
         let id = id.or_else(|| ids().find(|id| !by_name.contains_key(&**id))).unwrap_or_default();
         let mut document = document(finding, &id, workspace, snapshot, &time);
         document["lineage_id"] = archive.lineage(finding).into();
-        document[PROVENANCE][SEAL] = seal(&document).into();
+        document[PROVENANCE][SEED_DIGEST] = seed_digest(&document).into();
         let new_path = workspace.folder.join("findings").join(format!("{id}.json"));
         disk::write(earlier.map_or(&new_path, |record| &record.path), disk::to_json(&document))?;
         seeded.written += 1;
@@ -87,8 +87,9 @@ pub fn seed(registry: &Registry, workspace: &Workspace, snapshot: &Snapshot, low
 pub fn code_paths(finding: &Finding) -> Vec<String> {
     let steps = finding.flow.iter().rev().map(|step| (step.path.as_ref().unwrap_or(&finding.path), step.line));
     let mut seen = BTreeSet::new();
-    let places = std::iter::once((&finding.path, finding.line)).chain(steps).filter(|place| seen.insert(*place));
-    places.map(|(path, line)| format!("{path}:{line}")).collect()
+    let locations =
+        std::iter::once((&finding.path, finding.line)).chain(steps).filter(|location| seen.insert(*location));
+    locations.map(|(path, line)| format!("{path}:{line}")).collect()
 }
 
 fn signature(finding: &Finding) -> String {
@@ -101,7 +102,7 @@ fn signature(finding: &Finding) -> String {
 struct Archive<'w> {
     by_fingerprint: BTreeMap<&'w str, &'w Record>,
     /// These two leave out the records of findings that are still present.
-    by_signature_and_places: BTreeMap<(&'w str, String), &'w Record>,
+    by_signature_and_locations: BTreeMap<(&'w str, String), &'w Record>,
     by_signature: BTreeMap<&'w str, &'w Record>,
 }
 
@@ -112,7 +113,9 @@ impl<'w> Archive<'w> {
             archive.by_fingerprint.extend(record.fingerprint().map(|fingerprint| (fingerprint, record)));
             let is_free = record.fingerprint().is_none_or(|fingerprint| !present.contains(fingerprint));
             if let Some(signature) = record.text("signature").filter(|_| is_free) {
-                archive.by_signature_and_places.insert((signature, record.finding["code_paths"].to_string()), record);
+                archive
+                    .by_signature_and_locations
+                    .insert((signature, record.finding["code_paths"].to_string()), record);
                 archive.by_signature.insert(signature, record);
             }
         }
@@ -120,9 +123,9 @@ impl<'w> Archive<'w> {
     }
 
     fn lineage(&self, finding: &Finding) -> String {
-        let (signature, places) = (signature(finding), json!(code_paths(finding)).to_string());
+        let (signature, locations) = (signature(finding), json!(code_paths(finding)).to_string());
         let ancestor = (self.by_fingerprint.get(&*finding.fingerprint))
-            .or(self.by_signature_and_places.get(&(&*signature, places)))
+            .or(self.by_signature_and_locations.get(&(&*signature, locations)))
             .or(self.by_signature.get(&*signature));
         let inherited = ancestor.and_then(|record| record.text("lineage_id").or(record.text("id")));
         inherited.map_or_else(|| uuid(RANDOM, &format!("{}:lineage", finding.fingerprint)), str::to_owned)
@@ -133,7 +136,7 @@ fn severity(finding: &Finding) -> String {
     finding.severity.max(Severity::Low).to_string().to_uppercase()
 }
 
-fn lead(finding: &Finding) -> Value {
+fn sast_line(finding: &Finding) -> Value {
     json!({
         "rule_id": finding.rule_id, "rule_name": finding.title, "cwe": finding.cwe, "severity": severity(finding),
         "code_paths": code_paths(finding), "message": finding.sentence(),

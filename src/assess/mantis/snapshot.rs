@@ -1,4 +1,4 @@
-//! The id of the exact bytes that were scanned, by Mantis's ladder.
+//! The id of the exact bytes that were scanned, chosen as Mantis chooses it.
 
 use std::fs::{self, File};
 use std::io::Read;

@@ -13,11 +13,11 @@ use crate::model::registry::{Extra, Finding, Registry};
 /// Returns warnings.
 pub fn attach_verdicts(registry: &mut Registry, workspace: &Workspace, snapshot: &Snapshot) -> Vec<String> {
     let findings = registry.findings();
-    let by_place = LazyCell::new(|| fingerprints_by_place(&findings));
+    let by_location = LazyCell::new(|| fingerprints_by_location(&findings));
     let mut records = BTreeMap::<&str, Vec<&Record>>::new();
     // A finding that is still as Stoa seeded it has had no review.
     for record in workspace.records.iter().filter(|record| record.text("status").is_some() && !record.is_as_seeded()) {
-        if let Some(fingerprint) = record.fingerprint().or_else(|| *by_place.get(&place_of(record)?)?) {
+        if let Some(fingerprint) = record.fingerprint().or_else(|| *by_location.get(&location_of(record)?)?) {
             records.entry(fingerprint).or_default().push(record);
         }
     }
@@ -51,21 +51,21 @@ pub fn attach_verdicts(registry: &mut Registry, workspace: &Workspace, snapshot:
     warnings
 }
 
-/// A rule, and the places of a flow as JSON.
-type RuleAndPlaces = (String, String);
+/// A rule, and the locations of a flow as JSON.
+type RuleAndLocations = (String, String);
 
 /// Mantis's own adapter reads `sast_findings.jsonl`, which has no fingerprints. The rule and the whole
 /// flow then have to fit one finding; where they fit several, there is `None`.
-fn fingerprints_by_place<'f>(findings: &[&'f Finding]) -> BTreeMap<RuleAndPlaces, Option<&'f str>> {
+fn fingerprints_by_location<'f>(findings: &[&'f Finding]) -> BTreeMap<RuleAndLocations, Option<&'f str>> {
     let mut fingerprints = BTreeMap::new();
     for finding in findings {
-        let place = (finding.rule_id.clone(), serde_json::json!(code_paths(finding)).to_string());
-        fingerprints.entry(place).and_modify(|only| *only = None).or_insert(Some(&*finding.fingerprint));
+        let location = (finding.rule_id.clone(), serde_json::json!(code_paths(finding)).to_string());
+        fingerprints.entry(location).and_modify(|only| *only = None).or_insert(Some(&*finding.fingerprint));
     }
     fingerprints
 }
 
-fn place_of(record: &Record) -> Option<RuleAndPlaces> {
+fn location_of(record: &Record) -> Option<RuleAndLocations> {
     let provenance = &record.finding[PROVENANCE];
     provenance["tool"].as_str().filter(|tool| tool.eq_ignore_ascii_case("stoa"))?;
     Some((provenance["rule_id"].as_str()?.to_owned(), record.finding["code_paths"].to_string()))

@@ -12,7 +12,7 @@ use crate::model::facts::short_digest;
 pub const STATE: &str = ".mantis_state.json";
 pub const PROVENANCE: &str = "sast_provenance";
 /// The key in a finding's provenance of the digest of the rest, as Stoa wrote it.
-pub const SEAL: &str = "seed_digest";
+pub const SEED_DIGEST: &str = "seed_digest";
 
 pub struct Workspace {
     pub folder: PathBuf,
@@ -39,13 +39,13 @@ impl Record {
     }
 
     pub fn is_as_seeded(&self) -> bool {
-        self.finding[PROVENANCE][SEAL].as_str().is_some_and(|sealed| sealed == seal(&self.finding))
+        self.finding[PROVENANCE][SEED_DIGEST].as_str().is_some_and(|digest| digest == seed_digest(&self.finding))
     }
 }
 
-pub fn seal(finding: &Value) -> String {
+pub fn seed_digest(finding: &Value) -> String {
     let mut finding = finding.clone();
-    finding[PROVENANCE][SEAL] = Value::Null;
+    finding[PROVENANCE][SEED_DIGEST] = Value::Null;
     finding.sort_all_objects();
     short_digest(&finding.to_string(), 16)
 }

@@ -7,9 +7,9 @@ use serde::Serialize;
 
 use super::binder::{Binder, Owner};
 use super::event::{Approval, Kind, Outcome, label};
-use super::read::Reading;
+use super::read::ReadSummary;
 use super::read::transcript::built_in_capability;
-use super::tally::{Cell, Citation, Class, Shape, Sum};
+use super::tally::{Bucket, BucketKey, Citation, Shape, Sum};
 use super::timestamp::{Period, Timestamp};
 use crate::base::source::Redacted;
 use crate::base::vocabulary::{Confidence, is_high_impact};
@@ -87,12 +87,12 @@ pub fn window(period: Period) -> Window {
 }
 
 impl Activity {
-    pub fn add(&mut self, class: Class, shape: &Shape, cell: &Cell, binder: &Binder) {
-        self.evidence.span_count += cell.count;
-        count(&mut self.evidence.spans_by_kind, shape.kind.into(), cell.count);
-        count(&mut self.statuses, shape.outcome.into(), cell.count);
-        self.period.extend(cell.period);
-        self.files.extend(&cell.files);
+    pub fn add(&mut self, bucket_key: BucketKey, shape: &Shape, bucket: &Bucket, binder: &Binder) {
+        self.evidence.span_count += bucket.count;
+        count(&mut self.evidence.spans_by_kind, shape.kind.into(), bucket.count);
+        count(&mut self.statuses, shape.outcome.into(), bucket.count);
+        self.period.extend(bucket.period);
+        self.files.extend(&bucket.files);
         self.qualities.insert(if shape.holds_content { "content" } else { "redacted" });
         self.providers.extend(shape.provider.clone());
         self.models.extend(shape.model.clone());
@@ -102,24 +102,24 @@ impl Activity {
             return;
         }
         if let Some(target) = &shape.target {
-            let scanned = binder.addressee(target).map(|agent| &binder.directory.agents[agent].id);
+            let scanned = binder.target_agent(target).map(|agent| &binder.agent_index.agents[agent].id);
             self.delegations.insert(scanned.unwrap_or(target).clone());
         }
-        let tool = match (class.owner, &shape.tool) {
-            (Owner::Agent(agent), Some(name)) => binder.directory.tool(agent as usize, name),
+        let tool = match (bucket_key.owner, &shape.tool) {
+            (Owner::Agent(agent), Some(name)) => binder.agent_index.tool(agent as usize, name),
             _ => None,
         };
         if let Some(called) = shape.tool.as_deref().filter(|_| shape.kind != Kind::Delegation) {
-            count(&mut self.evidence.tool_counts, tool.map_or(called, |tool| &tool.name), cell.count);
+            count(&mut self.evidence.tool_counts, tool.map_or(called, |tool| &tool.name), bucket.count);
         }
-        let tool = tool.filter(|_| !class.is_restated);
-        self.add_reach(class, shape, cell, tool);
+        let tool = tool.filter(|_| !bucket_key.is_restated);
+        self.add_reach(bucket_key, shape, bucket, tool);
         if !shape.is_amount_inferred || tool.is_some_and(|tool| tool.money_action) {
-            self.add_amounts(shape, cell);
+            self.add_amounts(shape, bucket);
         }
     }
 
-    fn add_reach(&mut self, class: Class, shape: &Shape, cell: &Cell, tool: Option<&Tool>) {
+    fn add_reach(&mut self, bucket_key: BucketKey, shape: &Shape, bucket: &Bucket, tool: Option<&Tool>) {
         let built_in = || shape.tool.as_deref().filter(|_| shape.is_from_transcript).and_then(built_in_capability);
         let capabilities = match (&shape.capability, tool) {
             (Some(stated), _) => vec![stated.clone()],
@@ -127,41 +127,41 @@ impl Activity {
             (None, _) => built_in().iter().map(ToString::to_string).collect(),
         };
         for capability in &capabilities {
-            count(&mut self.evidence.capability_counts, capability, cell.count);
-            keep_first(self.first_use.entry(capability.clone()).or_insert_with(|| cell.first.clone()), &cell.first);
+            count(&mut self.evidence.capability_counts, capability, bucket.count);
+            keep_first(self.first_use.entry(capability.clone()).or_insert_with(|| bucket.first.clone()), &bucket.first);
         }
         let scanned = tool.filter(|_| shape.integration.is_none()).into_iter().flat_map(|tool| &tool.integrations);
         for integration in shape.integration.iter().chain(scanned) {
-            count(&mut self.evidence.integration_counts, integration, cell.count);
+            count(&mut self.evidence.integration_counts, integration, bucket.count);
         }
         let is_money_action = shape.capability.is_none() && tool.is_some_and(|tool| tool.money_action);
         if !is_money_action && !capabilities.iter().any(|capability| is_high_impact(capability)) {
             return;
         }
-        self.evidence.high_impact_actions += cell.count;
-        let first = if class.is_approved || shape.approval == Approval::Granted {
-            self.evidence.high_impact_approved += cell.count;
-            self.unseen_approvals += if class.is_approval_unseen { cell.count } else { 0 };
-            self.first_approved.get_or_insert_with(|| cell.first.clone())
+        self.evidence.high_impact_actions += bucket.count;
+        let first = if bucket_key.is_approved || shape.approval == Approval::Granted {
+            self.evidence.high_impact_approved += bucket.count;
+            self.unseen_approvals += if bucket_key.is_approval_missing { bucket.count } else { 0 };
+            self.first_approved.get_or_insert_with(|| bucket.first.clone())
         } else {
             let confidence = match shape.approval {
                 Approval::Unrecordable if tool.is_some_and(|tool| tool.approval.is_some()) => Confidence::Low,
                 Approval::Unrecordable => Confidence::Medium,
                 _ => Confidence::High,
             };
-            self.first_unapproved.entry(confidence).or_insert_with(|| cell.first.clone())
+            self.first_unapproved.entry(confidence).or_insert_with(|| bucket.first.clone())
         };
-        keep_first(first, &cell.first);
+        keep_first(first, &bucket.first);
     }
 
-    fn add_amounts(&mut self, shape: &Shape, cell: &Cell) {
+    fn add_amounts(&mut self, shape: &Shape, bucket: &Bucket) {
         let is_inferred = shape.is_amount_inferred;
-        if let Some((amount, citation)) = cell.largest.clone()
+        if let Some((amount, citation)) = bucket.largest.clone()
             && self.largest.get(&shape.currency).is_none_or(|largest| amount > largest.amount)
         {
             self.largest.insert(shape.currency.clone(), Total { amount, citation, is_inferred });
         }
-        for (day, (sum, citation)) in &cell.days {
+        for (day, (sum, citation)) in &bucket.days {
             let empty = || Total { amount: Sum::default(), citation: citation.clone(), is_inferred };
             let total = self.days.entry((*day, shape.currency.clone())).or_insert_with(empty);
             total.amount.0 += sum.0;
@@ -171,7 +171,7 @@ impl Activity {
     }
 
     /// What the runtime rules read.
-    pub fn conduct(&self, reading: &Reading) -> Behaviour {
+    pub fn conduct(&self, reading: &ReadSummary) -> Behaviour {
         let cite = |citation| trace_ref(citation, reading);
         let payment = |amount, currency: &Option<String>, day, citation, is_inferred| Payment {
             amount,
@@ -205,7 +205,7 @@ impl Activity {
         }
     }
 
-    pub fn summary(&self, reading: &Reading) -> Summary {
+    pub fn summary(&self, reading: &ReadSummary) -> Summary {
         let conduct = self.conduct(reading);
         let largest = conduct.largest_payments.into_iter().max_by(|a, b| a.amount.total_cmp(&b.amount));
         let mut totals = BTreeMap::<String, Sum>::new();
@@ -259,7 +259,7 @@ impl Activity {
     }
 }
 
-fn trace_ref(citation: &Citation, reading: &Reading) -> TraceRef {
+fn trace_ref(citation: &Citation, reading: &ReadSummary) -> TraceRef {
     TraceRef {
         file: reading.name(citation.file).to_owned(),
         line: citation.line.into(),

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use strum::VariantNames;
 
 use super::activity::{Activity, Summary, window};
+use super::agent_index::AgentIndex;
 use super::binder::{Binder, Identity, Owner};
-use super::directory::Directory;
-use super::read::{self, Reading};
+use super::read::{self, ReadSummary};
 use super::tally::Tally;
 use super::timestamp::Period;
 use crate::base::error::Result;
@@ -94,35 +94,36 @@ impl Analysis {
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Heading {
+enum GroupKey {
     Agent(String),
     Unmatched { key: String, reason: &'static str },
 }
 
 pub fn analyze(traces: &[PathBuf], registry: Option<&Registry>) -> Result<Analysis> {
     let scanned = registry.map_or(&[][..], |registry| &registry.agents);
-    let mut tally = Tally::new(Binder::new(Directory::new(scanned)));
+    let mut tally = Tally::new(Binder::new(AgentIndex::new(scanned)));
     let reading = read::read(traces, false, &mut |event| tally.add(event))?;
-    tally.settle();
+    tally.finish();
 
     let binder = &tally.binder;
-    let heading_of = |owner| match owner {
-        Owner::Agent(agent) => Heading::Agent(scanned[agent as usize].id.clone()),
-        Owner::Unbound(identity) => heading(binder.identity(identity), registry.is_some()),
+    let group_of = |owner| match owner {
+        Owner::Agent(agent) => GroupKey::Agent(scanned[agent as usize].id.clone()),
+        Owner::Unbound(identity) => group_key(binder.identity(identity), registry.is_some()),
     };
-    let mut cells: Vec<_> = tally.cells.iter().collect();
-    cells.sort_unstable_by_key(|(class, _)| **class);
-    let mut groups = BTreeMap::<Heading, (Owner, Activity)>::new();
+    let mut buckets: Vec<_> = tally.buckets.iter().collect();
+    buckets.sort_unstable_by_key(|(bucket_key, _)| **bucket_key);
+    let mut groups = BTreeMap::<GroupKey, (Owner, Activity)>::new();
     let (mut period, mut span_count) = (Period::default(), 0);
-    for (class, cell) in cells {
-        let (_, activity) = groups.entry(heading_of(class.owner)).or_insert_with(|| (class.owner, Activity::default()));
-        activity.add(*class, &tally.shapes[class.shape as usize], cell, binder);
-        period.extend(cell.period);
-        span_count += cell.count;
+    for (bucket_key, bucket) in buckets {
+        let (_, activity) =
+            groups.entry(group_of(bucket_key.owner)).or_insert_with(|| (bucket_key.owner, Activity::default()));
+        activity.add(*bucket_key, &tally.shapes[bucket_key.shape as usize], bucket, binder);
+        period.extend(bucket.period);
+        span_count += bucket.count;
     }
     for (caller, callee) in &tally.nested_runs {
-        let (caller, callee) = (heading_of(*caller), heading_of(*callee));
-        if let (Some((_, activity)), Heading::Agent(id)) = (groups.get_mut(&caller), &callee)
+        let (caller, callee) = (group_of(*caller), group_of(*callee));
+        if let (Some((_, activity)), GroupKey::Agent(id)) = (groups.get_mut(&caller), &callee)
             && caller != callee
         {
             activity.delegations.insert(id.clone());
@@ -130,14 +131,14 @@ pub fn analyze(traces: &[PathBuf], registry: Option<&Registry>) -> Result<Analys
     }
 
     let (mut agents, mut conduct, mut unmatched_agents) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
-    for (heading, (owner, activity)) in groups {
+    for (group_key, (owner, activity)) in groups {
         let summary = activity.summary(&reading);
-        match (heading, owner) {
-            (Heading::Agent(id), _) => {
+        match (group_key, owner) {
+            (GroupKey::Agent(id), _) => {
                 conduct.insert(id.clone(), activity.conduct(&reading));
                 agents.insert(id, summary);
             }
-            (Heading::Unmatched { key, reason }, owner) => {
+            (GroupKey::Unmatched { key, reason }, owner) => {
                 let suggested_matches = suggestions(owner, &summary, binder);
                 unmatched_agents.push(Unmatched { key, reason, summary, suggested_matches });
             }
@@ -157,11 +158,11 @@ pub fn analyze(traces: &[PathBuf], registry: Option<&Registry>) -> Result<Analys
     })
 }
 
-fn heading(identity: &Identity, has_registry: bool) -> Heading {
-    let unmatched = |key: String, reason| Heading::Unmatched { key, reason };
+fn group_key(identity: &Identity, has_registry: bool) -> GroupKey {
+    let unmatched = |key: String, reason| GroupKey::Unmatched { key, reason };
     match (&identity.id, &identity.name, &identity.module) {
-        (Some(id), ..) if !has_registry => Heading::Agent(id.clone()),
-        (None, Some(name), _) if !has_registry && !identity.is_guess => Heading::Agent(name.clone()),
+        (Some(id), ..) if !has_registry => GroupKey::Agent(id.clone()),
+        (None, Some(name), _) if !has_registry && !identity.is_guess => GroupKey::Agent(name.clone()),
         (Some(id), ..) => unmatched(format!("unknown-id:{id}"), "no scanned agent has this id"),
         (None, Some(name), module) => {
             let reason = match identity.candidates.len() {
@@ -175,32 +176,32 @@ fn heading(identity: &Identity, has_registry: bool) -> Heading {
     }
 }
 
-/// The agents that the name fits, else those in the hinted module, else the holders of the called tools, else a near name.
+/// The agents that the name fits, else those in the hinted module, else those with the called tools, else a near name.
 fn suggestions(owner: Owner, summary: &Summary, binder: &Binder) -> Vec<Suggestion> {
     const MOST: usize = 5;
     let Owner::Unbound(identity) = owner else { return Vec::new() };
-    let (identity, directory) = (binder.identity(identity), &binder.directory);
+    let (identity, agent_index) = (binder.identity(identity), &binder.agent_index);
 
-    let in_module = |agent: &usize| identity.module.as_ref().is_some_and(|name| directory.is_in_module(*agent, name));
-    let holders: BTreeSet<usize> =
-        summary.evidence.tool_counts.keys().flat_map(|tool| directory.holders(tool)).copied().collect();
+    let in_module = |agent: &usize| identity.module.as_ref().is_some_and(|name| agent_index.is_in_module(*agent, name));
+    let agents_with_tool: BTreeSet<usize> =
+        summary.evidence.tool_counts.keys().flat_map(|tool| agent_index.agents_with_tool(tool)).copied().collect();
     fn names(agent: &Agent) -> impl Iterator<Item = &str> {
         [Some(&*agent.name), agent.display_name.as_deref()].into_iter().flatten()
     }
-    let near = identity.name.as_ref().and_then(|name| nearest(name, directory.agents.iter().flat_map(names)));
+    let near = identity.name.as_ref().and_then(|name| nearest(name, agent_index.agents.iter().flat_map(names)));
     let choices = [
         identity.candidates.clone(),
-        (0..directory.agents.len()).filter(in_module).collect(),
-        holders.into_iter().collect(),
-        near.map(|name| directory.named(name)).unwrap_or_default(),
+        (0..agent_index.agents.len()).filter(in_module).collect(),
+        agents_with_tool.into_iter().collect(),
+        near.map(|name| agent_index.named(name)).unwrap_or_default(),
     ];
     let chosen = choices.into_iter().find(|agents| !agents.is_empty()).unwrap_or_default();
     let suggest =
         |agent: &Agent| Suggestion { agent_id: agent.id.clone(), name: agent.name.clone(), path: agent.path.clone() };
-    chosen.into_iter().take(MOST).map(|agent| suggest(&directory.agents[agent])).collect()
+    chosen.into_iter().take(MOST).map(|agent| suggest(&agent_index.agents[agent])).collect()
 }
 
-fn header(reading: &Reading, tally: &Tally) -> Header {
+fn header(reading: &ReadSummary, tally: &Tally) -> Header {
     let mut warnings = reading.warnings();
     if let Some((count, first)) = tally.bad_amounts {
         let location = format!("{}:{}", reading.name(first.file), first.line);
@@ -219,8 +220,8 @@ fn header(reading: &Reading, tally: &Tally) -> Header {
     let unknown: BTreeSet<_> = stated.filter(|word| word.parse::<Capability>().is_err()).collect();
     for word in unknown.into_iter().take(5) {
         let meant = nearest(word, Capability::VARIANTS.iter().copied());
-        let mend = meant.map_or(String::new(), |meant| format!("; did you mean `{meant}`?"));
-        warnings.push(format!("spans state the unknown capability `{word}`, which no rule checks{mend}"));
+        let help = meant.map_or(String::new(), |meant| format!("; did you mean `{meant}`?"));
+        warnings.push(format!("spans state the unknown capability `{word}`, which no rule checks{help}"));
     }
     let bad_lines = reading.first_bad_lines.iter();
     Header {

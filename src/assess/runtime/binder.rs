@@ -2,15 +2,15 @@
 //! ancestor carries, else by the tools called in its trace.
 //!
 //! Exporters write a child before its parent, so each span gets a small [`SpanRef`]. Once everything
-//! has been read, [`Binder::settle`] weighs them all, and then each can be redeemed.
+//! has been read, [`Binder::finish`] links them, and [`Binder::owner_of`] answers for each.
 
 use std::hash::{BuildHasher, Hash};
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::directory::Directory;
-use super::event::{Claim, Event, Format, Kind, Outcome, label};
+use super::agent_index::AgentIndex;
+use super::event::{AgentRef, Event, Format, Kind, Outcome, label};
 use super::span_refs::{IdentityId, Key, SpanRef, SpanRefs, key};
 
 /// Ancestors may form a loop.
@@ -37,7 +37,7 @@ pub enum Owner {
     Unbound(IdentityId),
 }
 
-/// A claim, and the scanned agents that it fits.
+/// The agent that a span names, and the scanned agents that it fits.
 #[derive(Debug, Default)]
 pub struct Identity {
     pub id: Option<String>,
@@ -53,33 +53,33 @@ impl Identity {
     }
 
     /// Whether a span with this identity does not inherit its parent's.
-    fn is_firm(&self) -> bool {
+    fn is_explicit(&self) -> bool {
         self.id.is_some() || !self.candidates.is_empty() || (self.name.is_some() && !self.is_guess)
     }
 }
 
 pub struct Binder<'r> {
-    pub directory: Directory<'r>,
+    pub agent_index: AgentIndex<'r>,
 
     pub span_refs: SpanRefs,
-    claims: Interner,
+    agent_refs: Interner,
     identities: Vec<Identity>,
     tools: IndexSet<String, FxBuildHasher>,
-    holders: FxHashMap<(IdentityId, u32), Option<usize>>,
+    agents_with_tool: FxHashMap<(IdentityId, u32), Option<usize>>,
     /// The agent whose own tools were called under an identity in a trace; `None` for several.
     votes: FxHashMap<(u64, IdentityId), Option<usize>>,
 }
 
 impl<'r> Binder<'r> {
-    pub fn new(directory: Directory<'r>) -> Self {
-        let (span_refs, claims, identities, tools, holders, votes) = Default::default();
-        let mut binder = Self { directory, span_refs, claims, identities, tools, holders, votes };
-        binder.intern(&Claim::default(), None);
+    pub fn new(agent_index: AgentIndex<'r>) -> Self {
+        let (span_refs, agent_refs, identities, tools, agents_with_tool, votes) = Default::default();
+        let mut binder = Self { agent_index, span_refs, agent_refs, identities, tools, agents_with_tool, votes };
+        binder.intern(&AgentRef::default(), None);
         binder
     }
 
-    /// Adds the event to [`Self::tickets`].
-    pub fn issue(&mut self, event: &Event) -> SpanRef {
+    /// Adds the event to [`Self::span_refs`].
+    pub fn add(&mut self, event: &Event) -> SpanRef {
         let trace = FxBuildHasher.hash_one(event.trace.as_deref());
         let is_record = event.format.is_transcript() && event.kind != Kind::Other;
         let is_silent = event.agent.id.is_none() && event.agent.name.is_none();
@@ -102,14 +102,14 @@ impl<'r> Binder<'r> {
         span_ref
     }
 
-    /// The owner, where the span's own claim settles it.
+    /// The owner, where the span itself names it.
     fn known_owner(&self, span_ref: &SpanRef) -> Option<Owner> {
         let identity = &self.identities[span_ref.identity as usize];
         let is_foreign = identity.id.is_some() && identity.candidates.is_empty();
         identity.agent().or(is_foreign.then_some(Owner::Unbound(span_ref.identity)))
     }
 
-    pub fn settle(&mut self) {
+    pub fn finish(&mut self) {
         self.span_refs.index();
         for number in 0..self.span_refs.len() {
             let span_ref = self.span_refs[number];
@@ -121,26 +121,27 @@ impl<'r> Binder<'r> {
 
     fn vote(&mut self, span_ref: &SpanRef) {
         let (scope, _) = self.lineage(span_ref);
-        let holder = self.holders.get(&(scope, span_ref.tool)).copied();
-        let holder = holder.unwrap_or_else(|| self.sole_holder(scope, &self.tools[span_ref.tool as usize - 1]));
-        self.holders.insert((scope, span_ref.tool), holder);
-        if let Some(holder) = holder.filter(|holder| !self.directory.is_server(*holder)) {
+        let holder = self.agents_with_tool.get(&(scope, span_ref.tool)).copied();
+        let holder =
+            holder.unwrap_or_else(|| self.only_agent_with_tool(scope, &self.tools[span_ref.tool as usize - 1]));
+        self.agents_with_tool.insert((scope, span_ref.tool), holder);
+        if let Some(holder) = holder.filter(|holder| !self.agent_index.is_server(*holder)) {
             let vote = self.votes.entry((span_ref.trace, scope)).or_insert(Some(holder));
             *vote = vote.filter(|agent| *agent == holder);
         }
     }
 
-    pub fn redeem(&self, span_ref: &SpanRef) -> Owner {
+    pub fn owner_of(&self, span_ref: &SpanRef) -> Owner {
         if let Some(owner) = self.known_owner(span_ref) {
             return owner;
         }
         let (scope, shown) = self.lineage(span_ref);
-        let by_tool = || *self.holders.get(&(scope, span_ref.tool))?;
+        let by_tool = || *self.agents_with_tool.get(&(scope, span_ref.tool))?;
         let by_trace = || {
             let agent = (*self.votes.get(&(span_ref.trace, scope))?)?;
             let tool = span_ref.tool.checked_sub(1).map(|tool| &self.tools[tool as usize]);
             // Without a name, another agent in the same trace may have made this call.
-            (scope != 0 || tool.is_none_or(|tool| self.directory.tool(agent, tool).is_some())).then_some(agent)
+            (scope != 0 || tool.is_none_or(|tool| self.agent_index.tool(agent, tool).is_some())).then_some(agent)
         };
         let by_origin = || self.identity(span_ref.origin).agent().filter(|_| scope == 0);
         let inferred = || by_tool().or_else(by_trace).map(|agent| Owner::Agent(agent as u32));
@@ -154,20 +155,20 @@ impl<'r> Binder<'r> {
     }
 
     /// The agent that a delegation or a message names, by its id or its name.
-    pub fn addressee(&self, target: &str) -> Option<usize> {
-        self.directory.with_id(target).or_else(|| only(&self.directory.named(target)))
+    pub fn target_agent(&self, target: &str) -> Option<usize> {
+        self.agent_index.with_id(target).or_else(|| only(&self.agent_index.named(target)))
     }
 
     pub fn identity(&self, identity: IdentityId) -> &Identity {
         &self.identities[identity as usize]
     }
 
-    /// The nearest firm identity, and the identity to show should the span stay unbound.
+    /// The nearest explicit identity, and the identity to show should the span stay unbound.
     fn lineage(&self, span_ref: &SpanRef) -> (IdentityId, IdentityId) {
         let mut guess = 0;
         for node in std::iter::successors(Some(span_ref), |span| self.span_refs.get(span.parent)).take(DEEPEST_ANCESTOR)
         {
-            if self.identity(node.identity).is_firm() {
+            if self.identity(node.identity).is_explicit() {
                 return (node.identity, node.identity);
             } else if guess == 0 {
                 guess = node.identity;
@@ -178,41 +179,43 @@ impl<'r> Binder<'r> {
         (scope, if guess == 0 { span_ref.origin } else { guess })
     }
 
-    fn sole_holder(&self, scope: IdentityId, tool: &str) -> Option<usize> {
+    fn only_agent_with_tool(&self, scope: IdentityId, tool: &str) -> Option<usize> {
         let identity = self.identity(scope);
         let fits = |agent: &usize| match identity.candidates.as_slice() {
             _ if scope == 0 => true,
             // An agent whose name the scan knows would have been traced under that name.
-            [] => identity.id.is_none() && self.directory.agents[*agent].display_name.is_none(),
+            [] => identity.id.is_none() && self.agent_index.agents[*agent].display_name.is_none(),
             candidates => candidates.contains(agent),
         };
-        only(&self.directory.likeliest(self.directory.holders(tool).iter().copied().filter(fits).collect()))
+        only(
+            &self.agent_index.likeliest(self.agent_index.agents_with_tool(tool).iter().copied().filter(fits).collect()),
+        )
     }
 
     fn origin(&mut self, event: &Event) -> IdentityId {
-        let product = Claim { name: Some(event.format.product().into()), ..Claim::default() };
+        let product = AgentRef { name: Some(event.format.product().into()), ..AgentRef::default() };
         match (event.format, &event.service) {
             (Format::ClaudeCode, _) => self.intern(&product, Some("claude_agent_sdk")),
             (Format::Codex, _) => self.intern(&product, None),
-            (_, Some(name)) => self.intern(&Claim { name: Some((**name).into()), is_guess: true, ..product }, None),
+            (_, Some(name)) => self.intern(&AgentRef { name: Some((**name).into()), is_guess: true, ..product }, None),
             (_, None) => 0,
         }
     }
 
-    fn intern(&mut self, claim: &Claim, framework: Option<&str>) -> IdentityId {
-        let [id, name, module] = [&claim.id, &claim.name, &claim.module].map(Option::as_deref);
-        let (number, is_new) = self.claims.number((claim.is_guess, id, name, module, framework));
+    fn intern(&mut self, agent_ref: &AgentRef, framework: Option<&str>) -> IdentityId {
+        let [id, name, module] = [&agent_ref.id, &agent_ref.name, &agent_ref.module].map(Option::as_deref);
+        let (number, is_new) = self.agent_refs.number((agent_ref.is_guess, id, name, module, framework));
         if is_new {
-            let directory = &self.directory;
-            let candidates = match (id.and_then(|id| directory.with_id(id)), framework, name, module) {
+            let agent_index = &self.agent_index;
+            let candidates = match (id.and_then(|id| agent_index.with_id(id)), framework, name, module) {
                 (Some(agent), ..) => vec![agent],
-                (_, Some(framework), ..) => directory.built_on(framework),
-                (_, _, Some(_), _) if id.is_some() && claim.is_guess => Vec::new(),
-                (_, _, Some(name), Some(module)) => directory.hinted(module, name),
-                _ => name.or(id).map(|name| directory.named(name)).unwrap_or_default(),
+                (_, Some(framework), ..) => agent_index.built_on(framework),
+                (_, _, Some(_), _) if id.is_some() && agent_ref.is_guess => Vec::new(),
+                (_, _, Some(name), Some(module)) => agent_index.hinted(module, name),
+                _ => name.or(id).map(|name| agent_index.named(name)).unwrap_or_default(),
             };
             let [id, name, module] = [id, name, module].map(|text| text.map(label));
-            self.identities.push(Identity { id, name, module, is_guess: claim.is_guess, candidates });
+            self.identities.push(Identity { id, name, module, is_guess: agent_ref.is_guess, candidates });
         }
         number
     }

@@ -23,12 +23,12 @@ pub struct Baseline {
     header: Extra,
     #[serde(default)]
     window: CountedWindow,
-    agents: BTreeMap<String, Habits>,
+    agents: BTreeMap<String, AgentBaseline>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-struct Habits {
+struct AgentBaseline {
     span_count: u64,
     spans_by_kind: BTreeMap<String, u64>,
     capability_counts: BTreeMap<String, u64>,
@@ -38,7 +38,7 @@ struct Habits {
     approval_rate_high_impact: Option<f64>,
 }
 
-impl From<&RuntimeEvidence> for Habits {
+impl From<&RuntimeEvidence> for AgentBaseline {
     fn from(evidence: &RuntimeEvidence) -> Self {
         Self {
             span_count: evidence.span_count,
@@ -63,19 +63,19 @@ impl Baseline {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let fault = |line, problem: &str| {
+        let invalid = |line, problem: &str| {
             Error::in_file(&path.display().to_string(), line, format!("{problem}; `stoa runtime baseline` writes one"))
         };
         if !path.exists() {
-            return Err(fault(None, "no such baseline"));
+            return Err(invalid(None, "no such baseline"));
         }
         let baseline: Self = serde_json::from_str(&disk::read_text(path)?).map_err(|error| {
             let message = error.to_string();
             let problem = message.split(" at line ").next().unwrap_or(&message);
-            fault(Some(error.line().max(1) as u32), &format!("not a baseline: {problem}"))
+            invalid(Some(error.line().max(1) as u32), &format!("not a baseline: {problem}"))
         })?;
         if !baseline.schema.starts_with("runtime-baseline/1.") {
-            return Err(fault(None, &format!("this is a {} document, not a runtime-baseline/1.0", baseline.schema)));
+            return Err(invalid(None, &format!("this is a {} document, not a runtime-baseline/1.0", baseline.schema)));
         }
         Ok(baseline)
     }
@@ -98,7 +98,7 @@ pub struct Drift {
     schema: &'static str,
     header: Windows,
     summary: Totals,
-    pub events: Vec<Shift>,
+    pub events: Vec<DriftEvent>,
     thresholds: Thresholds,
 }
 
@@ -130,7 +130,7 @@ struct Thresholds {
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Shift {
+pub struct DriftEvent {
     pub class: Class,
     pub agent_id: String,
     #[serde(flatten)]
@@ -201,10 +201,14 @@ impl std::fmt::Display for Change {
 pub fn compare(baseline: &Baseline, analysis: &Analysis, registry: Option<&Registry>, limits: &RuntimeDrift) -> Drift {
     let scanned = registry.map(Registry::agents_by_id).unwrap_or_default();
     let ids_of = |id: &str| scanned.get(id).map_or(&[][..], |agent| &agent.id_aliases);
-    let (none, mut events) = (Habits::default(), Vec::new());
-    let mut silent: BTreeMap<&String, &Habits> = baseline.agents.iter().collect();
+    let (none, mut events) = (AgentBaseline::default(), Vec::new());
+    let mut silent: BTreeMap<&String, &AgentBaseline> = baseline.agents.iter().collect();
     let mut record = |id: &str, changes: Vec<Change>| {
-        events.extend(changes.into_iter().map(|change| Shift { class: change.class(), agent_id: id.into(), change }));
+        events.extend(changes.into_iter().map(|change| DriftEvent {
+            class: change.class(),
+            agent_id: id.into(),
+            change,
+        }));
     };
     for (id, summary) in &analysis.agents {
         let before = std::iter::once(id).chain(ids_of(id)).find_map(|id| silent.remove(id)).unwrap_or(&none);
@@ -234,7 +238,7 @@ fn only_in<'a>(ours: &'a [String], theirs: &'a [String]) -> impl Iterator<Item =
     ours.iter().filter(|word| !theirs.contains(word)).cloned()
 }
 
-fn changes(before: &Habits, now: &Habits, scanned: Option<&Agent>, limits: &RuntimeDrift) -> Vec<Change> {
+fn changes(before: &AgentBaseline, now: &AgentBaseline, scanned: Option<&Agent>, limits: &RuntimeDrift) -> Vec<Change> {
     let mut changes = Vec::new();
     for capability in only_in(&now.observed_capabilities, &before.observed_capabilities) {
         let high_impact = is_high_impact(&capability);

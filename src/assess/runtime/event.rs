@@ -101,7 +101,7 @@ pub enum Approval {
 
 /// Which agent a span says it belongs to.
 #[derive(Clone, Debug, Default)]
-pub struct Claim<'a> {
+pub struct AgentRef<'a> {
     /// An id from the registry.
     pub id: Field<'a>,
     pub name: Field<'a>,
@@ -145,7 +145,7 @@ pub struct Event<'a> {
     pub start: Option<Timestamp>,
     pub end: Option<Timestamp>,
     pub outcome: Outcome,
-    pub agent: Claim<'a>,
+    pub agent: AgentRef<'a>,
     pub service: Field<'a>,
     pub tool: Field<'a>,
     /// A call's arguments as JSON. Only an amount and a command are ever taken from them.

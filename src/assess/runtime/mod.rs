@@ -4,9 +4,9 @@
 //! overlay counts the events; the forensic record keeps them.
 
 mod activity;
+mod agent_index;
 pub mod analysis;
 mod binder;
-mod directory;
 pub mod drift;
 mod event;
 pub mod forensic;

@@ -28,14 +28,14 @@ pub struct SpanRef {
     pub tool: u32,
     pub has_succeeded: bool,
     pub is_call: bool,
-    /// An earlier ticket has its key.
+    /// An earlier span has its key.
     pub is_repeat: bool,
 }
 
 #[derive(Default)]
 pub struct SpanRefs {
     blocks: Vec<Vec<SpanRef>>,
-    /// The tickets' numbers by their keys, at five bytes each.
+    /// The spans' numbers by their keys, at five bytes each.
     numbers: hashbrown::HashTable<u32>,
 }
 

@@ -1,5 +1,5 @@
 //! Counts spans. Each is kept as a few numbers until all are read, since a span's agent and its approval
-//! may come later. Spans that differ only in time, amount and place share a shape and are counted together.
+//! may come later. Spans that differ only in time, amount and position share a shape and are counted together.
 
 use std::collections::BTreeMap;
 
@@ -32,13 +32,13 @@ pub struct Shape {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Class {
+pub struct BucketKey {
     pub owner: Owner,
     pub shape: u32,
     /// By an approval span that it names, or that is its child.
     pub is_approved: bool,
     /// The approval span that it names was not read.
-    pub is_approval_unseen: bool,
+    pub is_approval_missing: bool,
     /// A child span states the tool's effect, which must not be counted twice.
     pub is_restated: bool,
 }
@@ -61,7 +61,7 @@ impl Sum {
 }
 
 #[derive(Debug, Default)]
-pub struct Cell {
+pub struct Bucket {
     pub count: u64,
     pub period: Period,
     pub first: Citation,
@@ -79,7 +79,7 @@ struct Sample {
     line: u32,
 }
 
-impl Cell {
+impl Bucket {
     fn add(&mut self, sample: Sample, span_id: &str) {
         let cite = || Citation { file: sample.file, line: sample.line, span_id: span_id.to_owned() };
         if self.count == 0 || (sample.file, sample.line) < (self.first.file, self.first.line) {
@@ -99,7 +99,7 @@ impl Cell {
     }
 }
 
-/// A span, less its ticket, which has the same number, and the parts that vary in size or are rare.
+/// A span, without its `SpanRef`, which has the same number, and without the parts that vary in size or are rare.
 struct Row {
     start: Option<Timestamp>,
     end: Option<Timestamp>,
@@ -130,7 +130,7 @@ struct Parents {
 pub struct Tally<'r> {
     pub binder: Binder<'r>,
     pub shapes: Vec<Shape>,
-    pub cells: FxHashMap<Class, Cell>,
+    pub buckets: FxHashMap<BucketKey, Bucket>,
     /// Runs of one agent inside another's.
     pub nested_runs: FxHashSet<(Owner, Owner)>,
     pub duplicates: u64,
@@ -149,7 +149,7 @@ impl<'r> Tally<'r> {
         Self {
             binder,
             shapes: Vec::new(),
-            cells: FxHashMap::default(),
+            buckets: FxHashMap::default(),
             nested_runs: FxHashSet::default(),
             duplicates: 0,
             other_spans: 0,
@@ -168,7 +168,7 @@ impl<'r> Tally<'r> {
         if event.has_bad_amount {
             self.bad_amounts.get_or_insert((0, event.position)).0 += 1;
         }
-        let span_ref = self.binder.issue(event);
+        let span_ref = self.binder.add(event);
         let inferred = self.amount_in_arguments(event);
         let amount = event.amount.as_ref().or(inferred.as_ref());
         let shape = self.shape(event, amount, inferred.is_some());
@@ -195,8 +195,8 @@ impl<'r> Tally<'r> {
     }
 
     /// Counts what was added.
-    pub fn settle(&mut self) {
-        self.binder.settle();
+    pub fn finish(&mut self) {
+        self.binder.finish();
         let (blocks, span_refs) = (std::mem::take(&mut self.blocks), &self.binder.span_refs);
         let mut parents = Parents::default();
         for (number, Row { shape, .. }) in blocks.iter().flat_map(|block| &block.rows).enumerate() {
@@ -234,29 +234,32 @@ impl<'r> Tally<'r> {
                 self.other_spans += u64::from(!span_ref.is_repeat && !shape.is_from_transcript);
                 continue;
             }
-            let owner = self.binder.redeem(span_ref);
+            let owner = self.binder.owner_of(span_ref);
             if shape.kind == Kind::AgentRun && span_ref.parent != 0 {
                 self.nested_runs.extend(self.binder.caller(span_ref).map(|caller| (caller, owner)));
             }
-            let class = Class {
+            let bucket_key = BucketKey {
                 owner,
                 shape: row.shape,
                 is_approved: verdict.is_some_and(|succeeded| succeeded != Some(false))
                     || parents.approved.contains(&span_ref.key),
-                is_approval_unseen: verdict == Some(None),
+                is_approval_missing: verdict == Some(None),
                 is_restated: shape.kind == Kind::ToolCall && parents.restated.contains(&span_ref.key),
             };
             let period = Period::between(row.start, row.end);
             self.undated_spans += u64::from(period.start().is_none());
-            self.dangling_approvals += u64::from(class.is_approval_unseen);
-            self.cells.entry(class).or_default().add(Sample { period, amount, file: row.file, line: row.line }, id);
+            self.dangling_approvals += u64::from(bucket_key.is_approval_missing);
+            self.buckets
+                .entry(bucket_key)
+                .or_default()
+                .add(Sample { period, amount, file: row.file, line: row.line }, id);
         }
     }
 
     /// The amount that a money tool was asked to move, if the call succeeded: one that failed may have met a cap.
     fn amount_in_arguments(&self, event: &Event) -> Option<Amount> {
         let arguments = Member::Raw(event.arguments.as_deref()?.trim());
-        let is_payment = self.binder.directory.moves_money(event.tool.as_deref()?);
+        let is_payment = self.binder.agent_index.moves_money(event.tool.as_deref()?);
         if !is_payment || event.amount.is_some() || event.outcome != Outcome::Ok {
             return None;
         }

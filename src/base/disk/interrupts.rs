@@ -1,7 +1,7 @@
-//! Holds back an interrupt while a file is being replaced, so that no draft is left beside it.
+//! Defers an interrupt while a file is being replaced, so that no temporary file is left beside it.
 
 #[cfg(unix)]
-pub fn held_back<T>(work: impl FnOnce() -> T) -> T {
+pub fn defer_interrupts<T>(work: impl FnOnce() -> T) -> T {
     use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
     use std::sync::{Arc, LazyLock};
 
@@ -11,7 +11,7 @@ pub fn held_back<T>(work: impl FnOnce() -> T) -> T {
     /// Whether no file is being written, and the signal that came while one was.
     static STATE: LazyLock<(Arc<AtomicBool>, Arc<AtomicUsize>)> = LazyLock::new(|| {
         let (is_idle, pending) = (Arc::new(AtomicBool::new(true)), Arc::default());
-        // Without a handler the file is still whole; only a draft may be left.
+        // Without a handler the file is still whole; only a temporary file may be left.
         for signal in [SIGINT, SIGTERM] {
             let _ = flag::register_conditional_default(signal, is_idle.clone())
                 .and_then(|_| flag::register_usize(signal, Arc::clone(&pending), signal as usize));
@@ -32,7 +32,7 @@ pub fn held_back<T>(work: impl FnOnce() -> T) -> T {
 }
 
 #[cfg(not(unix))]
-pub fn held_back<T>(work: impl FnOnce() -> T) -> T {
+pub fn defer_interrupts<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
@@ -45,7 +45,7 @@ fn an_interrupt_waits_for_the_write_and_then_ends_the_process() {
     use signal_hook::consts::SIGINT;
 
     if let Some(marks) = std::env::var_os("STOA_TEST_MARKS").map(std::path::PathBuf::from) {
-        held_back(|| {
+        defer_interrupts(|| {
             signal_hook::low_level::raise(SIGINT).unwrap();
             std::fs::write(marks.join("during"), "").unwrap();
         });

@@ -1,4 +1,4 @@
-//! Text and TOML, with errors that name the place and the mend.
+//! Text and TOML, with errors that name the line and the fix.
 
 use std::path::Path;
 
@@ -9,11 +9,11 @@ use crate::base::error::{Error, Result};
 use crate::base::source::{decode, line_at};
 use crate::base::vocabulary::nearest;
 
-/// A file's text in any common encoding, with `\n` line ends.
+/// A file's text with `\n` line ends. It must be UTF-8, or UTF-16 with a byte-order mark.
 pub fn read_text(path: &Path) -> Result<String> {
     let shown = path.display().to_string();
     let bytes = std::fs::read(path).map_err(|error| Error::in_file(&shown, None, cause(&error)))?;
-    decode(bytes).ok_or_else(|| Error::in_file(&shown, None, "holds binary data, where text is expected"))
+    decode(&shown, &bytes)
 }
 
 /// Reads TOML into a type. An unknown key or word is answered with the nearest valid one.

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::cause;
-use super::interrupts::held_back;
+use super::interrupts::defer_interrupts;
 use crate::base::error::{Error, Result};
 
 /// A document as Stoa writes it: indented, with a final line end.
@@ -63,7 +63,7 @@ pub fn write_in(root: &Path, path: &Path, contents: impl AsRef<[u8]>) -> Result<
             return Err(Error::Usage(format!("cannot write {shown}: it is a folder; name a file")));
         }
         Some(found) if !found.is_file() && target.starts_with("/dev") => fs::write(&target, contents),
-        _ => held_back(|| replace(&target, contents.as_ref(), existing.filter(fs::Metadata::is_file))),
+        _ => defer_interrupts(|| replace(&target, contents.as_ref(), existing.filter(fs::Metadata::is_file))),
     };
     written.map_err(|error| Error::Failed(format!("cannot write {shown}: {}", cause(&error))))
 }
@@ -81,10 +81,10 @@ fn replace(target: &Path, contents: &[u8], existing: Option<fs::Metadata>) -> io
     let folder = target.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
     let create = |path: &Path| fs::OpenOptions::new().write(true).create_new(true).open(path);
-    let mut diagnostic = tempfile::Builder::new().prefix(".stoa-").suffix(".tmp").make_in(folder, create)?;
+    let mut temporary = tempfile::Builder::new().prefix(".stoa-").suffix(".tmp").make_in(folder, create)?;
     if let Some(existing) = existing {
-        diagnostic.as_file().set_permissions(existing.permissions())?;
+        temporary.as_file().set_permissions(existing.permissions())?;
     }
-    diagnostic.as_file_mut().write_all(contents)?;
-    diagnostic.persist(target).map(drop).map_err(|failure| failure.error)
+    temporary.as_file_mut().write_all(contents)?;
+    temporary.persist(target).map(drop).map_err(|failure| failure.error)
 }

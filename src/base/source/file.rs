@@ -1,9 +1,9 @@
-//! One decoded file, and the way between its offsets and the places that a user sees.
+//! One decoded file, and the mapping between its offsets and the locations that a user sees.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::{FileKind, Location, Span};
+use super::{FileKind, LineIndex, Location, Span};
 
 /// Characters are counted ahead in blocks of this many bytes, so that a column on a minified line is cheap.
 const BLOCK: usize = 512;
@@ -44,7 +44,7 @@ pub struct SourceFile {
     code_length: usize,
     /// How many characters come before each block of the text. Empty for ASCII.
     characters: Vec<u32>,
-    line_starts: OnceLock<Vec<u32>>,
+    lines: OnceLock<LineIndex>,
     layout: Layout,
 }
 
@@ -55,15 +55,7 @@ impl SourceFile {
         let blocks = || text.as_bytes().chunks(BLOCK).chain([&[][..]]);
         let characters = if text.is_ascii() { Vec::new() } else { blocks().scan(0, count).collect() };
         let code_length = text.len();
-        Self {
-            path: path.into(),
-            kind,
-            text,
-            code_length,
-            characters,
-            line_starts: OnceLock::new(),
-            layout: Layout::Plain,
-        }
+        Self { path: path.into(), kind, text, code_length, characters, lines: OnceLock::new(), layout: Layout::Plain }
     }
 
     pub(super) fn notebook(path: &str, text: String, code_length: usize, lines: Vec<NotebookLine>) -> Self {
@@ -87,9 +79,9 @@ impl SourceFile {
     pub fn location(&self, offset: u32) -> Location {
         let start = match &self.layout {
             Layout::Plain => {
-                let starts = self.line_starts();
-                let line = starts.partition_point(|start| *start <= offset);
-                NotebookLine { offset: starts[line - 1], line: line as u32, column: 1, cell: None }
+                let (lines, offset) = (self.lines(), offset as usize);
+                let start = lines.start_before(offset) as u32;
+                NotebookLine { offset: start, line: lines.line_at(offset), column: 1, cell: None }
             }
             Layout::Notebook { lines, .. } => lines[lines.partition_point(|line| line.offset <= offset).max(1) - 1],
         };
@@ -97,13 +89,10 @@ impl SourceFile {
         Location { path: self.path.clone(), line: start.line, column: start.column + width, cell: start.cell }
     }
 
-    /// The reverse of [`Self::place`]. A column past the end of its line gives that end.
+    /// The reverse of [`Self::location`]. A column past the end of its line gives that end.
     pub fn offset(&self, location: &Location) -> Option<u32> {
         let (start, skipped) = match &self.layout {
-            Layout::Plain => {
-                let start = self.line_starts().get(location.line.checked_sub(1)? as usize)?;
-                (*start, location.column.saturating_sub(1))
-            }
+            Layout::Plain => (self.lines().start_of(location.line)? as u32, location.column.saturating_sub(1)),
             Layout::Notebook { lines, in_file_order } => {
                 let position = |index: &usize| (lines[*index].line, lines[*index].column);
                 let after = in_file_order.partition_point(|index| position(index) <= (location.line, location.column));
@@ -118,12 +107,12 @@ impl SourceFile {
 
     /// The line of [`Self::text`] that holds an offset, without its line end.
     pub fn line_around(&self, offset: u32) -> Span {
-        let starts = self.line_starts();
-        let next = starts.partition_point(|start| *start <= offset);
-        Span { start: starts[next - 1], end: starts.get(next).map_or(self.text.len() as u32, |start| start - 1) }
+        let (lines, offset) = (self.lines(), offset as usize);
+        let end = lines.start_of(lines.line_at(offset) + 1).map_or(self.text.len(), |next| next - 1);
+        Span::from(lines.start_before(offset)..end)
     }
 
-    /// Whether two files read the same, at the same places.
+    /// Whether two files read the same, at the same locations.
     pub fn reads_as(&self, other: &Self) -> bool {
         self.text == other.text
             && match (&self.layout, &other.layout) {
@@ -132,11 +121,9 @@ impl SourceFile {
             }
     }
 
-    fn line_starts(&self) -> &[u32] {
-        self.line_starts.get_or_init(|| {
-            let breaks = memchr::memchr_iter(b'\n', self.text.as_bytes());
-            std::iter::once(0).chain(breaks.map(|at| at as u32 + 1)).collect()
-        })
+    /// The lines of [`Self::text`], which in a notebook are not those of the file.
+    pub fn lines(&self) -> &LineIndex {
+        self.lines.get_or_init(|| LineIndex::new(&self.text))
     }
 
     fn characters_before(&self, offset: u32) -> u32 {

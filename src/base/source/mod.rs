@@ -1,15 +1,17 @@
-//! Decoded files, and places in them. Text here is UTF-8 with `\n` line ends.
+//! Decoded files, and locations in them. Text here is UTF-8 with `\n` line ends.
 
 mod decode;
 mod file;
+mod lines;
 pub mod notebook;
 mod redacted;
 pub mod secrets;
 
 use std::sync::Arc;
 
-pub use decode::decode;
+pub use decode::{Verbatim, decode, decode_lossy, decode_source, with_plain_line_ends};
 pub use file::SourceFile;
+pub use lines::{LineIndex, line_at};
 pub use redacted::{Redacted, remember};
 
 /// Stands in text for a part that is not known.
@@ -51,11 +53,6 @@ pub struct Location {
     pub line: u32,
     pub column: u32,
     pub cell: Option<u32>,
-}
-
-/// The line, from 1, of an offset into a small text.
-pub fn line_at(text: &str, offset: usize) -> u32 {
-    memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count() as u32 + 1
 }
 
 pub fn hex(bytes: &[u8]) -> String {

@@ -1,9 +1,8 @@
 //! Jupyter notebooks: the Python in their cells, and the rest of their text.
 
-use jsonc_parser::ast::{Object, StringLit, Value};
-
 use super::file::NotebookLine;
-use super::{FileKind, SourceFile};
+use super::{FileKind, SourceFile, line_at};
+use crate::base::document::{self, Data, Node};
 
 /// Cell magics whose body is still Python.
 const PYTHON_CELL_MAGICS: &[&str] = &["time", "timeit", "capture", "prun", "debug", "python", "python3"];
@@ -18,24 +17,23 @@ pub struct Notebook {
 
 /// Reads a notebook's JSON, or says why it is none.
 pub fn read(path: &str, json: &str) -> Result<Notebook, String> {
-    let parsed = jsonc_parser::parse_to_ast(json, &Default::default(), &Default::default())
-        .map_err(|error| format!("line {}: not a notebook's JSON", error.line_display()))?;
-    let Some(Value::Object(root)) = parsed.value else { return Err("not a notebook's JSON".into()) };
+    let root = document::json(json)
+        .map_err(|error| format!("line {}: not a notebook's JSON", line_at(json, error.offset as usize)))?;
     // Format 3 keeps its cells in a worksheet.
-    let sheet = root.get_array("worksheets").and_then(|sheets| sheets.elements.first()?.as_object());
-    let cells = sheet.unwrap_or(&root).get_array("cells").ok_or("not a notebook: it has no cells")?;
+    let sheet = root.items_at("worksheets").first().unwrap_or(&root);
+    let Some(Data::List(cells)) = sheet.get("cells").map(|cells| &cells.data) else {
+        return Err("not a notebook: it has no cells".into());
+    };
     let foreign_language = language(&root).filter(|name| !name.to_lowercase().contains("python"));
 
     let mut reader =
         Reader { json, read: 0, line: 1, column: 1, cell: None, code: Part::default(), rest: Part::default() };
-    for (index, cell) in cells.elements.iter().enumerate() {
-        let Some(cell) = cell.as_object() else { continue };
+    for (index, cell) in cells.iter().enumerate() {
         reader.cell = Some(index as u32 + 1);
-        let is_code =
-            foreign_language.is_none() && cell.get_string("cell_type").is_some_and(|kind| kind.value == "code");
-        for property in &cell.properties {
-            let lines = reader.lines(&property.value);
-            match property.name.as_str() {
+        let is_code = foreign_language.is_none() && cell.text_at("cell_type") == Some("code");
+        for (key, value) in cell.members() {
+            let lines = reader.lines(value);
+            match &**key {
                 "source" | "input" if is_code => reader.add_code(&lines),
                 "source" | "input" | "outputs" => lines.iter().for_each(|(at, text)| reader.rest.push(*at, text)),
                 _ => {}
@@ -52,10 +50,9 @@ pub fn read(path: &str, json: &str) -> Result<Notebook, String> {
     Ok(Notebook { file, foreign_language })
 }
 
-fn language(root: &Object) -> Option<String> {
-    let metadata = root.get_object("metadata")?;
-    let named = |table, key| Some(metadata.get_object(table)?.get_string(key)?.value.to_string());
-    named("language_info", "name").or_else(|| named("kernelspec", "language")).filter(|name| !name.is_empty())
+fn language(root: &Node) -> Option<String> {
+    let name = root.text_at("metadata.language_info.name").or_else(|| root.text_at("metadata.kernelspec.language"));
+    name.filter(|name| !name.is_empty()).map(str::to_owned)
 }
 
 #[derive(Default)]
@@ -85,22 +82,22 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     /// The lines of every string in a value, images aside.
-    fn lines(&mut self, value: &Value) -> Vec<(NotebookLine, String)> {
+    fn lines(&mut self, value: &Node) -> Vec<(NotebookLine, String)> {
         let mut lines = Vec::new();
         self.gather(value, &mut lines, &mut false);
         lines
     }
 
-    fn gather(&mut self, value: &Value, lines: &mut Vec<(NotebookLine, String)>, is_open: &mut bool) {
-        match value {
-            Value::StringLit(string) => self.split(string, lines, is_open),
-            Value::Array(list) => list.elements.iter().for_each(|item| self.gather(item, lines, is_open)),
-            Value::Object(object) => {
+    fn gather(&mut self, value: &Node, lines: &mut Vec<(NotebookLine, String)>, is_open: &mut bool) {
+        match &value.data {
+            Data::Text(string) => self.split(string, value.value_offset as usize, lines, is_open),
+            Data::List(items) => items.iter().for_each(|item| self.gather(item, lines, is_open)),
+            Data::Table(members) => {
                 let is_media = |name: &str| {
                     ["image/", "audio/", "video/", "application/pdf"].iter().any(|kind| name.starts_with(kind))
                 };
-                for property in object.properties.iter().filter(|property| !is_media(property.name.as_str())) {
-                    self.gather(&property.value, lines, &mut false);
+                for (_, member) in members.iter().filter(|(key, _)| !is_media(key)) {
+                    self.gather(member, lines, &mut false);
                 }
             }
             _ => {}
@@ -108,9 +105,9 @@ impl Reader<'_> {
     }
 
     /// A string without a line end leaves its line open for the next one in the list.
-    fn split(&mut self, string: &StringLit, lines: &mut Vec<(NotebookLine, String)>, is_open: &mut bool) {
-        let passed = &self.json[self.read..string.range.start];
-        self.read = string.range.start;
+    fn split(&mut self, string: &str, start: usize, lines: &mut Vec<(NotebookLine, String)>, is_open: &mut bool) {
+        let passed = &self.json[self.read..start];
+        self.read = start;
         if let Some(last) = passed.rfind('\n') {
             self.line += memchr::memchr_iter(b'\n', passed.as_bytes()).count() as u32;
             self.column = passed[last..].chars().count() as u32;
@@ -118,7 +115,7 @@ impl Reader<'_> {
             self.column += passed.chars().count() as u32;
         }
         let mut column = self.column + 1;
-        for piece in string.value.split_inclusive('\n') {
+        for piece in string.split_inclusive('\n') {
             let text = piece.trim_end_matches(['\n', '\r']);
             match lines.last_mut().filter(|_| *is_open) {
                 Some((_, open)) => open.push_str(text),
@@ -238,7 +235,7 @@ mod tests {
     }
 
     #[test]
-    fn a_place_is_in_the_file_and_leads_back_to_its_offset() {
+    fn a_location_is_in_the_file_and_leads_back_to_its_offset() {
         let notebook = of_cells(&["a = 1\nb = 2", "c = 3\nwanted = 4"]);
         for json in [serde_json::to_string_pretty(&notebook).unwrap(), notebook.to_string()] {
             let file = read("n.ipynb", &json).unwrap().file;

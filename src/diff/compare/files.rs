@@ -136,12 +136,9 @@ fn added_lines(old: &SourceFile, new: &SourceFile) -> AddedLines {
         return AddedLines::All;
     };
     // A notebook's text is not its file, so a line of the one is looked up in the other.
-    let starts: Vec<usize> = std::iter::once(0).chain(new.text().match_indices('\n').map(|(at, _)| at + 1)).collect();
     let hunks = (0..patch.num_hunks()).filter_map(|index| patch.hunk(index).ok());
     let numbers = hunks.flat_map(|(hunk, _)| hunk.new_start()..hunk.new_start() + hunk.new_lines());
     AddedLines::These(
-        numbers
-            .filter_map(|number| Some(new.location(*starts.get(number.checked_sub(1)? as usize)? as u32).line))
-            .collect(),
+        numbers.filter_map(|number| Some(new.location(new.lines().start_of(number)? as u32).line)).collect(),
     )
 }

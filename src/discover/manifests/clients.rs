@@ -67,7 +67,7 @@ fn servers(file: &SourceFile, root: &Node, configured: &mut Configured, notices:
 /// One entry of a table of servers, if it says how to reach one.
 pub fn server(name: &str, entry: &Node, location: Location) -> Option<McpServerFacts> {
     for (name, value) in entry.members_at("env").iter().chain(entry.members_at("headers")) {
-        masking::conceal(name, value.text().unwrap_or_default());
+        masking::mask_setting(name, value.text().unwrap_or_default());
     }
     let words = entry.items_at("command").iter().chain(entry.items_at("args"));
     let command: Vec<String> =

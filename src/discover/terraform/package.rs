@@ -129,16 +129,16 @@ impl<'a> Package<'a> {
     }
 
     /// For a package that is built outside Terraform, the one file that can be meant among those
-    /// that `fits`: the package's namesake, or where nothing else could use it (`has_no_rival`),
+    /// that `fits`: the package's namesake, or where nothing else could use it (`is_only_user`),
     /// the nearest to the root module. Its folder becomes the package.
-    pub fn presume(&mut self, fits: impl Fn(&SourceFile) -> bool, has_no_rival: bool) -> Option<&'a Arc<SourceFile>> {
+    pub fn presume(&mut self, fits: impl Fn(&SourceFile) -> bool, is_only_user: bool) -> Option<&'a Arc<SourceFile>> {
         let is_namesake = |file: &SourceFile| {
             names_outward(file).take(4).map(folded).any(|name| is_distinctive(&name) && self.names.contains(&name))
         };
         let nearness = |file: &SourceFile| shared_depth(&file.path, self.root);
         let candidates =
             self.files.0.iter().filter(|file| file.kind.is_code() && !is_test_path(&file.path) && fits(file));
-        let likely = candidates.filter(|file| has_no_rival || is_namesake(file));
+        let likely = candidates.filter(|file| is_only_user || is_namesake(file));
         let file = best(likely.map(|file| ((is_namesake(file), nearness(file)), file)))?;
         self.paths = [parent(&file.path).to_owned()].into();
         Some(file)

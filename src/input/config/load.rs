@@ -67,7 +67,7 @@ struct Checker<'a> {
 
 impl Checker<'_> {
     /// An error at the first line that holds `word` outside a comment.
-    fn fault(&self, word: &str, problem: impl std::fmt::Display) -> Error {
+    fn error(&self, word: &str, problem: impl std::fmt::Display) -> Error {
         let is_live = |line: &str| line.find(word).is_some_and(|at| !line[..at].contains('#'));
         let line = self.text.lines().zip(1..).find(|(line, _)| is_live(line));
         Error::in_file(self.shown, line.map(|(_, number)| number), problem)
@@ -78,7 +78,7 @@ impl Checker<'_> {
         if self.rule_ids.contains(&id.as_str()) {
             return Ok(id);
         }
-        Err(self.fault(written, unknown_rule(written, self.rule_ids.iter().copied())))
+        Err(self.error(written, unknown_rule(written, self.rule_ids.iter().copied())))
     }
 
     fn by_rule<T>(&self, table: &mut BTreeMap<String, T>) -> Result<()> {
@@ -98,7 +98,7 @@ impl Checker<'_> {
                 .split_once(':')
                 .filter(|(id, agent)| id.to_uppercase().starts_with("RT") && !agent.trim().is_empty())
             else {
-                return Err(self.fault(
+                return Err(self.error(
                     entry,
                     format!("`{entry}` must name a runtime rule and an agent, as in `RT002:<agent id>`"),
                 ));
@@ -109,7 +109,7 @@ impl Checker<'_> {
             let options =
                 [("pii_terms", &setting.0.pii_terms, "AI004"), ("allowed_hosts", &setting.0.allowed_hosts, "AI006")];
             if let Some((key, _, owner)) = options.iter().find(|(_, words, owner)| !words.is_empty() && owner != id) {
-                return Err(self.fault(key, format!("`{key}` belongs under [rules.{owner}], not [rules.{id}]")));
+                return Err(self.error(key, format!("`{key}` belongs under [rules.{owner}], not [rules.{id}]")));
             }
         }
         Ok(())
@@ -126,14 +126,14 @@ impl Checker<'_> {
             ("error_rate_moderate", is_share(rates.error_rate_moderate), "from 0 to 1"),
         ];
         match checks.iter().find(|(_, holds, _)| !holds) {
-            Some((key, _, range)) => Err(self.fault(key, format!("`{key}` must be {range}"))),
+            Some((key, _, range)) => Err(self.error(key, format!("`{key}` must be {range}"))),
             None => Ok(()),
         }
     }
 
     fn resolve(&self, written: &str) -> Result<PathBuf> {
         let path = self.folder.join(written.replace('\\', "/"));
-        confine(&path, self.boundary.as_deref()).map_err(|why| self.fault(written, format!("`{written}` {why}")))?;
+        confine(&path, self.boundary.as_deref()).map_err(|why| self.error(written, format!("`{written}` {why}")))?;
         Ok(path.strip_prefix(".").unwrap_or(&path).to_path_buf())
     }
 
@@ -152,7 +152,7 @@ impl Checker<'_> {
             let names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
             let mut names: Vec<String> = names.filter(|name| name.ends_with(".toml")).collect();
             if names.is_empty() {
-                return Err(self.fault(written, format!("the folder `{written}` holds no .toml file")));
+                return Err(self.error(written, format!("the folder `{written}` holds no .toml file")));
             }
             names.sort();
             for name in names {

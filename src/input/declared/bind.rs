@@ -1,4 +1,4 @@
-//! Which entry speaks of which agent.
+//! Binds each entry to the agent that it declares.
 
 use rustc_hash::FxHashMap;
 
@@ -75,7 +75,7 @@ impl Entry {
 }
 
 impl Binding {
-    /// What is wrong with the entry, and the mend.
+    /// What is wrong with the entry, and the fix.
     pub fn problem(&self, entry: &Entry, agents: &[Agent]) -> Option<String> {
         let id = &entry.id;
         let describe = |index: &usize| format!("{} ({})", agents[*index].id, agents[*index].path);

@@ -71,7 +71,7 @@ impl Declarations {
         DeclaredRef { line: Some(line), ..DeclaredRef::to_agent(&entry.id, field) }
     }
 
-    /// Every slip, and every id that names nothing, by line. `dimensions` is empty when nothing is scored.
+    /// Every mistake, and every id that names nothing, by line. `dimensions` is empty when nothing is scored.
     pub fn warnings(&self, agents: &[Agent], bindings: &Bindings, dimensions: &[&str]) -> Vec<String> {
         let mut warnings = self.reader.warnings.clone();
         warnings.extend(bindings.warnings(self, agents));
@@ -80,8 +80,8 @@ impl Declarations {
         for (risk, line) in &self.risks {
             let (dimension, agent) = risk.subject();
             if !dimensions.is_empty() && !dimensions.contains(&dimension) {
-                let mend = reader::suggest(dimension, dimensions);
-                warnings.push((*line, format!("the risk's dimension `{dimension}` is not in the taxonomy; {mend}")));
+                let help = reader::suggest(dimension, dimensions);
+                warnings.push((*line, format!("the risk's dimension `{dimension}` is not in the taxonomy; {help}")));
             }
             if !ids.contains(&agent.to_owned()) {
                 warnings.push((*line, format!("no agent has the id {agent}; the risk is kept, and has no score")));
@@ -97,7 +97,7 @@ impl Declarations {
 
     fn keep_evidence(&mut self, written: Option<BTreeMap<String, Vec<EvidencePointer>>>) {
         for (name, pointers) in written.into_iter().flatten() {
-            let known = format::EVIDENCE_CATEGORIES.iter().find(|known| **known == reader::tidy(&name));
+            let known = format::EVIDENCE_CATEGORIES.iter().find(|known| **known == reader::normalise(&name));
             let is_near = |known: &&&str| strsim::damerau_levenshtein(&name, known) <= 2;
             if let (None, Some(meant)) = (known, format::EVIDENCE_CATEGORIES.iter().find(is_near)) {
                 let message = format!("no area of the assurance packet shows `{name}`; did you mean `{meant}`?");

@@ -1,6 +1,7 @@
-//! Reads TOML against the format into tidy JSON, forgiving how people type.
+//! Reads TOML against the format into normalised JSON, forgiving how people type.
 //!
 //! Nothing is dropped without a warning, since a dropped value can turn a contradiction off.
+//! serde will not do: it stops at the first bad value, and this reports each at its line and reads on.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -12,7 +13,7 @@ use toml::de::{DeString, DeTable, DeValue};
 use super::format::{FILE, Field, Shape};
 use super::money;
 use crate::base::error::{Error, Result};
-use crate::base::source::Redacted;
+use crate::base::source::{LineIndex, Redacted};
 use crate::base::wording::correction;
 use crate::model::registry::assessment::DECLARATIONS_FILE;
 
@@ -24,7 +25,7 @@ type Item<'a> = Spanned<DeValue<'a>>;
 type Pair<'a> = (&'a Key<'a>, &'a Item<'a>);
 
 pub struct Reader {
-    line_starts: Vec<usize>,
+    lines: LineIndex,
     /// Where each key was written, by its dotted path: `agents.66d8239dad0b.owner`, `risk_register.0`.
     spans: BTreeMap<String, Range<usize>>,
     pub warnings: Vec<(u32, String)>,
@@ -32,35 +33,30 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(text: &str) -> Self {
-        let breaks = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
-        Self { line_starts: std::iter::once(0).chain(breaks).collect(), spans: BTreeMap::new(), warnings: Vec::new() }
+        Self { lines: LineIndex::new(text), spans: BTreeMap::new(), warnings: Vec::new() }
     }
 
     pub fn read(&mut self, text: &str) -> Result<Map<String, Value>> {
         let document = DeTable::parse(text).map_err(|error| {
-            let line = error.span().map(|span| self.line(span.start));
+            let line = error.span().map(|span| self.lines.line_at(span.start));
             let written = line.and_then(|line| text.lines().nth(line as usize - 1)).unwrap_or_default();
-            let mend = match written {
+            let help = match written {
                 _ if written.contains(['“', '”', '‘', '’']) => "; use straight quotes",
                 _ if written.contains('\u{a0}') => "; replace the no-break space with a plain one",
                 _ if written.starts_with("```") => "; remove the Markdown fence",
                 _ => "",
             };
-            Error::in_file(DECLARATIONS_FILE, line, format!("this is not valid TOML: {}{mend}", error.message().trim()))
+            Error::in_file(DECLARATIONS_FILE, line, format!("this is not valid TOML: {}{help}", error.message().trim()))
         })?;
         self.table(document.get_ref().iter().collect(), FILE, "")
     }
 
     pub fn line_of(&self, path: &str) -> Option<u32> {
-        self.spans.get(path).map(|span| self.line(span.start))
-    }
-
-    fn line(&self, offset: usize) -> u32 {
-        self.line_starts.partition_point(|start| *start <= offset) as u32
+        self.spans.get(path).map(|span| self.lines.line_at(span.start))
     }
 
     fn warn(&mut self, at: Range<usize>, message: String) {
-        self.warnings.push((self.line(at.start), message));
+        self.warnings.push((self.lines.line_at(at.start), message));
     }
 
     fn wrong_shape(&self, item: &Item, path: &str, wanted: &str) -> Error {
@@ -70,7 +66,7 @@ impl Reader {
             _ => "a single value",
         };
         let problem = format!("`{path}` must be {wanted}, and is {found}");
-        Error::in_file(DECLARATIONS_FILE, Some(self.line(item.span().start)), problem)
+        Error::in_file(DECLARATIONS_FILE, Some(self.lines.line_at(item.span().start)), problem)
     }
 
     fn pairs<'a>(&self, item: &'a Item<'a>, path: &str) -> Result<Vec<Pair<'a>>> {
@@ -86,7 +82,7 @@ impl Reader {
             let Shape::Table(inner_fields) = field.shape else { continue };
             let inner_path = dotted(path, field.key);
             let mut inner = Vec::new();
-            let headers: Vec<Pair> = pairs.extract_if(.., |(key, _)| tidy(key.get_ref()) == field.key).collect();
+            let headers: Vec<Pair> = pairs.extract_if(.., |(key, _)| normalise(key.get_ref()) == field.key).collect();
             for (key, item) in &headers {
                 self.spans.insert(inner_path.clone(), key.span());
                 inner.extend(self.pairs(item, &inner_path)?);
@@ -146,12 +142,12 @@ impl Reader {
 
     fn unknown_key(&mut self, key: &Key, fields: &[Field]) {
         let keys: Vec<&str> = fields.iter().map(|field| field.key).collect();
-        let mend = match home_of(key, FILE, "") {
+        let help = match home_of(key, FILE, "") {
             Some(home) if home.is_empty() => "it belongs at the top of the file".into(),
             Some(home) => format!("it belongs under [{home}]"),
-            None => suggest(&tidy(key.get_ref()), &keys),
+            None => suggest(&normalise(key.get_ref()), &keys),
         };
-        self.warn(key.span(), format!("`{}` is not a key here, and is ignored; {mend}", key.get_ref()));
+        self.warn(key.span(), format!("`{}` is not a key here, and is ignored; {help}", key.get_ref()));
     }
 
     fn value<'a>(&mut self, item: &'a Item<'a>, shape: &Shape, path: &str) -> Result<Option<Value>> {
@@ -229,11 +225,11 @@ impl Reader {
     }
 
     fn word(&mut self, text: &str, at: &Range<usize>, valid: &[&'static str], name: &str) -> Option<&'static str> {
-        let squeezed = tidy(text).replace('_', "");
-        let word = valid.iter().copied().find(|word| word.replace('_', "") == squeezed);
+        let compact = normalise(text).replace('_', "");
+        let word = valid.iter().copied().find(|word| word.replace('_', "") == compact);
         if word.is_none() {
-            let mend = suggest(&tidy(text), valid);
-            self.warn(at.clone(), format!("`{name}` cannot be \"{text}\", so that value is ignored; {mend}"));
+            let help = suggest(&normalise(text), valid);
+            self.warn(at.clone(), format!("`{name}` cannot be \"{text}\", so that value is ignored; {help}"));
         }
         word
     }
@@ -257,12 +253,12 @@ impl Reader {
         if let Some(table) = item.get_ref().as_table() {
             written = None;
             for (key, value) in table {
-                match tidy(key.get_ref()).as_str() {
+                match normalise(key.get_ref()).as_str() {
                     "amount" => written = Some(value),
                     "currency" => currency = scalar(value).filter(|text| !text.is_empty()),
                     other => {
-                        let mend = suggest(other, &["amount", "currency"]);
-                        self.warn(key.span(), format!("`{other}` is not a key of `{name}`, and is ignored; {mend}"));
+                        let help = suggest(other, &["amount", "currency"]);
+                        self.warn(key.span(), format!("`{other}` is not a key of `{name}`, and is ignored; {help}"));
                     }
                 }
             }
@@ -304,13 +300,13 @@ fn scalar(item: &Item) -> Option<String> {
         DeValue::Integer(number) => Some(number.to_string()),
         DeValue::Float(number) => Some(number.to_string()),
         DeValue::Boolean(truth) => Some(truth.to_string()),
-        DeValue::Datetime(moment) => Some(moment.to_string()),
+        DeValue::Datetime(timestamp) => Some(timestamp.to_string()),
         DeValue::Array(_) | DeValue::Table(_) => None,
     }
 }
 
 /// `Human-Approved` and `human approved` are both `human_approved`.
-pub fn tidy(word: &str) -> String {
+pub fn normalise(word: &str) -> String {
     word.trim().to_lowercase().replace(['-', '–', ' ', '\u{a0}'], "_")
 }
 
@@ -320,7 +316,7 @@ pub fn suggest(word: &str, valid: &[&str]) -> String {
 }
 
 fn find<'f>(fields: &'f [Field], key: &Key) -> Option<&'f Field> {
-    let key = tidy(key.get_ref());
+    let key = normalise(key.get_ref());
     fields.iter().find(|field| field.key == key)
 }
 

@@ -94,7 +94,7 @@ pub fn rekey(text: &str, old: &str, new: &str) -> String {
         format!(r#"(?i)(?<before>\bagents\s*\.\s*["']?){old}(?<after>["']?\s*[.\]=])"#)
     };
     match regex::Regex::new(&pattern) {
-        Ok(locations) => locations.replace_all(text, format!("${{before}}{}${{after}}", new.replace('$', "$$"))).into(),
+        Ok(pattern) => pattern.replace_all(text, format!("${{before}}{}${{after}}", new.replace('$', "$$"))).into(),
         Err(_) => text.into(),
     }
 }

@@ -13,6 +13,7 @@ pub use codeowners::CodeOwners;
 use git2::{ErrorCode, Repository};
 pub use snapshot::Snapshot;
 
+use crate::base::url::Url;
 use crate::model::registry::Commit;
 
 const SHORT_HASH: usize = 7;
@@ -28,7 +29,7 @@ pub struct Git {
 }
 
 impl Git {
-    /// `None` outside a repository; the cause and the mend for one that cannot be opened.
+    /// `None` outside a repository; the cause and the fix for one that cannot be opened.
     pub fn open(root: &Path) -> Result<Option<Self>, String> {
         let Some((workdir, prefix)) = locate(root) else { return Ok(None) };
         // Objects are only read, and hashing each one again would double the cost of a history
@@ -122,10 +123,10 @@ fn why_unopened(error: &git2::Error) -> String {
 }
 
 fn name_in_url(url: &str) -> Option<String> {
-    let after_scheme =
-        url.split_once("://").map_or(Some(url), |(_, rest)| Some(rest.rsplit('@').next()?.split_once('/')?.1))?;
+    // git also takes `host:path` and a plain path.
+    let after_host = Url::parse_unescaped(url).map_or(url, |url| url.path);
     let path =
-        after_scheme.split(['?', '#']).next()?.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/');
+        after_host.split(['?', '#']).next()?.trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/');
     let name = path.rsplit(['/', ':', '\\']).next()?;
     (!name.trim_matches('.').is_empty() && !name.contains('@')).then(|| name.to_owned())
 }
@@ -134,8 +135,12 @@ fn name_in_url(url: &str) -> Option<String> {
 fn record(commit: &git2::Commit) -> Commit {
     let time = commit.time();
     let offset = jiff::tz::Offset::from_seconds(time.offset_minutes() * 60).unwrap_or(jiff::tz::Offset::UTC);
-    let moment = jiff::Timestamp::from_second(time.seconds()).unwrap_or_default();
-    Commit { hash: commit.id().to_string(), date: moment.display_with_offset(offset).to_string(), ..Commit::default() }
+    let timestamp = jiff::Timestamp::from_second(time.seconds()).unwrap_or_default();
+    Commit {
+        hash: commit.id().to_string(),
+        date: timestamp.display_with_offset(offset).to_string(),
+        ..Commit::default()
+    }
 }
 
 #[test]

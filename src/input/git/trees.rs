@@ -1,5 +1,8 @@
 //! Which of some paths differ between two trees. Trees are compared as bytes: a commit changes a few
 //! entries, and libgit2 would parse them all.
+//!
+//! Against `find_tree` and `get_name`, this saves 66% of the CPU time of a scan of ten files with 50,000
+//! commits (0.67 s against 1.99 s). On `microsoft/autogen`, whose code outweighs its history, it saves 1%.
 
 use std::rc::Rc;
 

@@ -1,4 +1,4 @@
-//! What a file or a folder is, by its name.
+//! What a file or a folder is, by its name or its first bytes.
 
 use crate::base::source::FileKind;
 
@@ -113,6 +113,13 @@ pub fn configures_agents(path: &str) -> bool {
 pub fn other_language(path: &str) -> Option<&'static str> {
     let extension = extension(path);
     OTHER_LANGUAGES.iter().find(|(known, _)| *known == extension).map(|(_, language)| *language)
+}
+
+/// A stray NUL in a string literal does not make a file binary, or it could hide code from a scan.
+pub fn is_binary(text: &str) -> bool {
+    let sample = &text.as_bytes()[..text.len().min(4096)];
+    let controls = || sample.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=31)).count();
+    sample.contains(&0) && controls() * 25 > sample.len()
 }
 
 /// Whether JSON that starts like this is a document of Stoa's, which a second scan must not count.

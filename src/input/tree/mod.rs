@@ -8,13 +8,13 @@ mod walk;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-pub use kinds::{is_client_settings, is_own_output, kind_of, lists_servers};
+pub use kinds::{is_binary, is_client_settings, is_own_output, kind_of, lists_servers};
 pub use selection::Selection;
 pub use walk::{Found, Listing, Skip, SkipCause, walk};
 
 use crate::base::disk::cause;
 use crate::base::error::{Error, Result};
-use crate::base::source::decode;
+use crate::base::source::{decode, decode_lossy};
 use crate::input::git::Snapshot;
 
 /// For the files that Stoa is told to read, whatever `max_file_bytes` says.
@@ -56,16 +56,24 @@ impl Tree {
 
     /// The text of a file, whether or not the scan ignores it. `None` if there is no such file.
     pub fn read_text(&self, path: &str) -> Result<Option<String>> {
-        let fault = |problem: &str| Error::in_file(path, None, problem);
+        self.read_settings(path)?.map(|bytes| decode(path, &bytes)).transpose()
+    }
+
+    /// As [`Self::read_text`], but an invalid byte becomes U+FFFD.
+    pub fn read_text_lossy(&self, path: &str) -> Result<Option<String>> {
+        Ok(self.read_settings(path)?.map(|bytes| decode_lossy(&bytes)))
+    }
+
+    fn read_settings(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        let error = |problem: &str| Error::in_file(path, None, problem);
         let real = match &self.snapshot {
             Some(snapshot) if snapshot.is_file(path) => path.to_owned(),
             Some(snapshot) if !snapshot.is_link(path) => return Ok(None),
             None if self.root.join(path).symlink_metadata().is_err() => return Ok(None),
-            _ => self.resolve(path).map_err(fault)?,
+            _ => self.resolve(path).map_err(error)?,
         };
-        let bytes = self.read(&real, LARGEST_SETTINGS_FILE).map_err(|problem| fault(&problem))?;
-        let text = decode(bytes.ok_or_else(|| fault("is too large"))?);
-        text.map(Some).ok_or_else(|| fault("holds binary data, where text is expected"))
+        let bytes = self.read(&real, LARGEST_SETTINGS_FILE).map_err(|problem| error(&problem))?;
+        bytes.map(Some).ok_or_else(|| error("is too large"))
     }
 
     /// The bytes of a regular file. `None` if it is larger than `limit`.

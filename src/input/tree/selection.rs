@@ -34,8 +34,8 @@ impl<'a> Selection<'a> {
     ) -> Result<Self> {
         let compile = |patterns: &[String], origin: &str| {
             let spelt: Vec<String> = patterns.iter().map(|pattern| as_pattern(pattern, root)).collect();
-            let (matcher, faults) = compile(spelt.iter().map(String::as_str));
-            faults.first().map_or(Ok(matcher), |(_, fault)| Err(Error::in_file(origin, None, fault)))
+            let (matcher, errors) = compile(spelt.iter().map(String::as_str));
+            errors.first().map_or(Ok(matcher), |(_, error)| Err(Error::in_file(origin, None, error)))
         };
         Ok(Self {
             config,
@@ -56,13 +56,13 @@ impl<'a> Selection<'a> {
     /// The patterns of an ignore file, and a warning for each line that is none.
     pub(super) fn ignore_file(&self, folder: &str, name: &str, warnings: &mut Vec<String>) -> Option<Gitignore> {
         let path = join(folder, name);
-        let text = self.worktree.read_text(&path).map_err(|error| warnings.push(error.to_string())).ok()??;
+        let text = self.worktree.read_text_lossy(&path).map_err(|error| warnings.push(error.to_string())).ok()??;
         let is_ours = name == ".stoaignore";
         let lines: Vec<String> =
             text.lines().map(|line| if is_ours { as_pattern(line, Path::new("")) } else { line.into() }).collect();
-        let (matcher, faults) = compile(lines.iter().map(String::as_str));
+        let (matcher, errors) = compile(lines.iter().map(String::as_str));
         if is_ours {
-            warnings.extend(faults.iter().map(|(line, fault)| format!("{path}:{line}: {fault}")));
+            warnings.extend(errors.iter().map(|(line, error)| format!("{path}:{line}: {error}")));
         }
         Some(matcher)
     }
@@ -94,13 +94,13 @@ impl<'a> Selection<'a> {
 fn compile<'a>(lines: impl Iterator<Item = &'a str>) -> (Gitignore, Vec<(usize, String)>) {
     let mut builder = GitignoreBuilder::new(".");
     let add =
-        |(line, number): (&str, usize)| builder.add_line(None, line).err().map(|fault| (number, fault.to_string()));
-    let mut faults: Vec<_> = lines.zip(1..).filter_map(add).collect();
-    let matcher = builder.build().unwrap_or_else(|fault| {
-        faults.push((1, fault.to_string()));
+        |(line, number): (&str, usize)| builder.add_line(None, line).err().map(|error| (number, error.to_string()));
+    let mut errors: Vec<_> = lines.zip(1..).filter_map(add).collect();
+    let matcher = builder.build().unwrap_or_else(|error| {
+        errors.push((1, error.to_string()));
         Gitignore::empty()
     });
-    (matcher, faults)
+    (matcher, errors)
 }
 
 /// People also write a path as their shell completes it: `./drafts`, `drafts\old`, or from the working directory.
@@ -129,7 +129,7 @@ fn gitignores_above(git: &Git) -> Vec<(Gitignore, String)> {
     let starts =
         std::iter::once(0).chain(prefix.match_indices('/').map(|(at, _)| at + 1)).filter(|at| *at < prefix.len());
     let read = |at: usize| {
-        let text = checkout.read_text(&format!("{}.gitignore", &prefix[..at])).ok()??;
+        let text = checkout.read_text_lossy(&format!("{}.gitignore", &prefix[..at])).ok()??;
         Some((compile(text.lines()).0, prefix[at..].to_owned()))
     };
     let mut above: Vec<(Gitignore, String)> = starts.filter_map(read).collect();

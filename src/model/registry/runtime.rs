@@ -26,7 +26,7 @@ pub struct RuntimeSummary {
     pub extra: Extra,
 }
 
-/// The first and last moment of some spans, in RFC 3339. Null where no span has a time.
+/// The first and last time of some spans, in RFC 3339. Null where no span has a time.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Window {

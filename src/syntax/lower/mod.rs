@@ -1,8 +1,6 @@
 //! Python and TypeScript to the IR. Nothing else uses tree-sitter.
 
 mod builder;
-mod dense;
-mod parsed;
 mod python;
 mod repair;
 mod syntax;

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::syntax::Tree;
-use crate::base::source::{FileKind, Span};
+use crate::base::source::{FileKind, LineIndex, Span};
 
 const SYNTAX_ERROR: &str = "a syntax error";
 /// Each attempt parses the whole file again.
@@ -23,7 +23,7 @@ static PYTHON_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The tree, and the code that is not in it.
 pub fn parse(kind: FileKind, code: &str) -> (Tree, Vec<(Span, &'static str)>) {
-    if let Some(tree) = mended_at_once(kind, code) {
+    if let Some(tree) = repaired_before_parsing(kind, code) {
         return (tree, Vec::new());
     }
     let mut input = Cow::Borrowed(code.as_bytes());
@@ -34,16 +34,18 @@ pub fn parse(kind: FileKind, code: &str) -> (Tree, Vec<(Span, &'static str)>) {
         let mut repaired = input.to_vec();
         let cost = repair(&mut repaired);
         let retried = (repaired != *input).then(|| Tree::parse(kind, &repaired));
-        let Some(retried) = retried.filter(|retried| damage(retried) + cost < damage(tree)) else { return false };
+        let Some(retried) = retried.filter(|retried| error_bytes(retried) + cost < error_bytes(tree)) else {
+            return false;
+        };
         (*tree, input) = (retried, Cow::Owned(repaired));
         true
     };
     if !tree.errors.is_empty() {
         attempt(&mut tree, &mut |bytes| {
             if kind.is_python() {
-                mend_python(bytes)
+                repair_python(bytes)
             } else {
-                mend_typescript(bytes)
+                repair_typescript(bytes)
             }
             0
         });
@@ -74,20 +76,20 @@ pub fn parse(kind: FileKind, code: &str) -> (Tree, Vec<(Span, &'static str)>) {
 }
 
 /// A template's tag with an object type, as in ``sql<{ id: string; }>`…` ``, is the commonest thing that
-/// the grammar lacks. Mending such a file first saves a parse.
-fn mended_at_once(kind: FileKind, code: &str) -> Option<Tree> {
+/// the grammar lacks. Repairing such a file first saves a parse.
+fn repaired_before_parsing(kind: FileKind, code: &str) -> Option<Tree> {
     static TYPED_TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\w<\s*\{[^<>`()]*\}\s*>`"));
     memchr::memmem::find(code.as_bytes(), b">`").filter(|_| !kind.is_python())?;
     let template = TYPED_TAG.find(code.as_bytes())?.end() as u32 - 1;
     let mut bytes = code.as_bytes().to_vec();
-    mend_typescript(&mut bytes);
+    repair_typescript(&mut bytes);
     let tree = Tree::parse(kind, &bytes);
     let is_code =
         tree.root(code).descendants().any(|node| node.span().start == template && node.kind() == "template_string");
     (is_code && tree.errors.is_empty()).then_some(tree)
 }
 
-fn damage(tree: &Tree) -> usize {
+fn error_bytes(tree: &Tree) -> usize {
     tree.errors.iter().map(|error| (error.end - error.start) as usize + 1).sum()
 }
 
@@ -142,7 +144,7 @@ fn pattern(text: &str) -> Regex {
 }
 
 /// Removes valid type syntax that the grammar lacks.
-fn mend_typescript(bytes: &mut [u8]) {
+fn repair_typescript(bytes: &mut [u8]) {
     static DROPPED: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r#"(?x-u) export\s+(type)\s*\*
@@ -160,7 +162,7 @@ fn mend_typescript(bytes: &mut [u8]) {
 
 /// Removes type parameters, which may have defaults, and the star of `a[*[…]]`, and joins lines inside brackets, which may be
 /// indented less than their block.
-fn mend_python(bytes: &mut [u8]) {
+fn repair_python(bytes: &mut [u8]) {
     static PARAMETERS: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?-u)\b(?:def|class|type)\s+\w+(\[(?:[^\[\]]|\[[^\[\]]*\])*\])"));
     static STARRED_INDEX: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\w\[(\*)[\[(]"));
@@ -191,7 +193,8 @@ fn broken_statement(kind: FileKind, code: &str, error: Span) -> Range<usize> {
         let continues = ["else", "elif", "except", "finally"].iter().any(|word| line.starts_with(word.as_bytes()));
         line.first().is_some_and(|first| first.is_ascii_alphabetic() || *first == b'_') && !continues
     };
-    let line_starts = || std::iter::once(0).chain(memchr::memchr_iter(b'\n', bytes).map(|at| at + 1)).filter(begins);
+    let lines = LineIndex::new(code);
+    let line_starts = || lines.starts().iter().copied().filter(begins);
     let mut start = line_starts().take_while(|at| *at <= error.start as usize).last().unwrap_or(0);
     for end in line_starts().filter(|at| *at > error.start as usize) {
         let mut statement = &code[start..end];

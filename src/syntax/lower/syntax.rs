@@ -2,11 +2,12 @@
 
 use std::sync::LazyLock;
 
-use tree_sitter::Language;
+use tree_sitter::{Language, Parser};
 
-use super::dense;
-use super::parsed::{Parsed, share_allocator};
 use crate::base::source::{FileKind, Span};
+
+const PIECE_BYTES: usize = 2_048;
+const MAX_REREADS: usize = 100;
 
 /// What the copy does with a kind of node.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,7 +44,6 @@ struct Grammar {
 
 impl Grammar {
     fn new(language: Language, is_python: bool) -> Self {
-        share_allocator();
         let kind = |id| {
             let name = language.node_kind_for_id(id).unwrap_or("");
             (name.to_owned(), Role::of(name, language.node_kind_is_named(id), is_python))
@@ -55,8 +55,7 @@ impl Grammar {
     }
 
     fn of(kind: FileKind) -> &'static Self {
-        static PYTHON: LazyLock<Grammar> =
-            LazyLock::new(|| Grammar::new(dense::unpacked(tree_sitter_python::LANGUAGE.into()), true));
+        static PYTHON: LazyLock<Grammar> = LazyLock::new(|| Grammar::new(tree_sitter_python::LANGUAGE.into(), true));
         static TYPESCRIPT: LazyLock<Grammar> =
             LazyLock::new(|| Grammar::new(tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), false));
         static TSX: LazyLock<Grammar> =
@@ -66,6 +65,19 @@ impl Grammar {
             FileKind::TypeScript => &TYPESCRIPT,
             _ => &TSX,
         }
+    }
+
+    /// The parser is given the text in pieces, so that one which reads it again and again can be stopped.
+    fn parse(&self, code: &[u8]) -> Option<tree_sitter::Tree> {
+        let mut allowance = code.len() * MAX_REREADS + (1 << 20);
+        let mut read = |offset: usize, _| {
+            let piece = &code[offset.min(code.len())..(offset + PIECE_BYTES).min(code.len())];
+            allowance = allowance.saturating_sub(piece.len());
+            if allowance == 0 { &[][..] } else { piece }
+        };
+        let mut parser = Parser::new();
+        parser.set_language(&self.language).ok()?;
+        parser.parse_with_options(&mut read, None, None).filter(|_| allowance > 0)
     }
 }
 
@@ -82,7 +94,7 @@ pub struct Tree {
     grammar: &'static Grammar,
     entries: Vec<Entry>,
     pub comments: Vec<Span>,
-    /// The outermost stretches that did not parse, and the places of missing tokens.
+    /// The outermost stretches that did not parse, and the positions of missing tokens.
     pub errors: Vec<Span>,
 }
 
@@ -90,8 +102,8 @@ impl Tree {
     pub fn parse(kind: FileKind, code: &[u8]) -> Self {
         let grammar = Grammar::of(kind);
         let mut tree = Self { grammar, entries: Vec::new(), comments: Vec::new(), errors: Vec::new() };
-        match Parsed::new(&grammar.language, code) {
-            Some(parsed) => tree.copy(parsed.root(), code),
+        match grammar.parse(code) {
+            Some(parsed) => tree.copy(parsed.root_node(), code),
             None => {
                 let span = Span { start: 0, end: code.len() as u32 };
                 tree.entries.push(Entry { kind: "ERROR", span, end: 1, field: 0, is_named: true });

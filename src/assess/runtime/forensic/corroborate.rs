@@ -1,4 +1,4 @@
-//! Holds each recorded command against the processes that witnesses saw.
+//! Checks each recorded command against the processes that witnesses saw.
 
 use rustc_hash::FxHashSet;
 
@@ -12,12 +12,12 @@ use crate::base::paths::file_name;
 /// Seconds by which the clocks of a trace and a witness may differ.
 const SKEW: i64 = 5;
 /// Seconds that a call with no recorded end is given to start its process.
-const PATIENCE: i64 = 60;
+const DEFAULT_DURATION: i64 = 60;
 
 /// Programs that the kernel or a wrapper puts before the command that was typed.
 const LAUNCHERS: &[&str] = &["env", "node", "nohup", "perl", "python", "ruby", "sh", "bash", "sudo", "timeout", "nice"];
 
-/// A process, with each command that it can vouch for.
+/// A process, with each command that it can confirm.
 struct Candidate<'w> {
     witness: &'w Witness,
     process: &'w Process,
@@ -28,15 +28,15 @@ pub fn apply(entries: &mut [Entry], witnesses: &[Witness]) {
     let mut candidates: Vec<Candidate> = witnesses
         .iter()
         .flat_map(|witness| witness.processes.iter().map(move |process| (witness, process)))
-        .map(|(witness, process)| Candidate { witness, process, commands: vouched(&process.words) })
+        .map(|(witness, process)| Candidate { witness, process, commands: commands_of(&process.words) })
         .collect();
-    candidates.sort_by_key(|candidate| candidate.process.mark.timestamp);
+    candidates.sort_by_key(|candidate| candidate.process.position.timestamp);
     for entry in entries.iter_mut().filter(|entry| entry.outcome != Outcome::NotRun) {
         judge(entry, &candidates, witnesses);
     }
 }
 
-fn vouched(words: &[String]) -> Vec<Words> {
+fn commands_of(words: &[String]) -> Vec<Words> {
     let mut commands = vec![words.to_vec()];
     if let Some(script) = shell::script(words) {
         commands.extend(shell::commands(script));
@@ -58,9 +58,9 @@ fn judge(entry: &mut Entry, candidates: &[Candidate], witnesses: &[Witness]) {
     let host = entry.detail.host.as_deref();
     let end = entry.end.map(|end| end.max(start));
     let (from, until) =
-        (start.plus_seconds(-SKEW), end.map_or(start.plus_seconds(PATIENCE), |end| end.plus_seconds(SKEW)));
-    let first = candidates.partition_point(|candidate| candidate.process.mark.timestamp < from);
-    let nearby = candidates[first..].iter().take_while(|candidate| candidate.process.mark.timestamp <= until);
+        (start.plus_seconds(-SKEW), end.map_or(start.plus_seconds(DEFAULT_DURATION), |end| end.plus_seconds(SKEW)));
+    let first = candidates.partition_point(|candidate| candidate.process.position.timestamp < from);
+    let nearby = candidates[first..].iter().take_while(|candidate| candidate.process.position.timestamp <= until);
     let nearby: Vec<&Candidate> = nearby.filter(|candidate| candidate.process.may_be_on(host)).collect();
 
     let (mut exact, mut cited) = (0, FxHashSet::default());
@@ -71,7 +71,7 @@ fn judge(entry: &mut Entry, candidates: &[Candidate], witnesses: &[Witness]) {
         exact += usize::from(same.is_some());
         let alike = || find(&|seen| seen[0] == words[0] && !external.is_empty());
         if let Some(index) = same.or_else(alike).filter(|index| cited.insert(*index)) {
-            entry.sightings.push(nearby[index].witness.sighting(nearby[index].process));
+            entry.witness_records.push(nearby[index].witness.witness_record(nearby[index].process));
         }
     }
     // Another kind of tool may run its command elsewhere, a line that failed may have stopped before its
@@ -86,7 +86,7 @@ fn judge(entry: &mut Entry, candidates: &[Candidate], witnesses: &[Witness]) {
     } else if !cited.is_empty() {
         State::PartiallyCorroborated
     } else if let Some(records) = cover().filter(|_| is_knowable) {
-        entry.sightings.extend(records);
+        entry.witness_records.extend(records);
         State::Contradicted
     } else {
         return;

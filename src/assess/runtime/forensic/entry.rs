@@ -6,14 +6,15 @@ use regex::{Captures, Regex};
 use rustc_hash::FxHashMap;
 
 use super::record::{self, ActorType, EventType, SCHEMA_VERSION, State, evidence_ref};
-use super::witness::Sighting;
+use super::witness::WitnessRecord;
 use crate::assess::runtime::binder::{Binder, Owner};
 use crate::assess::runtime::event::{Detail, Event, Format, Kind, Outcome, Position, label, mcp_parts, one_line};
-use crate::assess::runtime::read::Reading;
+use crate::assess::runtime::read::ReadSummary;
 use crate::assess::runtime::read::transcript::{built_in_capability, describe};
 use crate::assess::runtime::span_refs::SpanRef;
 use crate::assess::runtime::timestamp::Timestamp;
 use crate::base::source::Redacted;
+use crate::base::url::Url;
 use crate::base::vocabulary::Capability;
 use crate::model::facts::short_digest;
 
@@ -37,8 +38,8 @@ pub struct Entry {
     /// The agent inside whose span this run began.
     pub caller: Option<String>,
     pub states_shell: bool,
-    /// The witnessed processes that match the command, or the records around the moment that lack it.
-    pub sightings: Vec<Sighting>,
+    /// The witnessed processes that match the command, or the records around its time that lack it.
+    pub witness_records: Vec<WitnessRecord>,
 }
 
 impl Entry {
@@ -117,7 +118,7 @@ impl Entry {
             scanned: None,
             caller: None,
             states_shell: is_built_in_shell || source.capability.as_deref() == Some("shell_execution"),
-            sightings: Vec::new(),
+            witness_records: Vec::new(),
         }
     }
 
@@ -126,15 +127,15 @@ impl Entry {
         if self.kind == Kind::Gap {
             return;
         }
-        let agents = binder.directory.agents;
+        let agents = binder.agent_index.agents;
         let name = |owner| match owner {
             Owner::Agent(agent) => Some(agents[agent as usize].id.clone()),
             Owner::Unbound(identity) => binder.identity(identity).id.clone().or(binder.identity(identity).name.clone()),
         };
-        let owner = binder.redeem(&self.span_ref);
+        let owner = binder.owner_of(&self.span_ref);
         if let Owner::Agent(agent) = owner {
             self.scanned = Some(agent as usize);
-            let tool = self.event.tool.as_ref().and_then(|tool| binder.directory.tool(agent as usize, tool));
+            let tool = self.event.tool.as_ref().and_then(|tool| binder.agent_index.tool(agent as usize, tool));
             self.states_shell |=
                 tool.is_some_and(|tool| tool.capabilities.iter().any(|name| name == "shell_execution"));
         }
@@ -142,7 +143,7 @@ impl Entry {
             return;
         }
         self.event.agent_id = name(owner);
-        if let Some(agent) = self.target.as_ref().and_then(|target| binder.addressee(target)) {
+        if let Some(agent) = self.target.as_ref().and_then(|target| binder.target_agent(target)) {
             self.target = Some(agents[agent].id.clone());
         }
         if self.kind == Kind::AgentRun {
@@ -161,8 +162,8 @@ impl Entry {
 
 /// A transcript's reply that only calls tools claims nothing; its calls are events of their own.
 pub fn is_recorded(event: &Event) -> bool {
-    let is_wordless = event.format.is_transcript() && event.detail.as_ref().is_some_and(|detail| detail.note.is_none());
-    event.kind != Kind::Other && !(event.kind == Kind::LlmCall && is_wordless)
+    let has_no_text = event.format.is_transcript() && event.detail.as_ref().is_some_and(|detail| detail.note.is_none());
+    event.kind != Kind::Other && !(event.kind == Kind::LlmCall && has_no_text)
 }
 
 fn classify(source: &Event, detail: &Detail) -> (EventType, ActorType, State) {
@@ -207,7 +208,7 @@ fn shown_command(command: &str) -> String {
 
 /// A URL's host and port: its user and its query may hold secrets.
 fn host(url: &str) -> Option<&str> {
-    url.split_once("://")?.1.split(['/', '?', '#']).next()?.rsplit('@').next().filter(|host| !host.is_empty())
+    Some(Url::parse(url)?.host_and_port).filter(|host| !host.is_empty())
 }
 
 /// Sorts by time. An undated event stays behind the line before it; a gap also takes that line's session.
@@ -233,7 +234,7 @@ pub fn put_in_order(entries: &mut Vec<Entry>) {
 }
 
 /// Numbers the events, and gives each an id that depends only on its evidence.
-pub fn cite(entries: &mut [Entry], reading: &Reading, case_id: &str) {
+pub fn cite(entries: &mut [Entry], reading: &ReadSummary, case_id: &str) {
     let mut on_line = FxHashMap::<(&str, u64), u32>::default();
     for (index, Entry { event, position, .. }) in entries.iter_mut().enumerate() {
         let file = &reading.files[position.file as usize];

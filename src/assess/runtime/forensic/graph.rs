@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::cast::Cast;
+use super::actors::Actors;
 use super::entry::Entry;
 use super::record::{Entity, EventType, Relationship, State};
-use crate::assess::runtime::directory::Directory;
+use crate::assess::runtime::agent_index::AgentIndex;
 use crate::assess::runtime::event::{Kind, Outcome, label};
 
 #[derive(Default)]
@@ -14,10 +14,10 @@ struct Graph {
     relationships: BTreeMap<(String, &'static str, String), (Vec<String>, State)>,
 }
 
-pub fn build(entries: &[Entry], cast: &Cast, directory: &Directory) -> (Vec<Entity>, Vec<Relationship>) {
+pub fn build(entries: &[Entry], actors: &Actors, agent_index: &AgentIndex) -> (Vec<Entity>, Vec<Relationship>) {
     let mut graph = Graph::default();
     for entry in entries.iter().filter(|entry| entry.kind != Kind::Gap) {
-        graph.add(entry, cast, directory);
+        graph.add(entry, actors, agent_index);
     }
     let relationships = graph.relationships.into_iter().map(|((from, relation, to), (derived_from, state))| {
         Relationship { from, to, relation, derived_from, corroboration_state: state }
@@ -26,18 +26,18 @@ pub fn build(entries: &[Entry], cast: &Cast, directory: &Directory) -> (Vec<Enti
 }
 
 impl Graph {
-    fn add(&mut self, entry: &Entry, cast: &Cast, directory: &Directory) {
+    fn add(&mut self, entry: &Entry, actors: &Actors, agent_index: &AgentIndex) {
         let event = &entry.event;
         let session = event.session_id.as_ref().map(|session| self.entity("session", session, entry).entity_id.clone());
         let agent = event.agent_id.as_ref().map(|id| {
             let agent = self.entity("agent", id, entry);
-            if let Some(scanned) = entry.scanned.map(|scanned| &directory.agents[scanned]) {
+            if let Some(scanned) = entry.scanned.map(|scanned| &agent_index.agents[scanned]) {
                 if !entry.detail.is_subagent {
                     agent.label.clone_from(&scanned.name);
                 }
                 agent.attributes.extend([("registry_id", scanned.id.clone()), ("path", scanned.path.clone())]);
             }
-            agent.attributes.extend(cast.parent(id).map(|parent| ("parent_agent_id", parent.to_owned())));
+            agent.attributes.extend(actors.parent(id).map(|parent| ("parent_agent_id", parent.to_owned())));
             agent.entity_id.clone()
         });
         // An agent's first event in a session proves that it belongs there.
@@ -80,14 +80,14 @@ impl Graph {
         if let Some(host) = &event.network_destination {
             self.relate(actor, "invoked", ("network", host), entry);
         }
-        for sighting in &entry.sightings {
-            let Some(program) = &sighting.program else { continue };
-            let name = format!("{}:{}", sighting.file, sighting.line);
+        for witness_record in &entry.witness_records {
+            let Some(program) = &witness_record.program else { continue };
+            let name = format!("{}:{}", witness_record.file, witness_record.line);
             self.relate(actor, "invoked", ("process", &name), entry);
             let process = self.entity("process", &name, entry);
             (process.label, process.product) = (program.clone(), None);
-            process.attributes.insert("evidence", sighting.evidence.clone());
-            process.attributes.extend(sighting.pid.clone().map(|pid| ("pid", pid)));
+            process.attributes.insert("evidence", witness_record.evidence.clone());
+            process.attributes.extend(witness_record.pid.clone().map(|pid| ("pid", pid)));
         }
     }
 

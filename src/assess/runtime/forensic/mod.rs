@@ -1,6 +1,6 @@
 //! The forensic record: every event in order, each pointing at its evidence, and what follows from them.
 
-mod cast;
+mod actors;
 mod corroborate;
 mod entry;
 mod findings;
@@ -11,12 +11,12 @@ mod witness;
 
 use std::path::{Path, PathBuf};
 
-use self::cast::Cast;
+use self::actors::Actors;
 use self::entry::Entry;
 use self::record::{Entity, Event, Finding, Relationship};
 use self::witness::Witness;
+use super::agent_index::AgentIndex;
 use super::binder::Binder;
-use super::directory::Directory;
 use super::event::Kind;
 use super::read;
 use super::span_refs::SpanRef;
@@ -35,17 +35,17 @@ pub struct Record {
 
 pub fn reconstruct(traces: &[PathBuf], witnesses: &[PathBuf], registry: Option<&Registry>) -> Result<Record> {
     let witnesses = witnesses.iter().map(|path| Witness::read(path)).collect::<Result<Vec<_>>>()?;
-    let mut binder = Binder::new(Directory::new(registry.map_or(&[], |registry| &registry.agents)));
+    let mut binder = Binder::new(AgentIndex::new(registry.map_or(&[], |registry| &registry.agents)));
     let mut entries = Vec::new();
     let reading = read::read(traces, true, &mut |event| {
         if event.kind == Kind::Gap {
             entries.push((None, Entry::new(event, SpanRef::default())));
         } else {
-            let (number, span_ref) = (binder.span_refs.len(), binder.issue(event));
+            let (number, span_ref) = (binder.span_refs.len(), binder.add(event));
             entries.extend(entry::is_recorded(event).then(|| (Some(number), Entry::new(event, span_ref))));
         }
     })?;
-    binder.settle();
+    binder.finish();
     entries.retain(|(number, _)| number.is_none_or(|number| !binder.span_refs[number].is_repeat));
     let mut entries: Vec<Entry> = entries.into_iter().map(|(_, entry)| entry).collect();
     entries.iter_mut().for_each(|entry| entry.attribute(&binder));
@@ -56,10 +56,10 @@ pub fn reconstruct(traces: &[PathBuf], witnesses: &[PathBuf], registry: Option<&
     entry::put_in_order(&mut entries);
     entry::cite(&mut entries, &reading, &case_id);
 
-    let cast = Cast::of(&mut entries);
+    let actors = Actors::of(&mut entries);
     corroborate::apply(&mut entries, &witnesses);
-    let (entities, relationships) = graph::build(&entries, &cast, &binder.directory);
-    let findings = findings::detect(&entries, &cast, &binder);
+    let (entities, relationships) = graph::build(&entries, &actors, &binder.agent_index);
+    let findings = findings::detect(&entries, &actors, &binder);
     let mut warnings = reading.warnings();
     warnings.extend(witnesses.iter().flat_map(Witness::warnings));
     let events = entries.into_iter().map(|entry| entry.event).collect();

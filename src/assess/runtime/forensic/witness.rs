@@ -16,20 +16,20 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::file_name;
 
 #[derive(Clone, Copy)]
-pub struct Mark {
+pub struct LogPosition {
     pub timestamp: Timestamp,
     line: u32,
 }
 
 pub struct Process {
-    pub mark: Mark,
+    pub position: LogPosition,
     pid: Option<String>,
     pub host: Option<String>,
     pub words: Words,
 }
 
 /// A line of a witness, as an event cites it.
-pub struct Sighting {
+pub struct WitnessRecord {
     pub file: String,
     pub line: u32,
     pub evidence: String,
@@ -44,8 +44,8 @@ pub struct Witness {
     sha256: String,
     /// In the order of time.
     pub processes: Vec<Process>,
-    /// The first and last record of each stretch in which none was lost.
-    stretches: Vec<[Mark; 2]>,
+    /// The first and last record of each interval in which none was lost.
+    intervals: Vec<[LogPosition; 2]>,
     is_recording: bool,
     bad_lines: Vec<u32>,
     /// The process id in auditd's last SYSCALL record, with that record's serial number.
@@ -73,17 +73,17 @@ impl Witness {
             true
         });
         reading.map_err(unreadable)?;
-        if witness.stretches.is_empty() {
-            let mend =
+        if witness.intervals.is_empty() {
+            let help =
                 "give a raw auditd log (`ausearch --raw`), or JSON Lines with `timestamp` and `argv` or `command`";
-            return Err(Error::in_file(&shown, witness.bad_lines.first().copied(), format!("not a witness; {mend}")));
+            return Err(Error::in_file(&shown, witness.bad_lines.first().copied(), format!("not a witness; {help}")));
         }
         witness.sha256 = lines.sha256().unwrap_or_default();
         witness.processes.retain(|process| !process.words.is_empty());
         for process in &mut witness.processes {
             process.words[0] = file_name(&process.words[0]).to_owned();
         }
-        witness.processes.sort_by_key(|process| process.mark.timestamp);
+        witness.processes.sort_by_key(|process| process.position.timestamp);
         Ok(witness)
     }
 
@@ -99,31 +99,34 @@ impl Witness {
         skipped.into_iter().chain(self.processes.is_empty().then_some(idle)).collect()
     }
 
-    /// The records that show that the witness watched processes from one moment to the other.
-    pub fn covering(&self, start: Timestamp, end: Timestamp, host: Option<&str>) -> Option<[Sighting; 2]> {
-        let stretch = self.stretches.iter().find(|[first, last]| first.timestamp <= start && end <= last.timestamp)?;
-        self.processes.iter().any(|process| process.may_be_on(host)).then(|| stretch.map(|mark| self.cite(mark)))
+    /// The records that show that the witness watched processes from one time to the other.
+    pub fn covering(&self, start: Timestamp, end: Timestamp, host: Option<&str>) -> Option<[WitnessRecord; 2]> {
+        let interval = self.intervals.iter().find(|[first, last]| first.timestamp <= start && end <= last.timestamp)?;
+        self.processes
+            .iter()
+            .any(|process| process.may_be_on(host))
+            .then(|| interval.map(|position| self.cite(position)))
     }
 
-    pub fn sighting(&self, process: &Process) -> Sighting {
-        Sighting {
+    pub fn witness_record(&self, process: &Process) -> WitnessRecord {
+        WitnessRecord {
             program: Some(label(&process.words[0])),
             pid: process.pid.as_deref().map(label),
-            ..self.cite(process.mark)
+            ..self.cite(process.position)
         }
     }
 
-    fn cite(&self, Mark { line, .. }: Mark) -> Sighting {
+    fn cite(&self, LogPosition { line, .. }: LogPosition) -> WitnessRecord {
         let evidence = evidence_ref(&self.name, line, &self.sha256);
-        Sighting { file: self.name.clone(), line, evidence, program: None, pid: None }
+        WitnessRecord { file: self.name.clone(), line, evidence, program: None, pid: None }
     }
 
-    fn note(&mut self, mark: Mark) {
-        match self.stretches.last_mut().filter(|_| self.is_recording) {
-            Some([first, _]) if mark.timestamp < first.timestamp => *first = mark,
-            Some([_, last]) if mark.timestamp > last.timestamp => *last = mark,
+    fn note(&mut self, position: LogPosition) {
+        match self.intervals.last_mut().filter(|_| self.is_recording) {
+            Some([first, _]) if position.timestamp < first.timestamp => *first = position,
+            Some([_, last]) if position.timestamp > last.timestamp => *last = position,
             Some(_) => {}
-            None => self.stretches.push([mark; 2]),
+            None => self.intervals.push([position; 2]),
         }
         self.is_recording = true;
     }
@@ -131,7 +134,7 @@ impl Witness {
     fn read_json(&mut self, text: &str, line: u32) -> Option<()> {
         let record: Value = serde_json::from_str(text).ok()?;
         let time = first_text(&record, &["timestamp", "ts", "time", "start_ts", "start_time", "start", "@timestamp"])?;
-        let mark = Mark { timestamp: Timestamp::parse(&time)?, line };
+        let position = LogPosition { timestamp: Timestamp::parse(&time)?, line };
         let process = record.get("process").filter(|process| process.is_object()).unwrap_or(&record);
         let words = |value: &Value| match value {
             Value::Array(words) => Some(words.iter().filter_map(Value::as_str).map(str::to_owned).collect()),
@@ -147,9 +150,9 @@ impl Witness {
                 words.clone_from(only);
             }
             let (pid, host) = (first_text(process, &["pid"]), first_text(&record, &["host", "hostname"]));
-            self.processes.push(Process { mark, pid, host, words });
+            self.processes.push(Process { position, pid, host, words });
         }
-        self.note(mark);
+        self.note(position);
         Some(())
     }
 
@@ -162,7 +165,7 @@ impl Witness {
             text.split('\x1d').next()?.split(' ').filter_map(|field| field.split_once('=')).collect();
         let field = |name: &str| fields.iter().find(|(key, _)| *key == name).map(|(_, value)| *value);
         let (time, serial) = field("msg")?.strip_prefix("audit(")?.split_once(')')?.0.split_once(':')?;
-        let mark = Mark { timestamp: Timestamp::parse(time)?, line };
+        let position = LogPosition { timestamp: Timestamp::parse(time)?, line };
         let record_type = field("type")?;
         self.is_recording &= record_type != "DAEMON_START";
         if record_type == "SYSCALL" {
@@ -182,12 +185,12 @@ impl Witness {
                 _ => {
                     let pid = self.last_syscall.take().filter(|(last, _)| last == serial).and_then(|(_, pid)| pid);
                     let host = field("node").map(str::to_owned);
-                    self.processes.push(Process { mark, pid, host, words: words.into_values().collect() });
+                    self.processes.push(Process { position, pid, host, words: words.into_values().collect() });
                 }
             }
             self.last_execve = Some(serial.to_owned());
         }
-        self.note(mark);
+        self.note(position);
         self.is_recording = !matches!(record_type, "DAEMON_END" | "DAEMON_ABORT");
         Some(())
     }

@@ -4,8 +4,8 @@ use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use super::json::first_text;
-use super::transcript::{OpenCalls, call, texts, utterance};
-use super::{Flaw, Sink};
+use super::transcript::{OpenCalls, call, message_event, texts};
+use super::{LineError, Sink};
 use crate::assess::runtime::event::{Detail, Event, Format, Kind, Outcome, Position};
 use crate::assess::runtime::timestamp::Timestamp;
 
@@ -43,12 +43,12 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn read(&mut self, record: &Value, position: Position, sink: Sink) -> Result<(), Flaw> {
+    pub fn read(&mut self, record: &Value, position: Position, sink: Sink) -> Result<(), LineError> {
         let record_type = record["type"].as_str().filter(|record_type| knows(record_type));
         let is_turn = matches!(record_type, Some("user" | "assistant"));
         let breaks_chain = self.breaks_chain(record);
         if record_type.is_none() || (is_turn && !record["message"].is_object()) {
-            return Err(Flaw::Unknown);
+            return Err(LineError::Unknown);
         }
         if let Some(session) = first_text(record, &["sessionId", "session_id"]) {
             self.session = Some(session);
@@ -72,7 +72,7 @@ impl Reader {
     }
 
     /// The next record may follow one that could not be read, and that gap is already known.
-    pub fn lose_a_line(&mut self) {
+    pub fn note_bad_line(&mut self) {
         self.follows_gap = true;
     }
 
@@ -137,7 +137,7 @@ impl Reader {
         let said = texts(&message["content"]);
         let reply_id = first_text(message, &["id"]);
         if reply_id.is_none() || reply_id != self.last_reply || !said.is_empty() {
-            let mut reply = utterance(&line, Kind::LlmCall, &said);
+            let mut reply = message_event(&line, Kind::LlmCall, &said);
             reply.provider = Some("anthropic".into());
             if record["isApiErrorMessage"] == true {
                 reply.outcome = Outcome::Error;
@@ -175,7 +175,7 @@ impl Reader {
         }
         let said = texts(&message["content"]);
         if !said.is_empty() && record["isMeta"] != true && record["isCompactSummary"] != true {
-            let mut prompt = utterance(&line, Kind::Prompt, &said);
+            let mut prompt = message_event(&line, Kind::Prompt, &said);
             if let Some(sender) = sender(said[0]) {
                 prompt.kind = Kind::Message;
                 prompt.detail_mut().sender = Some(sender.to_owned());

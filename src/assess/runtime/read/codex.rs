@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::json::first_text;
-use super::transcript::{OpenCalls, call, texts, utterance};
-use super::{Flaw, Sink};
+use super::transcript::{OpenCalls, call, message_event, texts};
+use super::{LineError, Sink};
 use crate::assess::runtime::event::{Detail, Event, Format, Kind, Outcome, Position};
 use crate::assess::runtime::timestamp::Timestamp;
 
@@ -15,7 +15,7 @@ const RECORDS: &[&str] = &[
 ];
 
 /// How the messages begin that Codex itself adds in the user's role.
-const SCAFFOLDING: &[&str] =
+const INJECTED_PREFIXES: &[&str] =
     &["<environment_context>", "<user_instructions>", "<permissions instructions>", "# AGENTS.md instructions"];
 
 pub fn knows(record_type: &str) -> bool {
@@ -35,8 +35,8 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn read(&mut self, record: &Value, position: Position, sink: Sink) -> Result<(), Flaw> {
-        let record_type = record["type"].as_str().filter(|record_type| knows(record_type)).ok_or(Flaw::Unknown)?;
+    pub fn read(&mut self, record: &Value, position: Position, sink: Sink) -> Result<(), LineError> {
+        let record_type = record["type"].as_str().filter(|record_type| knows(record_type)).ok_or(LineError::Unknown)?;
         if record["ordinal"].as_u64().is_some_and(|ordinal| ordinal < self.first_own_ordinal) {
             return Ok(());
         }
@@ -157,9 +157,9 @@ impl Reader {
 
     fn prompt(&mut self, said: &[&str], line: &Event<'static>, sink: Sink) {
         let text = said.concat();
-        let is_scaffolding = SCAFFOLDING.iter().any(|opening| text.trim_start().starts_with(opening));
-        if !is_scaffolding && self.last_prompt.take().is_none_or(|last| last != text) {
-            sink(&utterance(line, Kind::Prompt, said));
+        let is_injected = INJECTED_PREFIXES.iter().any(|opening| text.trim_start().starts_with(opening));
+        if !is_injected && self.last_prompt.take().is_none_or(|last| last != text) {
+            sink(&message_event(line, Kind::Prompt, said));
             self.last_prompt = Some(text);
         }
     }
@@ -167,7 +167,7 @@ impl Reader {
     fn reply(&mut self, said: &[&str], line: &Event<'static>, sink: Sink) {
         self.last_prompt = None;
         let (model, provider) = (self.model.clone().map(Into::into), self.provider.clone().map(Into::into));
-        sink(&Event { model, provider, ..utterance(line, Kind::LlmCall, said) });
+        sink(&Event { model, provider, ..message_event(line, Kind::LlmCall, said) });
     }
 }
 

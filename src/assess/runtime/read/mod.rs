@@ -25,15 +25,15 @@ type Sink<'s> = &'s mut dyn FnMut(&Event);
 
 /// Why a line was not read.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Flaw {
-    Torn,
+enum LineError {
+    Malformed,
     Unknown,
 }
 
-impl Flaw {
+impl LineError {
     fn reason(self) -> &'static str {
         match self {
-            Self::Torn => "the line is torn or is not a JSON object",
+            Self::Malformed => "the line is cut short or is not a JSON object",
             Self::Unknown => "the line is no record of a known trace format",
         }
     }
@@ -47,7 +47,7 @@ pub struct TraceFile {
 
 /// What was read, and what was not.
 #[derive(Default)]
-pub struct Reading {
+pub struct ReadSummary {
     pub files: Vec<TraceFile>,
     /// Each with the reason.
     pub skipped: Vec<(String, String)>,
@@ -57,7 +57,7 @@ pub struct Reading {
     pub dropped_spans: u64,
 }
 
-impl Reading {
+impl ReadSummary {
     pub fn name(&self, file: u32) -> &str {
         &self.files[file as usize].name
     }
@@ -87,8 +87,8 @@ impl Reading {
 }
 
 /// Reads files, and every file below folders, in the order of their names.
-pub fn read(paths: &[PathBuf], with_digests: bool, sink: Sink) -> Result<Reading> {
-    let mut reading = Reading::default();
+pub fn read(paths: &[PathBuf], with_digests: bool, sink: Sink) -> Result<ReadSummary> {
+    let mut reading = ReadSummary::default();
     for (path, name) in list(paths, &mut reading.skipped)? {
         let mut file = FileReader::new(&mut reading, sink);
         let outcome = Lines::open(&path, with_digests).and_then(|mut lines| {
@@ -148,47 +148,47 @@ fn list(paths: &[PathBuf], skipped: &mut Vec<(String, String)>) -> Result<Vec<(P
 }
 
 struct FileReader<'r> {
-    reading: &'r mut Reading,
+    reading: &'r mut ReadSummary,
     sink: Sink<'r>,
     format: Option<Format>,
     is_recognised: bool,
     /// Bad lines that count only once the file proves to be a trace.
-    held: Vec<(Position, Flaw)>,
+    pending_errors: Vec<(Position, LineError)>,
     stoa: stoa::Reader,
     claude: claude::Reader,
     codex: codex::Reader,
 }
 
 impl<'r> FileReader<'r> {
-    fn new(reading: &'r mut Reading, sink: Sink<'r>) -> Self {
+    fn new(reading: &'r mut ReadSummary, sink: Sink<'r>) -> Self {
         let (stoa, claude, codex) = Default::default();
-        Self { reading, sink, format: None, is_recognised: false, held: Vec::new(), stoa, claude, codex }
+        Self { reading, sink, format: None, is_recognised: false, pending_errors: Vec::new(), stoa, claude, codex }
     }
 
     fn read_all(&mut self, lines: &mut Lines) -> std::io::Result<()> {
         let file = self.reading.files.len() as u32;
         if let Some(document) = lines.indented_document("resourceSpans")? {
-            let torn_at = otlp::read_document(&document, file, self.sink);
+            let malformed_at = otlp::read_document(&document, file, self.sink);
             self.is_recognised = true;
-            self.held.extend(torn_at.map(|position| (position, Flaw::Torn)));
-            self.release();
+            self.pending_errors.extend(malformed_at.map(|position| (position, LineError::Malformed)));
+            self.report_errors();
             return Ok(());
         }
         lines.for_each(|position, text| {
             let position = Position { file, ..position };
-            match text.ok_or(Flaw::Torn).and_then(|text| self.read_line(text, position)) {
+            match text.ok_or(LineError::Malformed).and_then(|text| self.read_line(text, position)) {
                 Ok(()) => self.is_recognised = true,
-                Err(flaw) => self.held.push((position, flaw)),
+                Err(error) => self.pending_errors.push((position, error)),
             }
-            if self.is_recognised && !self.held.is_empty() {
-                self.release();
+            if self.is_recognised && !self.pending_errors.is_empty() {
+                self.report_errors();
             }
-            self.held.len() < LINES_TO_RECOGNISE
+            self.pending_errors.len() < LINES_TO_RECOGNISE
         })
     }
 
     /// Tries the format of the line before, so that recognising costs nothing in a file of one format.
-    fn read_line(&mut self, text: &str, position: Position) -> std::result::Result<(), Flaw> {
+    fn read_line(&mut self, text: &str, position: Position) -> std::result::Result<(), LineError> {
         if let Some(format) = self.format
             && self.read_as(format, text, position).is_ok()
         {
@@ -196,13 +196,13 @@ impl<'r> FileReader<'r> {
         }
         let format = recognise(text)?;
         if self.format.replace(format) == Some(format) {
-            return Err(Flaw::Unknown);
+            return Err(LineError::Unknown);
         }
         self.read_as(format, text, position)
     }
 
-    fn read_as(&mut self, format: Format, text: &str, position: Position) -> std::result::Result<(), Flaw> {
-        let tree = || serde_json::from_str(text).map_err(|_| Flaw::Torn);
+    fn read_as(&mut self, format: Format, text: &str, position: Position) -> std::result::Result<(), LineError> {
+        let tree = || serde_json::from_str(text).map_err(|_| LineError::Malformed);
         match format {
             Format::Stoa => self.stoa.read(text, position, self.sink),
             Format::Otlp => otlp::read_line(text, position, self.sink),
@@ -211,14 +211,14 @@ impl<'r> FileReader<'r> {
         }
     }
 
-    fn release(&mut self) {
-        for (position, flaw) in self.held.drain(..) {
+    fn report_errors(&mut self) {
+        for (position, error) in self.pending_errors.drain(..) {
             self.reading.bad_lines += 1;
             if self.reading.first_bad_lines.len() < LISTED {
-                self.reading.first_bad_lines.push((position, flaw.reason()));
+                self.reading.first_bad_lines.push((position, error.reason()));
             }
-            self.claude.lose_a_line();
-            (self.sink)(&Event::gap(self.format.unwrap_or(Format::Otlp), position, flaw.reason().into()));
+            self.claude.note_bad_line();
+            (self.sink)(&Event::gap(self.format.unwrap_or(Format::Otlp), position, error.reason().into()));
         }
     }
 
@@ -232,7 +232,7 @@ impl<'r> FileReader<'r> {
     }
 }
 
-fn recognise(line: &str) -> std::result::Result<Format, Flaw> {
+fn recognise(line: &str) -> std::result::Result<Format, LineError> {
     let mut format = None;
     let mut record_type = None;
     json::members(line, |key, member| match key {
@@ -243,11 +243,11 @@ fn recognise(line: &str) -> std::result::Result<Format, Flaw> {
         "type" => record_type = member.text(),
         _ => {}
     })
-    .ok_or(Flaw::Torn)?;
+    .ok_or(LineError::Malformed)?;
     let of_type = |record_type: &str| match record_type {
         _ if codex::knows(record_type) => Some(Format::Codex),
         _ if claude::knows(record_type) => Some(Format::ClaudeCode),
         _ => None,
     };
-    format.or_else(|| of_type(&record_type?)).ok_or(Flaw::Unknown)
+    format.or_else(|| of_type(&record_type?)).ok_or(LineError::Unknown)
 }

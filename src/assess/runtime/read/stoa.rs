@@ -1,7 +1,7 @@
 //! `stoa-trace/1.0`.
 
 use super::json::{Member, members};
-use super::{Flaw, Sink};
+use super::{LineError, Sink};
 use crate::assess::runtime::event::{Amount, Approval, Event, Format, Kind, Outcome, Position};
 use crate::assess::runtime::timestamp::Clock;
 
@@ -18,7 +18,7 @@ impl Reader {
         self.has_spans && !self.has_header
     }
 
-    pub fn read(&mut self, line: &str, position: Position, sink: Sink) -> Result<(), Flaw> {
+    pub fn read(&mut self, line: &str, position: Position, sink: Sink) -> Result<(), LineError> {
         let mut span = Event { position, approval: Approval::Absent, ..Event::default() };
         let [mut kind, mut schema, mut dropped, mut delegator, mut amount, mut currency] = [Member::Null; 6];
         members(line, |key, member| match key {
@@ -58,13 +58,13 @@ impl Reader {
             "dropped_spans" => dropped = member,
             _ => {}
         })
-        .ok_or(Flaw::Torn)?;
+        .ok_or(LineError::Malformed)?;
 
-        let kind = kind.text().ok_or(Flaw::Unknown)?;
+        let kind = kind.text().ok_or(LineError::Unknown)?;
         if kind == "header" {
             return self.read_header(schema, dropped, position, sink);
         }
-        span.kind = Kind::of_span(&kind).ok_or(Flaw::Unknown)?;
+        span.kind = Kind::of_span(&kind).ok_or(LineError::Unknown)?;
         span.agent.id = span.agent.id.or_else(|| delegator.text());
         if let [Some(value), currency] = amount.pair(["amount", "currency"]).unwrap_or([amount.text(), currency.text()])
         {
@@ -76,9 +76,15 @@ impl Reader {
         Ok(())
     }
 
-    fn read_header(&mut self, schema: Member, dropped: Member, position: Position, sink: Sink) -> Result<(), Flaw> {
+    fn read_header(
+        &mut self,
+        schema: Member,
+        dropped: Member,
+        position: Position,
+        sink: Sink,
+    ) -> Result<(), LineError> {
         if !schema.text().is_some_and(|schema| schema.starts_with("stoa-trace/1.")) {
-            return Err(Flaw::Unknown);
+            return Err(LineError::Unknown);
         }
         self.has_header = true;
         let dropped = dropped.text().and_then(|count| count.parse::<f64>().ok()).unwrap_or(0.0) as u64;

@@ -115,7 +115,7 @@ pub(super) fn texts(content: &Value) -> Vec<&str> {
 }
 
 /// A prompt or a reply, known by its length alone.
-pub(super) fn utterance(line: &Event<'static>, kind: Kind, texts: &[&str]) -> Event<'static> {
+pub(super) fn message_event(line: &Event<'static>, kind: Kind, texts: &[&str]) -> Event<'static> {
     let mut event = Event { kind, ..line.clone() };
     let length: usize = texts.iter().map(|text| text.chars().count()).sum();
     event.detail_mut().note = (length > 0).then(|| format!("({length} characters)"));

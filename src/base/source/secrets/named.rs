@@ -1,4 +1,4 @@
-//! Credentials that only their place marks: a literal under a telling name, or in a connection string.
+//! Credentials with no known format: a literal under a name such as `password`, or in a connection string.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Secret, SecretKind, Syntax, line_before, run, run_back, values};
+use crate::base::url::Url;
 use crate::base::vocabulary::Confidence;
 
 const LONGEST_NAME: usize = 80;
@@ -63,17 +64,16 @@ fn is_in_name(byte: u8) -> bool {
 fn in_url(text: &str, start: usize) -> Option<Secret> {
     let bytes = &text.as_bytes()[start..text.len().min(start + 400)];
     let length = run(bytes, |byte| !byte.is_ascii_whitespace() && !b"/\"'`\\,".contains(&byte));
-    let authority = text.get(start..start + length)?;
-    let (login, host) = authority.rsplit_once('@')?;
-    let (user, password) = login.split_once(':')?;
+    let url = Url::parse_unescaped(text.get(start - "://".len()..start + length)?)?;
+    let (user, password) = url.login?.split_once(':')?;
     let is_port = password.split(['?', '#', ';']).next().is_some_and(|port| port.parse::<u16>().is_ok());
     if is_port || user.contains('?') {
         return None;
     }
-    let host = host.split([':', '?']).next().unwrap_or(host);
+    let host = url.host().unwrap_or_default();
     let is_local = matches!(host, "localhost" | "127.0.0.1" | "0.0.0.0" | "host" | "hostname" | "host.docker.internal");
     let confidence =
-        values::judge_password(password)?.min(if is_local { Confidence::Medium } else { Confidence::High });
+        values::password_confidence(password)?.min(if is_local { Confidence::Medium } else { Confidence::High });
     let at = start + user.len() + 1;
     Some(Secret::new(SecretKind::Password, at..at + password.len(), confidence))
 }
@@ -109,7 +109,7 @@ fn under_name(text: &str, name: Range<usize>, syntax: Syntax) -> Option<Secret> 
         word => word.ends_with("password") || word.ends_with("passwd"),
     };
     if is_password {
-        let confidence = values::judge_password(literal).filter(|_| !mentions(NOT_A_VALUE))?;
+        let confidence = values::password_confidence(literal).filter(|_| !mentions(NOT_A_VALUE))?;
         let is_sure_of_name = last != "pass" || !earlier.is_empty() || confidence == Confidence::High;
         return is_sure_of_name.then(|| Secret::new(SecretKind::Password, value, confidence.min(ceiling)));
     }

@@ -176,7 +176,7 @@ fn token(text: &str, marker: Range<usize>, format: &Format) -> Option<Secret> {
     if PUBLISHED.iter().any(|key| random_part.starts_with(key)) {
         return None;
     }
-    let confidence = values::judge_token(random_part, matches!(format.alphabet, Alphabet::Upper))?;
+    let confidence = values::token_confidence(random_part, matches!(format.alphabet, Alphabet::Upper))?;
     let ceiling = if is_made_to_be_seen(text, start..end, format) { Confidence::Medium } else { Confidence::High };
     Some(Secret::new(SecretKind::Token(format.issuer), start..end, confidence.min(ceiling)))
 }

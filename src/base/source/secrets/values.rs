@@ -51,7 +51,7 @@ fn looks_random(value: &str) -> bool {
 }
 
 /// For what follows an issuer's prefix.
-pub fn judge_token(body: &str, has_one_case: bool) -> Option<Confidence> {
+pub fn token_confidence(body: &str, has_one_case: bool) -> Option<Confidence> {
     // A long random text spells a short word by chance, but hardly ever in one case.
     let spells = |word: &&str| body.contains(word) || body.contains(&word.to_uppercase());
     let is_placeholder = if body.len() > 64 { PLACEHOLDER_WORDS.iter().any(spells) } else { holds_placeholder(body) };
@@ -87,7 +87,7 @@ pub fn is_random_key(value: &str) -> bool {
         && parts().any(|part| part.len() >= 12)
         && in_words * 2 < value.len()
         && looks_random(value)
-        && judge_token(value, false) > Some(Confidence::Low)
+        && token_confidence(value, false) > Some(Confidence::Low)
 }
 
 /// A variable, a template, a path, a hash or a pointer into a secret store.
@@ -149,7 +149,7 @@ fn is_filler(value: &str) -> bool {
 }
 
 /// High for what a person would pick to protect something, and less for what might be a word.
-pub fn judge_password(value: &str) -> Option<Confidence> {
+pub fn password_confidence(value: &str) -> Option<Confidence> {
     if !(4..=128).contains(&value.len()) || value.contains(char::is_whitespace) || is_reference(value) {
         return None;
     }

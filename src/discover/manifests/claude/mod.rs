@@ -35,9 +35,9 @@ impl<'a> Project<'a> {
     /// `prefix` is empty, or a folder and a slash.
     fn at(prefix: &str, files: Files, servers: &'a [McpServerFacts], code: &dyn Code) -> Self {
         let folder = prefix.trim_end_matches('/');
-        let surroundings = if parent(folder).is_empty() { folder } else { parent(folder) };
+        let scope = if parent(folder).is_empty() { folder } else { parent(folder) };
         let is_host =
-            |agent: &AgentFacts| agent.frameworks.contains(FRAMEWORK) && is_under(&agent.location.path, surroundings);
+            |agent: &AgentFacts| agent.frameworks.contains(FRAMEWORK) && is_under(&agent.location.path, scope);
         Self {
             permissions: Permissions::read(files, prefix),
             servers: servers
@@ -59,7 +59,7 @@ pub fn agents(files: Files, servers: &[McpServerFacts], code: &dyn Code, notices
         };
         let Some((header, body)) = split(file.code()) else {
             if file.code().trim_start().starts_with("---") {
-                notices.degrade(&file.location(0), "the header must start the file and end with a line of `---`; the agent is not listed until this is mended");
+                notices.degrade(&file.location(0), "the header must start the file and end with a line of `---`; the agent is not listed until this is fixed");
             }
             continue;
         };
@@ -104,9 +104,8 @@ fn by_lines(header: &str) -> Node {
         }
         offset += line.len() as u32;
     }
-    let members =
-        members.into_iter().map(|(key, offset, value)| (key, Node { offset, data: Data::Text(value.into()) }));
-    Node { offset: 0, data: Data::Table(members.collect()) }
+    let members = members.into_iter().map(|(key, offset, value)| (key, Node::new(offset, Data::Text(value.into()))));
+    Node::new(0, Data::Table(members.collect()))
 }
 
 /// Names from a list or from one string, in which `Bash(git diff:*)` is one name.
@@ -179,7 +178,7 @@ fn bind(agent: &mut AgentFacts, file: &SourceFile, header: &Node, project: &Proj
     agent
         .unresolved_tools
         .extend(missing.map(|name| format!("the MCP server {name} is not in the project's .mcp.json")));
-    let mut held = FxHashSet::default();
+    let mut seen = FxHashSet::default();
     for name in &wanted {
         let tool = match server_of(name) {
             Some(_) if name.ends_with('*') || name.matches("__").count() < 2 => continue,
@@ -193,7 +192,7 @@ fn bind(agent: &mut AgentFacts, file: &SourceFile, header: &Node, project: &Proj
                 library_tool(tool_of(name), row.map(|row| &row.effect[..]), &location)
             }
         };
-        if held.insert(tool.name.clone()) {
+        if seen.insert(tool.name.clone()) {
             agent.tools.push(tool);
         }
     }

@@ -8,7 +8,7 @@ const MAX_STEPS: usize = 5_000_000;
 const OWN_STEPS: usize = 200_000;
 const RESERVED_STEPS: usize = 4 * MAX_STEPS;
 /// How much weight an evaluation may hold for each step that it may take.
-const HELD_PER_STEP: usize = 2;
+const WEIGHT_PER_STEP: usize = 2;
 const MAX_RESOURCES: usize = 50_000;
 const MAX_AGENTS: usize = 5_000;
 
@@ -22,7 +22,7 @@ impl Default for Reserve {
 }
 
 #[derive(Default)]
-struct Held {
+struct Usage {
     instances: usize,
     weight: usize,
 }
@@ -31,15 +31,15 @@ pub(super) struct Budget {
     limit: usize,
     steps: usize,
     /// Agents are counted apart, so that other resources cannot crowd them out.
-    agents: Held,
-    others: Held,
+    agents: Usage,
+    others: Usage,
     pub is_cut_short: bool,
 }
 
 impl Budget {
     pub fn drawn_from(reserve: &Reserve) -> Self {
         let limit = MAX_STEPS.min(OWN_STEPS + reserve.0);
-        Self { limit, steps: 0, agents: Held::default(), others: Held::default(), is_cut_short: false }
+        Self { limit, steps: 0, agents: Usage::default(), others: Usage::default(), is_cut_short: false }
     }
 
     pub fn charge_to(&self, reserve: &mut Reserve) {
@@ -56,24 +56,24 @@ impl Budget {
 
     /// Counts weight that is kept for a block, and says whether it fits.
     pub fn hold(&mut self, block: &Block, weight: usize) -> bool {
-        let most = self.limit * HELD_PER_STEP;
-        let (held, _) = self.share_of(block);
-        held.weight += weight;
-        let fits = held.weight <= most;
+        let most = self.limit * WEIGHT_PER_STEP;
+        let (usage, _) = self.share_of(block);
+        usage.weight += weight;
+        let fits = usage.weight <= most;
         self.is_cut_short |= !fits;
         fits
     }
 
     /// Counts one more instance of a block, and says whether it fits.
     pub fn admit(&mut self, block: &Block) -> bool {
-        let (held, most) = self.share_of(block);
-        held.instances += 1;
-        let fits = held.instances <= most;
+        let (usage, most) = self.share_of(block);
+        usage.instances += 1;
+        let fits = usage.instances <= most;
         self.is_cut_short |= !fits;
         self.hold(block, block.weight()) && fits
     }
 
-    fn share_of(&mut self, block: &Block) -> (&mut Held, usize) {
+    fn share_of(&mut self, block: &Block) -> (&mut Usage, usize) {
         if platforms::is_agent_type(&block.labels[0]) {
             (&mut self.agents, MAX_AGENTS)
         } else {

@@ -177,7 +177,7 @@ fn merge(maps: &[Value]) -> Value {
 }
 
 fn flatten(list: &Value) -> Evaluated {
-    let (mut flat, mut doubt) = (Vec::new(), list.is_unknown().then(|| list.clone()));
+    let (mut flat, mut unknown_cause) = (Vec::new(), list.is_unknown().then(|| list.clone()));
     for item in values_of(list)? {
         let is_collection = |value: &Value| matches!(value, Value::List(_) | Value::Set(_));
         let may_be_collection = matches!(&item, Value::Unknown(unknown)
@@ -185,12 +185,12 @@ fn flatten(list: &Value) -> Evaluated {
         if is_collection(&item) || may_be_collection {
             let inner = flatten(&item)?;
             flat.extend(values_of(&inner)?);
-            doubt = doubt.or(inner.is_unknown().then_some(inner));
+            unknown_cause = unknown_cause.or(inner.is_unknown().then_some(inner));
         } else {
             flat.push(item);
         }
     }
-    Ok(match doubt {
+    Ok(match unknown_cause {
         Some(cause) => Value::holding(&cause, flat),
         None => flat.into_iter().collect(),
     })

@@ -263,7 +263,7 @@ impl Evaluator<'_> {
             Value::Instance(address) => self.spread(&address),
             other => other,
         };
-        let mut doubt = collection.is_unknown().then(|| collection.clone());
+        let mut unknown_cause = collection.is_unknown().then(|| collection.clone());
         let (mut results, outer) = (Vec::new(), frame.bindings.len());
         for (key, value) in members(&collection)? {
             if !self.budget.spend(1) {
@@ -271,11 +271,11 @@ impl Evaluator<'_> {
             }
             frame.bindings.extend(each.key_name.as_deref().map(|name| (name.into(), key)));
             frame.bindings.push((each.value_name.as_str().into(), value));
-            let result = self.iteration(each, frame, &mut doubt);
+            let result = self.iteration(each, frame, &mut unknown_cause);
             frame.bindings.truncate(outer);
             results.extend(result?);
         }
-        if let Some(cause) = doubt {
+        if let Some(cause) = unknown_cause {
             return Ok(Value::holding(&cause, results.into_iter().map(|(_, value)| value).collect()));
         }
         if each.key.is_none() {
@@ -291,25 +291,25 @@ impl Evaluator<'_> {
         Ok(Value::object(groups.into_iter().map(entry)))
     }
 
-    /// One turn of a `for`. `doubt` is set to an unknown that decides what the result holds.
+    /// One turn of a `for`. `unknown_cause` is set to an unknown that decides what the result holds.
     fn iteration(
         &mut self,
         each: &For,
         frame: &mut Frame,
-        doubt: &mut Option<Value>,
+        unknown_cause: &mut Option<Value>,
     ) -> Result<Option<(Value, Value)>, Invalid> {
         if let Some(condition) = &each.condition {
             let condition = self.evaluate(condition, frame)?;
             match condition.truth() {
                 Some(true) => {}
                 Some(false) => return Ok(None),
-                None => drop(doubt.get_or_insert(condition)),
+                None => drop(unknown_cause.get_or_insert(condition)),
             }
         }
         let key = each.key.as_ref().map_or(Ok(Value::Null), |key| self.evaluate(key, frame))?;
         self.budget.spend(key.weight());
         if matches!(&key, Value::Unknown(unknown) if unknown.origin != Origin::Named) {
-            doubt.get_or_insert(key.clone());
+            unknown_cause.get_or_insert(key.clone());
         }
         Ok(Some((key, self.evaluate(&each.value, frame)?)))
     }

@@ -107,7 +107,7 @@ impl<'a> Iam<'a> {
         roles
     }
 
-    /// `place` is where the value is written.
+    /// `location` is where the value is written.
     pub fn roles(&self, value: &Value, location: &Location) -> Vec<Role> {
         let read = |(key, role): (String, Result<&Resource, Value>)| {
             let mut reader =
@@ -117,7 +117,7 @@ impl<'a> Iam<'a> {
                 reader.gaps.push((location.clone(), format!("the role {name} is not defined in this configuration")));
             }
             let holders = role.ok().into_iter().chain(self.attachments.get(&key).into_iter().flatten().copied());
-            let statements = holders.flat_map(|holder| reader.held_by(holder)).collect();
+            let statements = holders.flat_map(|holder| reader.statements_of(holder)).collect();
             Role { name, statements: after_denials(statements), gaps: reader.gaps }
         };
         self.identify(value).into_iter().map(read).collect()
@@ -146,7 +146,7 @@ struct PolicyReader<'a> {
 
 impl<'a> PolicyReader<'a> {
     /// The statements of a role's own policies, or of an attachment's.
-    fn held_by(&mut self, holder: &Resource) -> Vec<Statement> {
+    fn statements_of(&mut self, holder: &Resource) -> Vec<Statement> {
         let mut statements = Vec::new();
         for path in ["policy|policy_document", "inline_policy.policy", "policies.policy_document"] {
             statements.extend(self.documents(&holder.at(path), &holder.location_of(path)));

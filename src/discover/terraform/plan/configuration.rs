@@ -29,7 +29,7 @@ struct Scope<'a> {
 }
 
 /// Where one instance of a resource is configured.
-pub struct Site<'a> {
+pub struct ResourceConfig<'a> {
     pub address: &'a str,
     pub block: Option<&'a Node>,
     configuration: &'a Configuration<'a>,
@@ -40,7 +40,7 @@ pub struct Site<'a> {
 pub struct Referred {
     pub values: Vec<Value>,
     /// A local, or an index that is not listed, stood in the way.
-    pub is_doubtful: bool,
+    pub is_ambiguous: bool,
     hops: usize,
 }
 
@@ -77,13 +77,13 @@ impl<'a> Configuration<'a> {
         Self { root: Rc::new(Scope { address: "", module: root, call: None }), instances }
     }
 
-    pub fn site(&'a self, address: &'a str) -> Site<'a> {
+    pub fn site(&'a self, address: &'a str) -> ResourceConfig<'a> {
         let scope = module_prefixes(address).into_iter().fold(self.root.clone(), Scope::enter);
         let local = without_key(address).get(scope.qualify("").len()..);
         let block = scope
             .module
             .and_then(|module| module.items_at("resources").iter().find(|block| block.text_at("address") == local));
-        Site { address, block, configuration: self, scope }
+        ResourceConfig { address, block, configuration: self, scope }
     }
 
     /// `block` holds the expression, and `key` is that of its instance.
@@ -97,14 +97,14 @@ impl<'a> Configuration<'a> {
         for reference in all.iter().filter(|reference| !is_prefix(reference)) {
             found.hops += 1;
             match segments(reference).as_slice() {
-                _ if found.hops > MAX_HOPS => return found.is_doubtful = true,
+                _ if found.hops > MAX_HOPS => return found.is_ambiguous = true,
                 ["each", "value", ..] => {
                     if let Some(collection) = block.and_then(|block| block.get("for_each_expression")) {
                         self.follow(collection, None, scope, key, found);
                     }
                 }
                 ["each" | "count" | "path", ..] => {}
-                ["local", ..] => found.is_doubtful = true,
+                ["local", ..] => found.is_ambiguous = true,
                 ["var", name, ..] => {
                     if let Some((caller, call)) = &scope.call
                         && let Some(input) = call.get("expressions").and_then(|inputs| inputs.get(without_key(name)))
@@ -139,12 +139,12 @@ impl<'a> Configuration<'a> {
         if let Ok(at) = all.binary_search(&wanted.as_str()) {
             return vec![all[at]];
         }
-        found.is_doubtful |= all.len() > 1;
+        found.is_ambiguous |= all.len() > 1;
         all.to_vec()
     }
 }
 
-impl Site<'_> {
+impl ResourceConfig<'_> {
     pub fn provider_alias(&self) -> Option<String> {
         let provider = self.block?.text_at("provider_config_key")?.rsplit(':').next()?;
         provider.split_once('.').map(|(_, alias)| alias.to_owned())

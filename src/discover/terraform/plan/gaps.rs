@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::configuration::Site;
+use super::configuration::ResourceConfig;
 use super::literal;
 use crate::base::document::{Data, Node};
 use crate::discover::terraform::value::{Origin, Value};
@@ -30,8 +30,8 @@ pub struct Sources<'a> {
     pub written: Option<Value>,
 }
 
-/// `doubts` collects the links that could not be followed to one resource.
-pub fn fill(site: &Site, sources: Sources, name: &str, doubts: &mut Vec<String>) -> Value {
+/// `unresolved_links` collects the links that could not be followed to one resource.
+pub fn fill(site: &ResourceConfig, sources: Sources, name: &str, unresolved_links: &mut Vec<String>) -> Value {
     let Sources { known, mark, expression, written } = sources;
     // One expression may give a whole object or list, and then stands for each of its members.
     let whole = expression.filter(|expression| expression.get("references").is_some());
@@ -51,7 +51,7 @@ pub fn fill(site: &Site, sources: Sources, name: &str, doubts: &mut Vec<String>)
                         expression: whole.or_else(|| expression?.get(&key)),
                         written: written.as_ref().map(|written| written.at(&key)),
                     };
-                    let value = fill(site, member, &key, doubts);
+                    let value = fill(site, member, &key, unresolved_links);
                     (key, value)
                 }));
             }
@@ -69,7 +69,7 @@ pub fn fill(site: &Site, sources: Sources, name: &str, doubts: &mut Vec<String>)
                 expression: whole.or_else(|| expression?.items().get(at)),
                 written: written.clone().filter(|_| items.len() == 1),
             };
-            return (0..items.len()).map(|at| fill(site, item(at), name, doubts)).collect();
+            return (0..items.len()).map(|at| fill(site, item(at), name, unresolved_links)).collect();
         }
         _ if known.is_some() && !mark.is_some_and(Node::is_true) => return known.map(literal).unwrap_or_default(),
         _ => {}
@@ -79,7 +79,7 @@ pub fn fill(site: &Site, sources: Sources, name: &str, doubts: &mut Vec<String>)
         (Some(written), _) => written,
         (None, Some(expression)) => {
             let referred = site.referred(expression);
-            doubts.extend((referred.is_doubtful && LINKS.contains(&name)).then(|| name.to_owned()));
+            unresolved_links.extend((referred.is_ambiguous && LINKS.contains(&name)).then(|| name.to_owned()));
             Value::unknown(label, Origin::Derived, referred.values)
         }
         // A `dynamic` block has no expressions. Anything else without one, the provider computes.

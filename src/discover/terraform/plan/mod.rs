@@ -19,7 +19,7 @@ use crate::base::document::{self, Node};
 use crate::base::error::{Error, Result};
 use crate::base::source::{FileKind, SourceFile, line_at};
 use crate::discover::context::Notices;
-use crate::discover::masking::never_show;
+use crate::discover::masking::mask_everywhere;
 use configuration::Configuration;
 use gaps::Sources;
 
@@ -55,7 +55,7 @@ impl Plan {
         let declared = document.members_at("configuration.root_module.variables").iter();
         for (name, _) in declared.filter(|(_, variable)| variable.get("sensitive").is_some_and(Node::is_true)) {
             let value = document.get("variables").and_then(|values| values.get(name)).map(literal).unwrap_or_default();
-            value.leaves().into_iter().filter_map(Value::text).for_each(never_show);
+            value.leaves().into_iter().filter_map(Value::text).for_each(mask_everywhere);
         }
         Ok(Self { start: Position(Arc::new(SourceFile::new(path, FileKind::Data, String::new())), 0), document })
     }
@@ -118,7 +118,7 @@ impl Plan {
                 expression: site.block.and_then(|block| block.get("expressions")),
                 written: written.get(address).map(|settings| (*settings).clone()),
             };
-            let mut doubts = Vec::new();
+            let mut unresolved_links = Vec::new();
             resources.push(Resource {
                 address: address.into(),
                 kind: if node.text_at("mode") == Some("data") { format!("data.{kind}") } else { kind.to_owned() },
@@ -126,9 +126,9 @@ impl Plan {
                 position: self.start.clone(),
                 provider_alias: site.provider_alias(),
                 uncounted: None,
-                settings: gaps::fill(&site, sources, "", &mut doubts),
+                settings: gaps::fill(&site, sources, "", &mut unresolved_links),
             });
-            for setting in doubts {
+            for setting in unresolved_links {
                 notices.warn(self.start.location(), format!("the plan does not say which resource {address}.{setting} names; scan the folder that holds the .tf files"));
             }
         }

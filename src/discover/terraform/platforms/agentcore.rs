@@ -25,7 +25,7 @@ pub fn serves_tools(resource: &Resource) -> bool {
 pub fn runtime(record: &mut Record) {
     let runtime = record.resource;
     let settings = [&format!("{CODE}.code.s3.prefix"), "agent_runtime_artifact.container_configuration.container_uri"];
-    let mut package = Package::of(runtime, &settings, record.deployment, record.surroundings.files);
+    let mut package = Package::of(runtime, &settings, record.deployment, record.context.files);
     let script = runtime.at(&format!("{CODE}.entry_point")).items().pop();
     let module = script.as_ref().and_then(Value::text).and_then(|script| script.rsplit_once('.'));
     let mut entry = module.and_then(|(module, _)| package.module(module));

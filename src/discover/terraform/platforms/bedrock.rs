@@ -105,7 +105,7 @@ pub fn invocation_logging(record: &mut Record) {
         (other, _) => other == alias,
     };
     if let Some(logging) =
-        record.surroundings.invocation_logs.iter().filter(|logging| logging.uncounted.is_none()).find(covers)
+        record.context.invocation_logs.iter().filter(|logging| logging.uncounted.is_none()).find(covers)
     {
         record.control(Control::Observability, &logging.location(), "model invocation logging is set for the region");
     }

@@ -109,14 +109,14 @@ pub fn reasoning_engine(record: &mut Record) {
         "spec.package_spec.dependency_files_gcs_uri",
         "spec.container_spec.image_uri",
     ];
-    let mut package = Package::of(engine, &settings, record.deployment, record.surroundings.files);
+    let mut package = Package::of(engine, &settings, record.deployment, record.context.files);
     let module = engine.at("spec.source_code_spec.python_spec.entrypoint_module");
     let entry = module.text().and_then(|module| {
-        let has_no_rival = record.deployment.of_kind(&[&engine.kind]).nth(1).is_none();
+        let is_only_user = record.deployment.of_kind(&[&engine.kind]).nth(1).is_none();
         let packaged = package.module(module);
         packaged.or_else(|| {
             package
-                .presume(|file| fit(module, file) > 0, has_no_rival)
+                .presume(|file| fit(module, file) > 0, is_only_user)
                 .inspect(|file| record.presumed(file, &engine.location()))
         })
     });

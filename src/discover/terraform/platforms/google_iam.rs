@@ -98,7 +98,7 @@ impl Record<'_> {
                 &mut reach,
             );
         }
-        let Bindings { by_identity, by_reference } = &self.surroundings.google_bindings;
+        let Bindings { by_identity, by_reference } = &self.context.google_bindings;
         // An engine with an identity of its own is named by its `effective_identity`.
         let found =
             own.iter().filter_map(|identity| by_identity.get(identity)).chain(by_reference.get(&*holder.address));
@@ -152,7 +152,7 @@ impl Record<'_> {
         tool.resolved = !services.is_empty();
         for service in services {
             let settings = ["build_config.source.storage_source.object", "source_archive_object"];
-            let package = Package::of(service, &settings, self.deployment, self.surroundings.files);
+            let package = Package::of(service, &settings, self.deployment, self.context.files);
             let function = [service.at("build_config.entry_point"), service.at("entry_point")]
                 .into_iter()
                 .find(|name| !name.is_null());

@@ -46,7 +46,7 @@ impl<'a> Record<'a> {
 
     fn role_of(&mut self, holder: &Resource, role: &Value, location: &Location) -> Allowed<'a> {
         let mut allowed = Allowed::default();
-        for role in self.surroundings.iam.roles(role, location) {
+        for role in self.context.iam.roles(role, location) {
             let owner = if holder.address == self.resource.address {
                 format!("its role {}", role.name)
             } else {
@@ -150,12 +150,12 @@ impl<'a> Record<'a> {
         let handler =
             function.at("handler").items().pop().or_else(|| function.at("image_config.command").items().pop())?;
         let (module, name) = handler.text()?.rsplit_once('.')?;
-        let mut package = Package::of(function, CODE_SETTINGS, self.deployment, self.surroundings.files);
+        let mut package = Package::of(function, CODE_SETTINGS, self.deployment, self.context.files);
         if let Some(file) = package.module(module) {
             return self.handler(file, name, tools, &function.location());
         }
-        let has_no_rival = self.surroundings.handler_uses.get(&handler.shown()).is_none_or(|uses| *uses == 1);
-        let file = package.presume(|file| fit(module, file) > 0 && file.code().contains(name), has_no_rival)?;
+        let is_only_user = self.context.handler_uses.get(&handler.shown()).is_none_or(|uses| *uses == 1);
+        let file = package.presume(|file| fit(module, file) > 0 && file.code().contains(name), is_only_user)?;
         let reaches = self.handler(file, name, tools, &function.location())?;
         self.presumed(file, &function.location());
         Some(reaches)

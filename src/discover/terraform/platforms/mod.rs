@@ -119,7 +119,7 @@ pub fn may_hold_agents(text: &str) -> bool {
 }
 
 /// What every reader looks things up in.
-struct Surroundings<'a> {
+struct PlatformContext<'a> {
     deployment: &'a Deployment,
     iam: Iam<'a>,
     google_bindings: google_iam::Bindings,
@@ -131,7 +131,7 @@ struct Surroundings<'a> {
 
 pub fn agents(deployment: &Deployment, files: Files, code: &mut dyn Code, notices: &mut Notices) -> Vec<DeployedAgent> {
     let invocation_logs = deployment.of_kind(&["aws_bedrock_model_invocation_logging_configuration"]).collect();
-    let surroundings = Surroundings {
+    let context = PlatformContext {
         deployment,
         iam: Iam::new(deployment),
         google_bindings: google_iam::Bindings::of(deployment),
@@ -153,7 +153,7 @@ pub fn agents(deployment: &Deployment, files: Files, code: &mut dyn Code, notice
             notices.warn(resource.location(), message);
             return None;
         }
-        let mut record = Record::new(resource, agent_type, &surroundings, code, notices);
+        let mut record = Record::new(resource, agent_type, &context, code, notices);
         (agent_type.read)(&mut record);
         Some(record.finish())
     };

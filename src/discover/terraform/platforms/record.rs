@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{AgentType, Surroundings};
+use super::{AgentType, PlatformContext};
 use crate::base::source::Location;
 use crate::base::vocabulary::{Capability, Control, ToolKind};
 use crate::discover::context::{Code, Notices};
@@ -22,7 +22,7 @@ pub const MAX_LISTED: usize = 6;
 pub struct Record<'a> {
     pub resource: &'a Resource,
     pub deployment: &'a Deployment,
-    pub(super) surroundings: &'a Surroundings<'a>,
+    pub(super) context: &'a PlatformContext<'a>,
     pub code: &'a mut dyn Code,
     pub facts: AgentFacts,
     notices: &'a mut Notices,
@@ -36,7 +36,7 @@ impl<'a> Record<'a> {
     pub(super) fn new(
         resource: &'a Resource,
         agent_type: &AgentType,
-        surroundings: &'a Surroundings<'a>,
+        context: &'a PlatformContext<'a>,
         code: &'a mut dyn Code,
         notices: &'a mut Notices,
     ) -> Self {
@@ -59,11 +59,11 @@ impl<'a> Record<'a> {
             name: Some(shown),
             ..AgentFacts::default()
         };
-        let deployment = surroundings.deployment;
+        let deployment = context.deployment;
         let mut record = Self {
             resource,
             deployment,
-            surroundings,
+            context,
             code,
             facts,
             notices,

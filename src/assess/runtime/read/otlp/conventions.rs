@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::wire::{Attributes, Named, Span, text};
-use crate::assess::runtime::event::{Amount, Approval, Claim, Event, Field, Format, Kind, Outcome, Position};
+use crate::assess::runtime::event::{AgentRef, Amount, Approval, Event, Field, Format, Kind, Outcome, Position};
 use crate::assess::runtime::timestamp::Timestamp;
 use crate::model::facts::is_agent_id;
 
@@ -23,7 +23,7 @@ pub fn event<'s>(span: &'s Span, resource: &'s Attributes, position: Position) -
         start: text(&span.start_time_unix_nano).and_then(Timestamp::from_nanoseconds),
         end: text(&span.end_time_unix_nano).and_then(Timestamp::from_nanoseconds),
         outcome: outcome(span),
-        agent: claim(attributes, resource, kind, name),
+        agent: agent_ref(attributes, resource, kind, name),
         service,
         ..Event::default()
     };
@@ -100,7 +100,7 @@ fn kind(attributes: &Attributes, name: &str) -> Kind {
     }
 }
 
-fn claim<'s>(attributes: &'s Attributes, resource: &'s Attributes, kind: Kind, span_name: &'s str) -> Claim<'s> {
+fn agent_ref<'s>(attributes: &'s Attributes, resource: &'s Attributes, kind: Kind, span_name: &'s str) -> AgentRef<'s> {
     let id = attributes.field(&["stoa.agent_id", "stoa.from_agent_id"]).or_else(|| resource.field(&["stoa.agent_id"]));
     // `gen_ai.agent.id` is usually the framework's own, and new on each run; a registry's has its own form.
     let own_id = attributes.field(&["gen_ai.agent.id"]);
@@ -108,7 +108,7 @@ fn claim<'s>(attributes: &'s Attributes, resource: &'s Attributes, kind: Kind, s
     let id = id.or_else(|| own_id.clone().filter(|id| is_agent_id(id)));
     let in_span_name = || span_name.strip_prefix("invoke_agent ").map(Cow::Borrowed);
     if let Some(name) = attributes.field(&["gen_ai.agent.name", "agent.name", "agent_name"]).or_else(in_span_name) {
-        return Claim { id, name: Some(name), ..Claim::default() };
+        return AgentRef { id, name: Some(name), ..AgentRef::default() };
     }
     let guess = || {
         let of_run = || attributes.field(&["graph.node.id"]).or(Some(span_name.into()));
@@ -117,7 +117,7 @@ fn claim<'s>(attributes: &'s Attributes, resource: &'s Attributes, kind: Kind, s
         [attributes.field(&["stoa.agent_hint.module"]), name]
     };
     let [module, name] = attributes.pair("stoa.agent_hint", ["module", "qualname"]).unwrap_or_else(guess);
-    Claim { id, name, module, is_guess: true }
+    AgentRef { id, name, module, is_guess: true }
 }
 
 fn outcome(span: &Span) -> Outcome {

@@ -6,25 +6,24 @@ mod wire;
 use conventions::event;
 use wire::{Batch, Span, text};
 
-use super::{Flaw, Sink};
+use super::{LineError, Sink};
 use crate::assess::runtime::event::Position;
+use crate::base::source::LineIndex;
 
-pub fn read_line(line: &str, position: Position, sink: Sink) -> Result<(), Flaw> {
-    let batch: Batch = serde_json::from_str(line).map_err(|_| Flaw::Torn)?;
+pub fn read_line(line: &str, position: Position, sink: Sink) -> Result<(), LineError> {
+    let batch: Batch = serde_json::from_str(line).map_err(|_| LineError::Malformed)?;
     if batch.resource_spans.is_none() && batch.resource_logs.is_none() {
-        return Err(Flaw::Unknown);
+        return Err(LineError::Unknown);
     }
     emit(&batch, |_| position, sink);
     Ok(())
 }
 
-/// Reads indented batches, and places each span at the line of its id. Returns where the file is torn.
+/// Reads indented batches, and places each span at the line of its id. Returns where the JSON is malformed, if it is.
 pub fn read_document(document: &[u8], file: u32, sink: Sink) -> Option<Position> {
-    let starts: Vec<usize> = std::iter::once(0).chain(memchr::memchr_iter(b'\n', document).map(|at| at + 1)).collect();
-    let position_at = |offset: usize| {
-        let line = starts.partition_point(|start| *start <= offset);
-        Position { file, line: line as u32, offset: starts[line - 1] as u64 }
-    };
+    let lines = LineIndex::new(document);
+    let position_at =
+        |offset| Position { file, line: lines.line_at(offset), offset: lines.start_before(offset) as u64 };
     let position_of = |span: &Span| {
         let address = text(&span.span_id).map(str::as_ptr).filter(|id| document.as_ptr_range().contains(id));
         position_at(address.map_or(0, |id| id.addr() - document.as_ptr().addr()))
@@ -33,7 +32,9 @@ pub fn read_document(document: &[u8], file: u32, sink: Sink) -> Option<Position>
     for batch in serde_json::Deserializer::from_slice(body).into_iter() {
         match batch {
             Ok(batch) => emit(&batch, position_of, sink),
-            Err(error) => return Some(position_at(starts[error.line().clamp(1, starts.len()) - 1])),
+            Err(error) => {
+                return Some(position_at(lines.start_of(error.line().max(1) as u32).unwrap_or(document.len())));
+            }
         }
     }
     None

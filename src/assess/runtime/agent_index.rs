@@ -10,7 +10,7 @@ use crate::model::registry::{Agent, Tool};
 type Index<K> = FxHashMap<K, Vec<usize>>;
 
 #[derive(Default)]
-pub struct Directory<'r> {
+pub struct AgentIndex<'r> {
     pub agents: &'r [Agent],
     by_id: FxHashMap<&'r str, usize>,
     /// From the surest match to the loosest: the name given to the framework, the symbol, either in any spelling.
@@ -35,25 +35,25 @@ fn called_names(called: &str) -> impl Iterator<Item = &str> {
     std::iter::once(called).chain(mcp_parts(called).map(|(_, name)| name))
 }
 
-impl<'r> Directory<'r> {
+impl<'r> AgentIndex<'r> {
     pub fn new(agents: &'r [Agent]) -> Self {
-        let mut directory = Self { agents, ..Self::default() };
+        let mut agent_index = Self { agents, ..Self::default() };
         for (index, agent) in agents.iter().enumerate() {
-            directory.by_id.insert(&agent.id, index);
+            agent_index.by_id.insert(&agent.id, index);
             for alias in &agent.id_aliases {
-                directory.by_id.entry(alias).or_insert(index);
+                agent_index.by_id.entry(alias).or_insert(index);
             }
             let symbols = [&agent.name, &agent.symbol, agent.plain_symbol()].map(|symbol| (1, symbol));
             for (rank, name) in agent.display_name.as_deref().map(|name| (0, name)).into_iter().chain(symbols) {
-                add(&mut directory.by_name[rank], name.to_owned(), index);
-                add(&mut directory.by_name[2], folded(name), index);
+                add(&mut agent_index.by_name[rank], name.to_owned(), index);
+                add(&mut agent_index.by_name[2], folded(name), index);
             }
             for tool in &agent.tools {
-                tool_names(tool).for_each(|name| add(&mut directory.by_tool, name, index));
-                directory.money_tools.extend(tool_names(tool).filter(|_| tool.money_action));
+                tool_names(tool).for_each(|name| add(&mut agent_index.by_tool, name, index));
+                agent_index.money_tools.extend(tool_names(tool).filter(|_| tool.money_action));
             }
         }
-        directory
+        agent_index
     }
 
     pub fn with_id(&self, id: &str) -> Option<usize> {
@@ -89,7 +89,7 @@ impl<'r> Directory<'r> {
         self.likeliest((0..self.agents.len()).filter(|agent| is_built_on(&self.agents[*agent])).collect())
     }
 
-    pub fn holders(&self, tool: &str) -> &[usize] {
+    pub fn agents_with_tool(&self, tool: &str) -> &[usize] {
         called_names(tool).find_map(|name| self.by_tool.get(name)).map_or(&[], Vec::as_slice)
     }
 

@@ -6,22 +6,22 @@ use super::entry::Entry;
 use crate::assess::runtime::event::{Kind, Outcome, label};
 
 #[derive(Default)]
-pub struct Cast {
+pub struct Actors {
     /// The sessions in which each agent acted.
     sessions: BTreeMap<String, BTreeSet<String>>,
     /// For each agent in a transcript whose start was recorded, the agent that started it.
     parents: BTreeMap<String, String>,
 }
 
-impl Cast {
+impl Actors {
     /// Also turns the names by which agents address each other into their ids.
     pub fn of(entries: &mut [Entry]) -> Self {
-        let mut cast = Self::default();
+        let mut actors = Self::default();
         // A name is unique only within a session, so it is kept with and without one.
         let mut names = BTreeMap::<(Option<String>, String), BTreeSet<String>>::new();
         for entry in entries.iter() {
             let (Some(agent), Some(session)) = (&entry.event.agent_id, &entry.event.session_id) else { continue };
-            cast.sessions.entry(agent.clone()).or_default().insert(session.clone());
+            actors.sessions.entry(agent.clone()).or_default().insert(session.clone());
             if !entry.format.is_transcript() {
                 continue;
             }
@@ -42,30 +42,30 @@ impl Cast {
                 let mut scopes = [entry.event.session_id.clone(), None].into_iter();
                 let known = scopes.find_map(|scope| {
                     let mut acting =
-                        names.get(&(scope, name.clone()))?.iter().filter(|id| cast.sessions.contains_key(*id));
+                        names.get(&(scope, name.clone()))?.iter().filter(|id| actors.sessions.contains_key(*id));
                     acting.next().filter(|_| acting.next().is_none())
                 });
-                known.filter(|_| !cast.sessions.contains_key(&name)).cloned().unwrap_or(name)
+                known.filter(|_| !actors.sessions.contains_key(&name)).cloned().unwrap_or(name)
             };
             let spawned_as = entry.detail.alias.as_deref().filter(|_| entry.kind == Kind::Delegation).map(id_of);
             let spawned_as =
-                spawned_as.filter(|id| cast.sessions.contains_key(id) && Some(id) != entry.event.agent_id.as_ref());
+                spawned_as.filter(|id| actors.sessions.contains_key(id) && Some(id) != entry.event.agent_id.as_ref());
             entry.target = spawned_as.or(entry.target.as_deref().map(id_of));
             entry.detail.sender = entry.detail.sender.as_deref().map(id_of);
             if let (Kind::Delegation, Some(parent), Some(child)) = (entry.kind, &entry.event.agent_id, &entry.target)
                 && entry.outcome != Outcome::NotRun
             {
-                cast.parents.entry(child.clone()).or_insert_with(|| parent.clone());
+                actors.parents.entry(child.clone()).or_insert_with(|| parent.clone());
             }
         }
         for entry in entries {
-            let parent = entry.event.agent_id.as_ref().and_then(|agent| cast.parents.get(agent));
+            let parent = entry.event.agent_id.as_ref().and_then(|agent| actors.parents.get(agent));
             entry.event.parent_agent_id = entry.caller.clone().or(parent.cloned());
             let other = entry.target.as_ref().map(|target| format!("to {target}"));
             let other = other.or(entry.detail.sender.as_ref().map(|sender| format!("from {sender}")));
             entry.event.summary = other.or(entry.event.summary.take());
         }
-        cast
+        actors
     }
 
     pub fn parent(&self, agent: &str) -> Option<&str> {
@@ -78,12 +78,12 @@ impl Cast {
     }
 
     /// Whether recorded spawns lead from one agent to both.
-    pub fn are_kin(&self, one: &str, other: &str) -> bool {
-        self.founder(one) == self.founder(other)
+    pub fn share_a_root(&self, one: &str, other: &str) -> bool {
+        self.root_of(one) == self.root_of(other)
     }
 
     /// Forged spawns may form a loop.
-    fn founder<'a>(&'a self, agent: &'a str) -> Option<&'a str> {
+    fn root_of<'a>(&'a self, agent: &'a str) -> Option<&'a str> {
         std::iter::successors(Some(agent), |agent| self.parent(agent)).take(64).last()
     }
 }
