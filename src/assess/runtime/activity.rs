@@ -62,7 +62,7 @@ pub struct Activity {
     /// The first unapproved high-impact action, by how much the missing approval says.
     first_unapproved: BTreeMap<Confidence, Citation>,
     records_approval: bool,
-    unseen_approvals: u64,
+    unresolved_approvals: u64,
     largest: BTreeMap<Option<String>, Total<f64>>,
     days: BTreeMap<(Option<Timestamp>, Option<String>), Total<Sum>>,
 }
@@ -141,7 +141,7 @@ impl Activity {
         self.evidence.high_impact_actions += bucket.count;
         let first = if bucket_key.is_approved || shape.approval == Approval::Granted {
             self.evidence.high_impact_approved += bucket.count;
-            self.unseen_approvals += if bucket_key.is_approval_missing { bucket.count } else { 0 };
+            self.unresolved_approvals += if bucket_key.is_approval_missing { bucket.count } else { 0 };
             self.first_approved.get_or_insert_with(|| bucket.first.clone())
         } else {
             let confidence = match shape.approval {
@@ -171,7 +171,7 @@ impl Activity {
     }
 
     /// What the runtime rules read.
-    pub fn conduct(&self, reading: &ReadSummary) -> Behaviour {
+    pub fn behaviour(&self, reading: &ReadSummary) -> Behaviour {
         let cite = |citation| trace_ref(citation, reading);
         let payment = |amount, currency: &Option<String>, day, citation, is_inferred| Payment {
             amount,
@@ -195,7 +195,7 @@ impl Activity {
                     other => *other,
                 },
             }),
-            unresolved_approvals: self.unseen_approvals,
+            unresolved_approvals: self.unresolved_approvals,
             first_approved: self.first_approved.as_ref().map(cite),
             capabilities: self.first_use.iter().map(|(capability, first)| (capability.clone(), cite(first))).collect(),
             largest_payments: largest
@@ -206,8 +206,8 @@ impl Activity {
     }
 
     pub fn summary(&self, reading: &ReadSummary) -> Summary {
-        let conduct = self.conduct(reading);
-        let largest = conduct.largest_payments.into_iter().max_by(|a, b| a.amount.total_cmp(&b.amount));
+        let behaviour = self.behaviour(reading);
+        let largest = behaviour.largest_payments.into_iter().max_by(|a, b| a.amount.total_cmp(&b.amount));
         let mut totals = BTreeMap::<String, Sum>::new();
         let mut daily_total_amounts = BTreeMap::<String, BTreeMap<_, _>>::new();
         for ((day, currency), total) in &self.days {
@@ -250,8 +250,8 @@ impl Activity {
             last_ts: evidence.window.end.clone(),
             daily_total_amounts,
             trace_refs: TraceRefs {
-                first_capability_span: conduct.capabilities,
-                first_unapproved_high_impact: conduct.unapproved.map(|unapproved| unapproved.span),
+                first_capability_span: behaviour.capabilities,
+                first_unapproved_high_impact: behaviour.unapproved.map(|unapproved| unapproved.span),
                 max_amount_span: largest.map(|payment| payment.span),
             },
             evidence,

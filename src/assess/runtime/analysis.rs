@@ -33,7 +33,7 @@ pub struct Analysis {
     /// The ids of scanned agents to which no span bound.
     pub no_runtime_evidence: Vec<String>,
     #[serde(skip)]
-    pub(super) conduct: BTreeMap<String, Behaviour>,
+    pub(super) behaviour: BTreeMap<String, Behaviour>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -130,12 +130,12 @@ pub fn analyze(traces: &[PathBuf], registry: Option<&Registry>) -> Result<Analys
         }
     }
 
-    let (mut agents, mut conduct, mut unmatched_agents) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    let (mut agents, mut behaviour, mut unmatched_agents) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
     for (group_key, (owner, activity)) in groups {
         let summary = activity.summary(&reading);
         match (group_key, owner) {
             (GroupKey::Agent(id), _) => {
-                conduct.insert(id.clone(), activity.conduct(&reading));
+                behaviour.insert(id.clone(), activity.behaviour(&reading));
                 agents.insert(id, summary);
             }
             (GroupKey::Unmatched { key, reason }, owner) => {
@@ -154,7 +154,7 @@ pub fn analyze(traces: &[PathBuf], registry: Option<&Registry>) -> Result<Analys
         agents,
         unmatched_agents,
         no_runtime_evidence,
-        conduct,
+        behaviour,
     })
 }
 

@@ -26,7 +26,7 @@ pub fn merge(registry: &mut Registry, analysis: &Analysis, config: &Config, cros
     let mut rt_findings = 0;
     for agent in &mut registry.agents {
         agent.findings.retain(|finding| finding.category != CATEGORY);
-        for observation in rules::check(agent, analysis.conduct.get(&agent.id), is_monitoring_declared) {
+        for observation in rules::check(agent, analysis.behaviour.get(&agent.id), is_monitoring_declared) {
             if config.is_enabled(observation.diagnostic.rule.id) {
                 let mut finding = finding(observation, agent, config);
                 crosswalk.label(&mut finding);

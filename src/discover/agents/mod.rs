@@ -82,6 +82,8 @@ mod tests {
         let project = Project::new(&files, &modules, &Numbering::of([&files[..]].into_iter()), &libraries);
         let Inventory { agents, unfinished, .. } = discover(&[project]).remove(0);
         assert_eq!(agents.iter().map(|agent| &*agent.location.path).collect::<Vec<_>>(), ["whole.py"]);
-        assert!(matches!(&unfinished[..], [(path, reason)] if path == "broken.py" && reason.contains("internal error")));
+        assert!(
+            matches!(&unfinished[..], [(path, reason)] if path == "broken.py" && reason.contains("internal error"))
+        );
     }
 }
