@@ -8,6 +8,7 @@ pub mod error;
 pub mod files;
 pub mod paths;
 pub mod source;
+pub mod sql;
 pub mod url;
 pub mod vocabulary;
 pub mod wording;

@@ -40,7 +40,8 @@ words! {
     /// Something that code can do. The high-impact ones come first.
     Capability {
         ShellExecution, CodeExecution, DatabaseWrite, FilesystemWrite, PaymentAccess, EmailSend,
-        Messaging, SourceControl, CloudResourceAccess,
+        Messaging, SourceControl, CloudResourceAccess, ServiceWrite, ComputerControl,
+        PaymentRead,
         DatabaseRead, FilesystemRead, ExternalHttp, WebSearch, VectorSearch, BrowserAutomation,
         CacheAccess, QueueAccess, CustomerSupport, DocumentProcessing, PdfProcessing, ToolCalling,
         FunctionCalling, McpTools,
@@ -61,6 +62,14 @@ words! {
 }
 
 words! {
+    /// Why Stoa could not follow some code.
+    GapCause {
+        UnknownLibrary, UnlistedCall, UnknownHost, UnreadCode, UnknownValue, ComputedCall, UnknownHandler,
+        UnknownAgent, UnknownTool, ToolList, Deployment, Limit,
+    }
+}
+
+words! {
     /// How a tool is declared.
     ToolKind {
         LangchainTool, OpenaiFunctionTool, McpTool, JsonSchema, TsTool, UcFunction,
@@ -75,9 +84,29 @@ impl Autonomy {
     }
 }
 
+impl GapCause {
+    /// What would let Stoa follow it.
+    pub fn remedy(self) -> &'static str {
+        match self {
+            Self::UnknownLibrary => "describe the library in a data file",
+            Self::UnlistedCall => "add the call to the library's data",
+            Self::UnknownHost => "describe the host in a data file",
+            Self::UnreadCode => "have the code scanned: fix its import or its syntax, or stop skipping its folder",
+            Self::UnknownValue => "give the value a type annotation, or scan the code that provides it",
+            Self::ComputedCall => "call it by a constant name, or through a table of functions",
+            Self::UnknownHandler => "scan the code that handles the job or the event",
+            Self::UnknownAgent => "scan the code that makes the agent",
+            Self::UnknownTool => "scan the tool's code, or describe the tool in a data file",
+            Self::ToolList => "list the tools in code, or describe their source in a data file",
+            Self::Deployment => "scan a plan, or the module that defines it",
+            Self::Limit => "split the code into smaller parts",
+        }
+    }
+}
+
 impl Capability {
     pub fn is_high_impact(self) -> bool {
-        self <= Self::CloudResourceAccess
+        self <= Self::ComputerControl
     }
 }
 
@@ -97,7 +126,7 @@ pub const FRAMEWORKS: &[&str] = &[
     "langchain", "langgraph", "crewai", "autogen", "llamaindex", "openai_agents_sdk", "pydantic_ai",
     "semantic_kernel", "smolagents", "dspy", "agno", "google_adk", "strands", "bedrock_agents",
     "vercel_ai_sdk", "mastra", "mcp", "claude_agent_sdk", "haystack", "microsoft_agent_framework",
-    "atomic_agents",
+    "atomic_agents", "copilotkit", "genkit", "voltagent", "vscode", "browser_use",
 ];
 
 #[rustfmt::skip]

@@ -45,6 +45,7 @@ impl Analyser<'_> {
         let projects = trees.into_par_iter().map(|(sources, config)| {
             Project::new(&sources.files, &sources.modules, &numbering, self.libraries)
                 .with_personal_terms(config.pii_terms())
+                .with_unread(sources.skipped.iter().map(|skipped| skipped.path.as_str()))
         });
         let projects: Vec<Project> = projects.collect();
         let found = projects.par_iter().zip(agents::discover(&projects));

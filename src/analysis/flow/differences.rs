@@ -1,28 +1,10 @@
-//! What is not the same in every version of a project. A run that meets none of it would go the
-//! same way in each, so the base and the head of a pull request share its result.
+//! The questions that an interpreter asks of the whole project. Each notes what the answer rests on,
+//! so that the base and the head of a pull request share every result that cannot differ.
 
-use rustc_hash::FxHashSet;
-
+use super::index::Index;
 use super::interpreter::Interpreter;
 use crate::analysis::resolve::{FileId, Project, Resolved};
 use crate::syntax::ir::TOP_LEVEL;
-
-#[derive(Default)]
-pub struct Differences<'a> {
-    pub(super) projects: &'a [Project<'a>],
-    /// The files whose code, imports or part in the search differ.
-    pub(super) files: FxHashSet<FileId>,
-    /// The fields that only some versions assign.
-    pub(super) fields: FxHashSet<&'a str>,
-    /// The base classes whose subclasses differ.
-    pub(super) bases: FxHashSet<&'a str>,
-}
-
-impl<'a> Differences<'a> {
-    fn disagree<T: PartialEq>(&self, answer: impl Fn(&'a Project<'a>) -> T) -> bool {
-        self.projects.windows(2).any(|pair| answer(&pair[0]) != answer(&pair[1]))
-    }
-}
 
 /// Where a module's name leads if the module is not run for it, as with a package's re-exports.
 #[derive(PartialEq)]
@@ -47,39 +29,61 @@ fn forwarding<'a>(project: &'a Project<'a>, file: FileId, name: &str) -> Option<
     })
 }
 
-/// Whatever an interpreter learns of the project, beyond the code of a file that it has noted, it asks here.
 impl<'a> Interpreter<'a> {
-    fn note_difference(&self, differs: impl FnOnce(&Differences<'a>) -> bool) {
-        let differences = &self.scope.differences;
-        if differences.projects.len() > 1 && !self.met_difference.get() {
-            self.met_difference.set(differs(differences));
+    fn has_versions(&self) -> bool {
+        self.program.differences.indexes.len() > 1
+    }
+
+    /// This version's answer.
+    fn ask_project<T: PartialEq>(&mut self, question: impl Fn(&'a Index<'a>) -> T) -> T {
+        let answer = question(&self.program.index);
+        if self.has_versions() && !self.output.dependencies.met_difference {
+            self.output.dependencies.met_difference =
+                self.program.differences.indexes.iter().any(|index| question(index) != answer);
+        }
+        answer
+    }
+
+    pub fn note_file(&mut self, file: FileId) {
+        if self.has_versions() {
+            self.output.dependencies.read.insert(file);
         }
     }
 
-    pub(super) fn note_file(&self, file: FileId) {
-        self.note_difference(|differences| differences.files.contains(&file));
+    pub fn note_written(&mut self, owner: FileId) {
+        if self.sharing.is_some() && owner != self.root && self.has_versions() {
+            self.output.dependencies.written.insert(owner);
+        }
     }
 
-    pub(super) fn note_export(&self, file: FileId, name: &str) {
-        self.note_difference(|differences| {
-            differences.files.contains(&file) && differences.disagree(|project| forwarding(project, file, name))
-        });
+    pub fn note_export(&mut self, file: FileId, name: &str) {
+        if self.program.differences.files.contains(&file) {
+            self.ask_project(|index| forwarding(index.project, file, name));
+        }
     }
 
-    /// Whether any code assigns a field of this name.
-    pub(super) fn is_mutated(&self, field: &str) -> bool {
-        self.note_difference(|differences| differences.fields.contains(field));
-        self.scope.is_mutated(field)
+    /// Whether code that can get hold of something of this file assigns a field of this name.
+    pub fn is_mutated(&mut self, owner: FileId, field: &str) -> bool {
+        self.ask_project(|index| index.is_mutated(owner, field))
     }
 
     /// The classes that name a base, with their files.
-    pub(super) fn subclasses(&self, base: &str) -> &'a [(FileId, &'a str)] {
-        self.note_difference(|differences| differences.bases.contains(base));
-        self.scope.subclasses(base)
+    pub fn subclasses(&mut self, base: &str) -> &'a [(FileId, &'a str)] {
+        self.ask_project(|index| index.subclasses(base))
     }
 
-    pub(super) fn submodule(&self, folder: &str, name: &str) -> Option<Resolved> {
-        self.note_difference(|differences| differences.disagree(|project| project.submodule(folder, name)));
-        self.project.submodule(folder, name)
+    /// The classes that define a method, among the files that are connected to this one.
+    pub fn classes_with(&mut self, near: FileId, method: &str) -> Vec<(FileId, &'a str)> {
+        self.ask_project(|index| index.classes_with(near, method))
+    }
+
+    pub fn submodule(&mut self, folder: &str, name: &str) -> Option<Resolved> {
+        self.ask_project(|index| index.project.submodule(folder, name))
+    }
+
+    pub fn modules_named(&mut self, from: FileId, pattern: &str) -> Vec<FileId> {
+        self.budget.steps += self.project.ids().len() as u64 / 4;
+        self.ask_project(|index| index.project.module(from).map(|_| index.project.modules_named(from, pattern)))
+            .unwrap_or_default()
     }
 }

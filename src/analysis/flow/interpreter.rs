@@ -1,195 +1,83 @@
-//! The evaluator's state, its budgets, and the ways to start a run.
+//! The interpreter's state, and the ways to start a run.
 
-use std::cell::Cell;
-use std::collections::{BTreeSet, VecDeque};
+use std::sync::LazyLock;
 
 use bumpalo::Bump;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::event::{CallContext, CallLink, Event, EventKind, Trace};
-use super::heap::{Frame, FrameId, Object, ObjectId};
-use super::library_path::LibraryPath;
-use super::path::PathCondition;
-use super::scope::Scope;
-use super::value::{Closure, FileSpan, Kind, Value};
-use crate::analysis::libraries::Language;
+use super::budget::{Budget, Limit};
+use super::domain::{Entry, Event, EventKind, FileSpan, Gap, PathCondition, Trace};
+use super::frame::{Activation, EvalContext, Stack};
+use super::heap::Heap;
+use super::memo::{Caches, Memo};
+use super::output::Output;
+use super::program::Program;
+use super::shared::Shared;
 use crate::analysis::resolve::{FileId, Project};
-use crate::base::source::{Location, Span};
-use crate::model::facts::{ObservedFlow, Remark};
+use crate::base::vocabulary::GapCause;
 use crate::syntax::ir::Module;
 
-/// One run: an entry point, a tool, or a graph's node.
-const RUN_STEPS: u64 = 600_000;
-/// All the runs of one file. Both budgets grow with the file.
-const FILE_STEPS: u64 = 6_000_000;
-const STEPS_PER_BYTE: u64 = 40;
-/// Room for most files' objects and frames, since growing these lists copies them.
-const ROOM: usize = 2_048;
-const BEYOND_LIMIT: &str = "code beyond the limit of evaluation";
-
-/// Where a run started.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Entry {
-    pub function: FileSpan,
-    pub in_test: bool,
-}
-
-/// Code of the root file that has been defined and may not have been run.
-#[derive(Clone, Copy)]
-pub enum Pending<'a> {
-    Function(&'a Closure<'a>),
-    Class(ObjectId),
-}
-
-/// The state of one call.
-#[derive(Default)]
-pub(super) struct Activation<'a> {
-    pub frame: FrameId,
-    pub file: FileId,
-    pub returns: Vec<(Value<'a>, PathCondition<'a>)>,
-    pub yields: Vec<Value<'a>>,
-    pub exits: Vec<super::statement::Exits<'a>>,
-    /// A branch was passed over because its condition was constant.
-    pub has_pruned: bool,
-}
-
-/// What lies round the code in progress, through every call.
-#[derive(Clone, Copy, Default)]
-pub(super) struct EvalContext<'a> {
-    pub depth: u32,
-    /// The calls in progress in files that have nothing to do with agents.
-    pub distant_depth: u32,
-    pub loop_depth: u32,
-    /// How many turns the loops of this function that are in progress make together.
-    pub unrolled: usize,
-    /// Inside a loop that runs for as long as it likes, or over what a model chose.
-    pub in_open_loop: bool,
-    pub retry: Option<&'a str>,
-    /// Every call is followed, as a tool's must be.
-    pub is_thorough: bool,
-    pub is_entry: bool,
-    pub in_tool: bool,
-    /// Inside one of several subclasses, of which the program may use another.
-    pub is_guessed: bool,
-    pub is_muted: bool,
-}
-
 pub struct Interpreter<'a> {
+    pub program: &'a Program<'a>,
     pub project: &'a Project<'a>,
+    pub shared: Option<&'a Shared<'a>>,
     pub arena: &'a Bump,
+    /// The file that is being explored.
     pub root: FileId,
-    pub(super) scope: &'a Scope<'a>,
-    pub(super) objects: Vec<Object<'a>>,
-    pub(super) frames: Vec<Frame<'a>>,
-    pub(super) modules: FxHashMap<FileId, super::imports::Loaded>,
-    pub(super) imported: FxHashMap<(FileId, &'a str), Option<Value<'a>>>,
-    /// The interpreter has used something that another version of the project has otherwise.
-    pub met_difference: Cell<bool>,
-    pub(super) roots: FxHashMap<(Language, &'a str), &'a LibraryPath<'a>>,
-    pub(super) paths: FxHashMap<(u64, &'a str), &'a LibraryPath<'a>>,
-    /// The paths of resolved imports, by the address of their steps.
-    pub(super) resolved: FxHashMap<(usize, Language), &'a LibraryPath<'a>>,
-    /// Each class's ancestry, once none of it can change.
-    pub(super) ancestries: FxHashMap<ObjectId, &'a [ObjectId]>,
-    pub(super) classes_in_progress: u32,
-    pub(super) assumed: FxHashMap<ObjectId, ObjectId>,
-    /// The instance that each annotation stands for, by its address and frame.
-    pub(super) typed: FxHashMap<(usize, FrameId), Value<'a>>,
-    pub(super) calls: super::call::Memory<'a>,
+    pub heap: Heap<'a>,
+    /// While the shared heap is being built: what each module's top level has yielded.
+    pub sharing: Option<FxHashMap<FileId, Output<'a>>>,
 
-    pub(super) active: Activation<'a>,
-    /// Each assignment of the calls in progress with what it replaced, so that a branch can be undone.
-    pub(super) trail: Vec<(u32, Value<'a>)>,
-    pub(super) ctx: EvalContext<'a>,
-    pub(super) chain: Option<&'a CallLink<'a>>,
-    pub(super) current_item: Option<&'a Value<'a>>,
+    /// Summaries are made without summaries, so that none depends on which came first.
+    pub may_summarise: bool,
+
+    pub active: Activation<'a>,
+    pub stack: Stack<'a>,
+    pub ctx: EvalContext<'a>,
     pub path: PathCondition<'a>,
-    pub(super) entry: Entry,
-    pub(super) epoch: u32,
-    pub(super) region: u32,
-    pub(super) regions: u32,
-    pub(super) steps: u64,
-    pub(super) run_start: u64,
-    run_limit: u64,
-    file_limit: u64,
+    pub entry: Entry,
 
-    /// What the outermost call of the last run returned, each value with the path on which it did.
-    pub last_returns: Vec<(Value<'a>, PathCondition<'a>)>,
-    pub(super) events: Vec<Event<'a>>,
-    pub observed: Vec<(ObservedFlow, CallContext)>,
-    pub remarks: BTreeSet<(Location, Remark)>,
-    /// The agents, wrappers and graphs that the root file's code made or changed.
-    pub agents: Vec<(ObjectId, CallContext)>,
-    pub(super) noted_agents: FxHashSet<ObjectId>,
-    /// The tools that it made.
-    pub tools: Vec<Value<'a>>,
-    /// The request handlers that it registered, each with the call that did so.
-    pub routes: Vec<(&'a Closure<'a>, super::heap::LibraryUse<'a>)>,
-    /// The project's own functions and classes that only their decorator's or base's name marks as tools.
-    pub presumed_tools: Vec<Value<'a>>,
-    pub pending: VecDeque<Pending<'a>>,
-    pub(super) queued: FxHashSet<FileSpan>,
-    /// The root file's functions that have been run with no branch passed over.
-    pub covered: FxHashSet<FileSpan>,
-    /// The entry of the first run that passed a limit.
-    pub cut_short: Option<FileSpan>,
-    /// The run in progress has left something out for a limit.
-    has_passed_limit: bool,
+    pub budget: Budget,
+    pub memo: Memo<'a>,
+    pub caches: Caches<'a>,
+    pub output: Output<'a>,
 }
 
 impl<'a> Interpreter<'a> {
-    pub fn new(scope: &'a Scope<'a>, arena: &'a Bump, root: FileId) -> Self {
-        let file = scope.project.file(root);
-        Self {
-            project: scope.project,
+    pub fn new(program: &'a Program<'a>, shared: Option<&'a Shared<'a>>, arena: &'a Bump, root: FileId) -> Self {
+        Self::on(Heap::over(shared.map(|shared| &shared.heap)), program, shared, arena, root)
+    }
+
+    /// An interpreter for another file, which takes over a heap.
+    pub fn on(
+        heap: Heap<'a>,
+        program: &'a Program<'a>,
+        shared: Option<&'a Shared<'a>>,
+        arena: &'a Bump,
+        root: FileId,
+    ) -> Self {
+        let project = program.project;
+        let mut interpreter = Self {
+            program,
+            project,
+            shared,
             arena,
             root,
-            scope,
-            objects: Vec::with_capacity(ROOM),
-            frames: Vec::with_capacity(ROOM),
-            modules: FxHashMap::default(),
-            imported: FxHashMap::default(),
-            met_difference: Cell::new(false),
-            roots: FxHashMap::default(),
-            paths: FxHashMap::with_capacity_and_hasher(256, FxBuildHasher),
-            resolved: FxHashMap::default(),
-            ancestries: FxHashMap::default(),
-            classes_in_progress: 0,
-            assumed: FxHashMap::default(),
-            typed: FxHashMap::default(),
-            calls: super::call::Memory::default(),
+            heap,
+            sharing: None,
+            may_summarise: true,
             active: Activation { file: root, ..Activation::default() },
-            trail: Vec::new(),
+            stack: Stack::default(),
             ctx: EvalContext::default(),
-            chain: None,
-            current_item: None,
             path: PathCondition::ANY,
-            entry: Entry {
-                function: FileSpan { file: root, span: Span::default() },
-                in_test: scope.project.is_test(root),
-            },
-            epoch: 0,
-            region: 1,
-            regions: 1,
-            steps: 0,
-            run_start: 0,
-            run_limit: 0,
-            file_limit: FILE_STEPS + STEPS_PER_BYTE * file.code().len() as u64,
-            last_returns: Vec::new(),
-            events: Vec::new(),
-            observed: Vec::new(),
-            remarks: BTreeSet::new(),
-            agents: Vec::new(),
-            noted_agents: FxHashSet::default(),
-            tools: Vec::new(),
-            routes: Vec::new(),
-            presumed_tools: Vec::new(),
-            pending: VecDeque::new(),
-            queued: FxHashSet::default(),
-            covered: FxHashSet::default(),
-            cut_short: None,
-            has_passed_limit: false,
-        }
+            entry: Entry { function: FileSpan::start_of(root), in_test: project.is_test(root) },
+            budget: Budget::for_file(project.file(root).code().len()),
+            memo: Memo::default(),
+            caches: Caches::default(),
+            output: Output::default(),
+        };
+        interpreter.enter_region();
+        interpreter
     }
 
     /// Runs code from a fresh start, and returns its result and its events.
@@ -199,26 +87,23 @@ impl<'a> Interpreter<'a> {
         ctx: EvalContext<'a>,
         code: impl FnOnce(&mut Self) -> T,
     ) -> (T, Trace<'a>) {
-        let size = self.project.file(self.root).code().len() as u64;
-        self.run_start = self.steps;
-        self.run_limit = (self.steps + RUN_STEPS + size * STEPS_PER_BYTE / 4).min(self.file_limit);
-        (self.entry.function, self.has_passed_limit) = (function, false);
-        self.calls.forget();
-        self.events.clear();
-        self.last_returns.clear();
-        (self.ctx, self.chain, self.path, self.current_item) = (ctx, None, PathCondition::ANY, None);
+        let passed_before = self.budget.passed.take();
+        self.budget.start_run();
+        self.memo.forget();
+        self.output.events.clear();
+        self.output.last_returns.clear();
+        (self.entry.function, self.ctx, self.path) = (function, ctx, PathCondition::ANY);
+        (self.stack.chain, self.stack.current_item, self.stack.first_object) = (None, None, self.heap.next_object());
         let result = code(self);
-        if self.is_exhausted() {
-            self.note_limit();
-        }
-        if self.has_passed_limit && ctx.is_thorough {
-            let kind = EventKind::Unresolved { callee: BEYOND_LIMIT, may_change_state: true };
-            self.events.push(Event { kind, site: function, chain: None, path: PathCondition::ANY });
+        if let Some(limit) = self.take_passed_limit() {
+            let kind = EventKind::Gap(self.limit_gap(limit, function), &[]);
+            self.output.events.push(Event { kind, site: function, chain: None, path: PathCondition::ANY });
         }
         // What is read between runs has a budget of its own.
-        self.run_limit = self.steps + RUN_STEPS;
+        self.budget.start_run();
+        self.budget.passed.set(passed_before);
         (self.ctx, self.path) = (EvalContext::default(), PathCondition::ANY);
-        (result, std::mem::take(&mut self.events))
+        (result, std::mem::take(&mut self.output.events))
     }
 
     /// Runs code that is not known to be called by a model.
@@ -239,74 +124,80 @@ impl<'a> Interpreter<'a> {
     /// Runs code for its values alone, as if nothing were in progress.
     pub fn muted<T>(&mut self, code: impl FnOnce(&mut Self) -> T) -> T {
         let ctx = EvalContext { depth: self.ctx.depth + 1, is_muted: true, ..EvalContext::default() };
-        let saved = (self.ctx, self.path, self.current_item, self.epoch);
-        (self.ctx, self.path, self.current_item) = (ctx, PathCondition::ANY, None);
+        let saved = (self.ctx, self.path, self.stack.current_item, self.stack.epoch);
+        (self.ctx, self.path, self.stack.current_item) = (ctx, PathCondition::ANY, None);
         let result = code(self);
-        (self.ctx, self.path, self.current_item, self.epoch) = saved;
+        (self.ctx, self.path, self.stack.current_item, self.stack.epoch) = saved;
         result
     }
 
     /// Runs code whose result is kept for every later run, so that it must not depend on how much
-    /// of this run's budget is left.
-    pub(super) fn loading(&mut self, code: impl FnOnce(&mut Self)) {
-        let (steps, start, limit, region) = (self.steps, self.run_start, self.run_limit, self.enter_region());
-        (self.run_start, self.run_limit) = (steps, (steps + RUN_STEPS).min(self.file_limit));
+    /// of this run's budget is left. What a limit leaves unset there is a gap where it is read.
+    pub fn loading(&mut self, code: impl FnOnce(&mut Self)) {
+        let (budget, region, reads) = (self.budget.clone(), self.enter_region(), self.memo.reads.len());
+        self.budget.start_run();
         self.muted(code);
-        let spent = self.steps - steps;
-        (self.run_start, self.run_limit, self.region) = (start + spent, (limit + spent).min(self.file_limit), region);
+        self.budget.resume(budget);
+        self.memo.reads.truncate(reads);
+        self.stack.region = region;
     }
 
     /// Whether code is being run only to see what it holds.
-    pub(super) fn is_searching(&self) -> bool {
+    pub fn is_searching(&self) -> bool {
         self.ctx.is_entry && self.active.file == self.root && !self.is_muted()
     }
 
     /// Whether this is a tool's code, where every call must be followed.
-    pub(super) fn is_thorough(&self) -> bool {
+    pub fn is_thorough(&self) -> bool {
         self.ctx.is_thorough || self.path.selector.is_some()
     }
 
-    pub(super) fn is_muted(&self) -> bool {
+    pub fn is_muted(&self) -> bool {
         self.ctx.is_muted
     }
 
-    /// Charges work that is done between runs, and returns whether there is budget for it.
+    /// Whether so much is within a limit. If not, the tool or the list of tools at hand ends with a gap.
+    #[must_use]
+    pub fn allows(&self, limit: Limit, used: usize) -> bool {
+        let is_within = used < limit.value();
+        if !is_within && (!self.ctx.is_entry || self.is_thorough() || limit.degrades_file()) {
+            self.budget.passed.set(self.budget.passed.get().filter(|earlier| earlier.degrades_file()).or(Some(limit)));
+        }
+        is_within
+    }
+
+    /// The limit that was passed since this was last asked.
+    pub fn take_passed_limit(&mut self) -> Option<Limit> {
+        let passed = self.is_exhausted().then_some(Limit::Steps).or(self.budget.passed.take());
+        if passed.is_some_and(Limit::degrades_file) {
+            self.output.cut_short.get_or_insert(self.entry.function);
+        }
+        passed
+    }
+
+    pub fn limit_gap(&self, limit: Limit, site: FileSpan) -> &'a Gap<'a> {
+        self.arena.alloc(Gap { cause: GapCause::Limit, subject: limit.subject(), site, package: None })
+    }
+
+    /// Charges work, and returns whether there is budget for it. A run that has none ends with a gap.
+    #[must_use]
     pub fn spend(&mut self, steps: usize) -> bool {
-        self.steps += steps as u64 + 1;
+        self.budget.steps += steps as u64 + 1;
         !self.is_exhausted()
     }
 
-    /// Something was left out, so the file is not read in full.
-    pub(super) fn note_limit(&mut self) {
-        self.cut_short.get_or_insert(self.entry.function);
-        self.has_passed_limit = true;
-    }
-
-    /// Stands for a value that there is no room for. Code becomes an unknown library, so that calling it is reported.
-    pub(super) fn left_out(&mut self, kind: Kind<'a>) -> Option<Kind<'a>> {
-        let is_code = match kind {
-            Kind::Function(_) | Kind::Keyed(_) | Kind::Module(_) => true,
-            Kind::Object(id) => {
-                self.class_definition(self.class_of(id).unwrap_or(id)).is_some() && !self.object(id).is_record
-            }
-            Kind::Library(path, _) => path.text == BEYOND_LIMIT,
-            _ => false,
-        };
-        is_code.then(|| Kind::Library(self.library_path(Language::Python, BEYOND_LIMIT), None))
-    }
-
-    pub(super) fn is_exhausted(&self) -> bool {
-        self.steps >= self.run_limit
+    pub fn is_exhausted(&self) -> bool {
+        self.budget.is_exhausted()
     }
 
     /// Starts a new stretch of straight-line code, and returns the one that it interrupts.
-    pub(super) fn enter_region(&mut self) -> u32 {
-        self.regions += 1;
-        std::mem::replace(&mut self.region, self.regions)
+    pub fn enter_region(&mut self) -> u64 {
+        self.heap.regions += 1;
+        std::mem::replace(&mut self.stack.region, self.heap.regions)
     }
 
     pub fn module(&self, file: FileId) -> &'a Module {
-        static EMPTY: std::sync::LazyLock<Module> = std::sync::LazyLock::new(Module::default);
+        static EMPTY: LazyLock<Module> = LazyLock::new(Module::default);
         self.project.module(file).unwrap_or(&EMPTY)
     }
 

@@ -1,53 +1,38 @@
-//! One bounded evaluator for both languages. It runs code on abstract values, following calls into
+//! One bounded interpreter for both languages. It runs code on abstract values, following calls into
 //! the repository and applying library data at its edge, and logs what it meets.
 //!
-//! An [`Interpreter`] serves one file and shares nothing with another, so results depend on neither the
-//! order of files nor the number of threads. Budgets count steps, never time.
+//! Each imported module is evaluated once, into a heap that is then frozen and shared. An
+//! [`Interpreter`] explores one file on an overlay of that heap, so no file sees another's changes.
+//! Whatever cannot be followed is a gap, never silence.
 
-mod allow_list;
-mod arguments;
-mod builtins;
-mod call;
-mod class;
-mod collection_methods;
-mod collections;
-mod condition;
-mod decorator;
+mod budget;
 mod differences;
-mod effects;
-mod event;
-mod expression;
-mod framework;
+mod domain;
+mod frame;
 mod heap;
-mod imports;
+mod index;
 mod interpreter;
+mod language;
 mod library;
-mod library_path;
-mod locations;
-mod member;
-mod methods;
-mod model;
-mod path;
-mod request;
-mod scope;
-mod select;
-mod statement;
-mod subclasses;
-mod taint;
-mod text;
-mod types;
-mod value;
+mod memo;
+mod output;
+mod program;
+mod shared;
+mod sharing;
 
-pub use condition::is_money_name;
-pub use event::{CallContext, CallLink, Effect, Event, EventKind, ModelCall, Trace};
-pub use heap::{FUNCTION, FrameId, LibraryUse, ObjectId, ObjectKind, REGISTERED};
-pub use interpreter::{Interpreter, Pending};
-pub use library_path::LibraryPath;
-pub use model::ModelSettings;
-pub use path::{Cap, PathCondition};
-pub use scope::Scope;
-pub use taint::Role;
-pub use value::{Args, Closure, FileSpan, Kind, Value};
+pub use budget::Limit;
+pub use domain::{
+    Args, CallContext, CallLink, Cap, Closure, Effect, Event, EventKind, FIXED, FUNCTION, FileSpan, FrameId, Kind,
+    LibraryPath, LibraryUse, ModelCall, ModelSettings, ObjectId, ObjectKind, PathCondition, REGISTERED, Role, Taint,
+    Trace, Value,
+};
+pub use heap::Heap;
+pub use interpreter::Interpreter;
+pub use language::is_money_name;
+pub use output::{Dependencies, Output, Pending, StartUp};
+pub use program::Program;
+pub use shared::Shared;
+pub use sharing::{differing_modules, evaluate_modules};
 
 /// The stack that a thread needs to lower or evaluate code within the limits.
 pub const STACK_BYTES: usize = 512 << 20;

@@ -56,9 +56,13 @@ impl Library {
         !file.agent.is_empty() || !file.tool.is_empty() || file.call.iter().any(calls_model)
     }
 
-    /// Whether a rule judges its calls wherever they are.
+    /// Whether its calls matter wherever they are: a rule judges them, or they register a job's handler.
     pub fn is_watched(&self) -> bool {
-        self.file.call.iter().any(|spec| !spec.timeout.is_empty() || !spec.artifact.is_empty())
+        self.file.call.iter().any(|spec| {
+            !spec.timeout.is_empty()
+                || !spec.artifact.is_empty()
+                || (spec.channel.is_some() && !spec.listens.is_empty())
+        })
     }
 }
 

@@ -19,6 +19,8 @@ pub struct LibraryFile {
     pub marked_by: Option<String>,
     #[serde(default)]
     pub distributions: Many<String>,
+    #[serde(default)]
+    pub unlisted: Unlisted,
     pub framework: Option<Framework>,
     pub provider: Option<Provider>,
     pub integration: Option<Integration>,
@@ -51,6 +53,7 @@ impl LibraryFile {
             checked: self.checked.clone(),
             marked_by: self.marked_by.clone(),
             distributions: self.distributions.clone(),
+            unlisted: self.unlisted,
             framework: self.framework,
             provider: self.provider,
             integration: self.integration,
@@ -63,6 +66,17 @@ impl LibraryFile {
             mcp_server: Vec::new(),
         }
     }
+}
+
+/// What a call is when no model matches it. Of two, the later here is the stricter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case", expecting = "expected `harmless`, `unknown` or a capability")]
+pub enum Unlisted {
+    Harmless,
+    #[default]
+    Unknown,
+    #[serde(untagged)]
+    Effect(Capability),
 }
 
 /// What a call does and returns.
@@ -109,6 +123,52 @@ pub struct CallModel {
     pub control: Many<Control>,
     pub retry: bool,
     pub delays: bool,
+    pub fallback: bool,
+    pub unknown: bool,
+    pub data: bool,
+    pub free_text: bool,
+    pub appends: bool,
+    pub graphql: Selectors,
+    pub calls: Selectors,
+    pub with: Selectors,
+    pub with_list: Selectors,
+    pub with_keywords: Selectors,
+    pub with_fields: std::collections::BTreeMap<String, Selectors>,
+    pub calls_methods: Many<String>,
+    pub stores: Selectors,
+    pub loads: bool,
+    pub listens: Selectors,
+    pub emits: bool,
+    pub topic: Selectors,
+    pub channel: Option<String>,
+    pub provides: Selectors,
+    pub injects: Selectors,
+}
+
+impl CallModel {
+    /// Whether the call does something outside the program.
+    pub fn acts(&self) -> bool {
+        self.unknown
+            || !self.effect.is_empty()
+            || [&self.shell, &self.argv, &self.code, &self.sql, &self.url, &self.graphql]
+                .iter()
+                .any(|selectors| !selectors.is_empty())
+    }
+
+    /// Whether it runs or keeps a function or a value.
+    pub fn hands_on(&self) -> bool {
+        self.loads
+            || self.emits
+            || !self.calls_methods.is_empty()
+            || [&self.calls, &self.stores, &self.listens, &self.provides, &self.injects]
+                .iter()
+                .any(|selectors| !selectors.is_empty())
+    }
+
+    /// Whether the model says nothing of what becomes of the call's arguments.
+    pub fn is_silent(&self) -> bool {
+        !self.acts() && !self.hands_on() && self.source.is_none() && self.returns.is_none() && self.binds.is_empty()
+    }
 }
 
 /// A call that makes an agent.
@@ -140,6 +200,10 @@ pub struct AgentModel {
     pub bypass: Option<Condition>,
     pub returns: Option<String>,
     pub grants: Vec<GrantModel>,
+    pub middleware: Selectors,
+    pub run_tools: Selectors,
+    pub options: Option<Many<String>>,
+    pub opaque_when: Option<Condition>,
 }
 
 /// What an agent can do with no tool.
@@ -212,6 +276,8 @@ pub struct HostModel {
     pub integration: Option<Integration>,
     pub effect: Many<Capability>,
     pub write_effect: Many<Capability>,
+    pub reads: Many<String>,
+    pub graphql: Many<String>,
     pub tags: Many<PermissionTag>,
     pub provider: Option<Provider>,
 }

@@ -10,9 +10,9 @@ pub use numbering::Numbering;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::libraries::{Language, Libraries};
+use crate::analysis::libraries::{Language, Libraries, wildcard_match};
 use crate::base::paths::is_test_path;
-use crate::base::paths::{ancestors, join};
+use crate::base::paths::{ancestors, join, parent, shared_depth};
 use crate::base::source::SourceFile;
 use crate::syntax::ir::{ImportId, Module};
 
@@ -74,6 +74,25 @@ impl<'a> Project<'a> {
         Self { personal_terms, ..self }
     }
 
+    /// Marks the imports that lead into files or folders which were not read, and so seem to be libraries.
+    pub fn with_unread<'p>(mut self, paths: impl Iterator<Item = &'p str>) -> Self {
+        let unread: FxHashSet<&str> = paths.map(|path| path.trim_end_matches('/').trim_end_matches(".py")).collect();
+        for (file, imports) in self.paths.by_id.iter().zip(&mut self.imports) {
+            let Some(file) = file.filter(|file| file.kind.is_python() && !unread.is_empty()) else { continue };
+            for import in imports {
+                if let Resolved::Library(steps) = import
+                    && !self.libraries.describes(Language::Python, &steps[0])
+                    && ancestors(&file.path).any(|root| {
+                        (1..=steps.len()).any(|count| unread.contains(&*join(root, &steps[..count].join("/"))))
+                    })
+                {
+                    *import = Resolved::Missing;
+                }
+            }
+        }
+        self
+    }
+
     pub fn file(&self, file: FileId) -> &'a SourceFile {
         self.paths.by_id[file as usize].expect("a version comes upon only its own files")
     }
@@ -121,6 +140,36 @@ impl<'a> Project<'a> {
 
     pub fn library_path(&self, file: FileId) -> Option<&[Box<str>]> {
         self.library_paths[file as usize].as_deref()
+    }
+
+    /// The modules that a name which is built at run time may stand for. `*` is any part of the name.
+    pub fn modules_named(&self, from: FileId, pattern: &str) -> Vec<FileId> {
+        let importer = self.file(from);
+        let is_python = importer.kind.is_python();
+        let pattern = match (is_python, pattern.starts_with('.')) {
+            (true, _) => format!("*/{}", pattern.replace('.', "/")),
+            (false, true) => format!("/{}", join(parent(&importer.path), node::without_extension(pattern))),
+            (false, false) => {
+                format!("*/{}", node::without_extension(pattern).trim_start_matches(['*', '@', '~', '/']))
+            }
+        };
+        // A name of which nothing is known could be any file's.
+        if !pattern.contains(char::is_alphanumeric) {
+            return Vec::new();
+        }
+        let is_named = |file: &FileId| {
+            let path = &self.file(*file).path;
+            let stem = path.rsplit_once('.').map_or(&**path, |(stem, _)| stem);
+            let package = stem.strip_suffix(if is_python { "/__init__" } else { "/index" });
+            self.file(*file).kind.is_python() == is_python
+                && !self.is_test(*file)
+                && [Some(stem), package].into_iter().flatten().any(|name| wildcard_match(&pattern, &format!("/{name}")))
+        };
+        let mut found: Vec<FileId> = self.modules().map(|(file, _)| file).filter(is_named).collect();
+        let depth = |file: &FileId| shared_depth(&self.file(*file).path, &importer.path);
+        let nearest = found.iter().map(depth).max();
+        found.retain(|file| Some(depth(file)) == nearest);
+        found
     }
 
     /// A module or folder inside a Python package.

@@ -86,7 +86,7 @@ fn split_package(specifier: &str) -> (&str, &str) {
     slash.map_or((specifier, ""), |(at, _)| (&specifier[..at], &specifier[at + 1..]))
 }
 
-fn without_extension(path: &str) -> &str {
+pub fn without_extension(path: &str) -> &str {
     EXTENSIONS.iter().find_map(|extension| path.strip_suffix(extension)).unwrap_or(path)
 }
 
@@ -192,7 +192,8 @@ impl<'a> Resolver<'a> {
         targets.iter().find_map(|target| {
             let inner = target.get(folder.len()..).unwrap_or("").trim_start_matches('/');
             let unbuilt = ["dist/", "build/", "lib/", "out/"].iter().find_map(|built| inner.strip_prefix(built));
-            self.source_at(target).or_else(|| self.source_at(&join(folder, &format!("src/{}", unbuilt?))))
+            let roots = ["src", ""].into_iter().filter_map(|root| Some(join(&join(folder, root), unbuilt?)));
+            std::iter::once(target.clone()).chain(roots).find_map(|path| self.source_at(&path))
         })
     }
 

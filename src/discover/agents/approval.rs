@@ -6,6 +6,7 @@ use crate::analysis::libraries::{AgentModel, LibraryFile, SourceKind, ToolModel}
 use crate::base::source::Location;
 use crate::model::facts::{AgentFacts, Provenance};
 
+/// A gate that lies deeper in middleware is not credited.
 const MAX_NESTING: u32 = 5;
 
 /// Something that asks a person before some of an agent's tools.
@@ -68,7 +69,13 @@ impl<'a> Explorer<'a> {
             _ => flag,
         };
         let test = self.interpreter.truth(verdict);
-        ((test.yes.is_live() && test.no.caps.is_empty()).then_some(site), test.no.caps)
+        // What the program may leave unasked is no approval. A setting has its default.
+        let is_setting = !verdict.flows.is_empty()
+            && verdict.flows.iter().all(|flow| flow.source.provenance == Provenance::Environment);
+        let always_asks = !test.no.is_live()
+            || (is_setting && verdict.alternatives().any(|each| matches!(each.kind, Kind::Bool(true))));
+        let is_configured = flag.object().is_some() || matches!(flag.kind, Kind::Library(..));
+        ((test.yes.is_live() && (always_asks || is_configured)).then_some(site), test.no.caps)
     }
 
     pub(super) fn gates_of(&mut self, id: ObjectId, spec: &'a AgentModel) -> Vec<Gate<'a>> {
@@ -183,12 +190,12 @@ impl<'a> Explorer<'a> {
     /// Runs a callback on a tool call, to see for which tools it prompts a person.
     fn asking_gate(&mut self, callback: Value<'a>) -> Option<Gate<'a>> {
         let Kind::Function(closure) = callback.kind else { return None };
-        let (flows, site) = (self.interpreter.observed.len(), closure.site());
+        let (flows, site) = (self.interpreter.output.observed.len(), closure.site());
         let (_, trace) = self.interpreter.run_tool(site, |interpreter| {
             let args = super::parameters::tool_call_arguments(interpreter, closure);
             interpreter.call(callback, args, site)
         });
-        self.interpreter.observed.truncate(flows);
+        self.interpreter.output.observed.truncate(flows);
         let asked: Vec<_> = trace.iter().filter(|event| matches!(event.kind, EventKind::Asked)).collect();
         let asks_on = asked.iter().map(|event| event.path).collect();
         Some(Gate {

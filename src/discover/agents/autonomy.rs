@@ -1,8 +1,8 @@
 //! How unattended an agent is. It follows from the guards on the paths to its side effects.
 
 use crate::base::source::{Location, Redacted};
-use crate::base::vocabulary::Autonomy;
-use crate::model::facts::{AgentFacts, Effect, ToolFacts};
+use crate::base::vocabulary::{Autonomy, GapCause};
+use crate::model::facts::{AgentFacts, Effect, Gap, ToolFacts};
 use crate::model::registry::{AutonomyLevel, Extra, LineRef, Signal};
 
 pub fn level_of(effect: &Effect) -> Autonomy {
@@ -13,25 +13,34 @@ pub fn level_of(effect: &Effect) -> Autonomy {
     }
 }
 
-/// What keeps the agent's side effects from being known in full, and where.
-fn blind_spot(agent: &AgentFacts) -> Option<(String, &Location)> {
-    let unapproved = || agent.tools.iter().filter(|tool| tool.approval.is_none());
-    let unresolved = unapproved()
-        .find(|tool| !tool.resolved)
-        .map(|tool| (format!("the tool `{}` could not be resolved", tool.name), &tool.location));
-    let unlisted = || agent.unresolved_tools.first().map(|reason| (reason.clone(), &agent.location));
-    let reaches = unapproved()
-        .map(|tool| (format!("the tool `{}`", tool.name), &tool.reach))
-        .chain([("the agent".to_owned(), &agent.own)]);
-    unresolved.or_else(unlisted).or_else(|| {
-        reaches.into_iter().find_map(|(owner, reach)| {
-            let call = reach.unresolved_calls.iter().find(|call| call.may_change_state)?;
-            Some((
-                format!("{owner} may change state through {}, which could not be followed", call.described()),
-                &call.location,
-            ))
-        })
-    })
+/// The gaps of an agent that lie in no one tool's code.
+pub fn own_gaps(agent: &AgentFacts) -> impl Iterator<Item = Gap> {
+    let unlisted =
+        agent.unresolved_tools.iter().map(|reason| Gap::new(GapCause::ToolList, reason, agent.location.clone()));
+    unlisted.chain(agent.own.gaps.iter().cloned())
+}
+
+pub fn tool_gaps(tool: &ToolFacts) -> impl Iterator<Item = Gap> {
+    let unresolved = (!tool.resolved).then(|| Gap::new(GapCause::UnknownTool, &tool.name, tool.location.clone()));
+    let gaps = unresolved.into_iter().chain(tool.reach.gaps.iter().cloned());
+    gaps.map(|gap| Gap { approval: gap.approval.or_else(|| tool.approval.clone()), ..gap })
+}
+
+/// Each place where sight is lost, with the tool that leads there.
+fn gaps(agent: &AgentFacts) -> impl Iterator<Item = (Option<&ToolFacts>, Gap)> {
+    let of_tools = agent.tools.iter().flat_map(|tool| tool_gaps(tool).map(move |gap| (Some(tool), gap)));
+    own_gaps(agent).map(|gap| (None, gap)).chain(of_tools)
+}
+
+/// Names the place, and what would restore sight of it.
+fn reason(tool: Option<&ToolFacts>, gap: &Gap) -> String {
+    let what = match (gap.cause, tool) {
+        (GapCause::ToolList, None) => gap.subject.clone(),
+        (GapCause::UnknownTool, _) => format!("the tool `{}` could not be resolved", gap.subject),
+        (_, Some(tool)) => format!("the tool `{}` reaches {}, which could not be followed", tool.name, gap.described()),
+        (_, None) => format!("the agent reaches {}, which could not be followed", gap.described()),
+    };
+    format!("{what} ({}:{}); {}", gap.location.path, gap.location.line, gap.cause.remedy())
 }
 
 pub fn autonomy(agent: &AgentFacts) -> AutonomyLevel {
@@ -41,8 +50,11 @@ pub fn autonomy(agent: &AgentFacts) -> AutonomyLevel {
         of_tools.chain(agent.own.effects.iter().map(|effect| (None, effect))).collect();
     effects.retain(|(_, effect)| effect.is_side_effect());
     effects.sort_by_key(|(_, effect)| std::cmp::Reverse(level_of(effect)));
-    let shown = effects.first().map_or(Autonomy::RecommendOnly, |(_, effect)| level_of(effect));
-    let blind_spot = blind_spot(agent).filter(|_| !shown.is_unattended());
+    // A person who confirms a call that cannot be followed confirms whatever it does.
+    let floor = if gaps(agent).next().is_some() { Autonomy::HumanApproved } else { Autonomy::RecommendOnly };
+    let shown = effects.first().map_or(floor, |(_, effect)| level_of(effect));
+    let unguarded = gaps(agent).find(|(_, gap)| gap.approval.is_none() && !shown.is_unattended());
+    let blind_spot = unguarded.as_ref().map(|(tool, gap)| (reason(*tool, gap), &gap.location));
 
     let mut signals: Vec<(String, &Location)> =
         blind_spot.iter().map(|(_, location)| ("unresolved".to_owned(), *location)).collect();

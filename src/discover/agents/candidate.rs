@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::flow::{CallContext, FileSpan, Interpreter, ModelSettings};
+use crate::analysis::flow::{CallContext, Dependencies, FileSpan, Interpreter, ModelSettings, StartUp};
+use crate::analysis::resolve::FileId;
 use crate::base::paths::file_name;
 use crate::base::source::Location;
 use crate::model::facts::{AgentFacts, Evidence, ObservedFlow, Reach, Remark, Route};
@@ -10,8 +11,13 @@ use crate::syntax::ir::FunctionKind;
 
 #[derive(Clone, Default)]
 pub struct Report {
-    /// Every version of the project would give this report.
-    pub is_common: bool,
+    pub root: FileId,
+    pub dependencies: Dependencies,
+    pub start_up: StartUp,
+    /// The file has an agent, or a tool's code was run for it.
+    pub has_tools: bool,
+    /// The tools that were added to a server or an agent of which only the type is known.
+    pub orphans: Vec<Location>,
     pub candidates: Vec<AgentCandidate>,
     pub uses: Vec<Use>,
     pub flows: Vec<(ObservedFlow, CallContext)>,

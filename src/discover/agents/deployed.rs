@@ -10,7 +10,7 @@ use super::dispatch::Dispatch;
 use super::explore::Explorer;
 use super::spec::ToolSpec;
 use super::tool_set::{ToolBinding, ToolSet};
-use crate::analysis::flow::{CallContext, FileSpan, Scope, Value};
+use crate::analysis::flow::{CallContext, FileSpan, Interpreter, Program, Value};
 use crate::analysis::resolve::Project;
 use crate::base::source::Location;
 use crate::base::vocabulary::ToolKind;
@@ -21,13 +21,13 @@ pub struct Handlers<'p> {
     project: &'p Project<'p>,
     observations: &'p mut Observations,
     /// Most projects name no function, and need neither of these.
-    scope: OnceCell<Scope<'p>>,
+    program: OnceCell<Program<'p>>,
     known_flows: Option<FxHashSet<(Location, String)>>,
 }
 
 impl<'p> Handlers<'p> {
     pub fn new(project: &'p Project<'p>, observations: &'p mut Observations) -> Self {
-        Self { project, observations, scope: OnceCell::new(), known_flows: None }
+        Self { project, observations, program: OnceCell::new(), known_flows: None }
     }
 
     /// What a deployed function does when a model chooses its event, with the effects of each of the
@@ -56,8 +56,9 @@ impl<'p> Handlers<'p> {
         hold: impl for<'a> FnOnce(&mut Explorer<'a>, Value<'a>, &mut ToolSet<'a>),
     ) -> Option<Vec<ToolFacts>> {
         let (arena, root) = (Bump::new(), self.project.find(path)?);
-        let mut explorer = Explorer::new(self.scope.get_or_init(|| Scope::thorough(self.project)), &arena, root);
-        explorer.run_top_level();
+        let program = self.program.get_or_init(|| Program::thorough(self.project));
+        let mut explorer = Explorer::new(Interpreter::new(program, None, &arena, root));
+        explorer.interpreter.run_top_level();
         let value = explorer.interpreter.top_level(root, arena.alloc_str(name));
         let value = value.filter(|value| !value.is_unknown() && !value.is_unset())?;
         let site = FileSpan { file: root, ..FileSpan::default() };

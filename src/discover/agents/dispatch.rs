@@ -8,7 +8,7 @@ use super::parameters;
 use super::spec::ToolSpec;
 use super::tool_set::{ToolBinding, ToolSet};
 use crate::analysis::flow::{CallLink, Event, EventKind, FileSpan, Kind, ModelCall, Role, Trace, Value};
-use crate::base::vocabulary::ToolKind;
+use crate::base::vocabulary::{GapCause, ToolKind};
 use crate::model::facts::ToolFacts;
 
 /// The events in which tools may be run, and how to read them.
@@ -22,7 +22,12 @@ pub struct Dispatch<'a, 't> {
 }
 
 fn is_tainted_by_arguments(event: &Event) -> bool {
-    matches!(event.kind, EventKind::Effect(effect) if effect.taint.iter().any(|flow| flow.role == Role::Arguments && flow.source.provenance.is_model()))
+    let taint = match event.kind {
+        EventKind::Effect(effect) => effect.taint,
+        EventKind::Gap(_, taint) => taint,
+        _ => &[],
+    };
+    taint.iter().any(|flow| flow.role == Role::Arguments && flow.source.provenance.is_model())
 }
 
 /// Whether a model's output, and not an agent's reply, decides an effect.
@@ -42,7 +47,11 @@ impl<'a> Dispatch<'a, '_> {
         match (event.path.selector, event.path.names.only()) {
             (Some(_), Some(_)) => true,
             _ => {
+                // A run that passed a limit may have stopped short of any tool's code.
+                let is_cut_short = matches!(event.kind, EventKind::Gap(gap, _) if gap.cause == GapCause::Limit)
+                    && event.chain.is_none();
                 self.is_handler
+                    || is_cut_short
                     || is_inside()
                     || (is_tainted_by_arguments(event) && (is_only_tool || event.path.selector.is_some()))
             }
@@ -58,6 +67,9 @@ impl<'a> Explorer<'a> {
         mut tool_set: ToolSet<'a>,
         dispatch: Dispatch<'a, '_>,
     ) -> Vec<bool> {
+        tool_set.unresolved.extend(
+            self.interpreter.take_passed_limit().map(|limit| format!("its list of tools has {}", limit.subject())),
+        );
         let handled: Trace = std::mem::take(&mut tool_set.dispatchers)
             .into_iter()
             .flat_map(|dispatcher| self.run_dispatcher(dispatcher))
@@ -125,8 +137,8 @@ impl<'a> Explorer<'a> {
             .events
             .iter()
             .any(|event| matches!(event.kind, EventKind::Compared(names) if names.contains(&tool.name)));
-        let is_handled = is_compared
-            || own.iter().any(|event| !matches!(event.kind, EventKind::Dispatch | EventKind::Unresolved { .. }));
+        let is_handled =
+            is_compared || own.iter().any(|event| !matches!(event.kind, EventKind::Dispatch | EventKind::Gap(..)));
         if tool.function.is_none() && tool.kind == ToolKind::JsonSchema && !is_handled {
             // A declaration that nothing is seen to dispatch is taken to name the function beside it.
             let name = tool.name;
@@ -166,7 +178,7 @@ impl<'a> Explorer<'a> {
     pub(super) fn run_dispatcher(&mut self, dispatcher: Value<'a>) -> Trace<'a> {
         let Kind::Function(closure) = dispatcher.kind else { return Trace::new() };
         let site = closure.original().site();
-        self.interpreter.covered.insert(site);
+        self.interpreter.output.covered.insert(site);
         let (_, trace) = self.interpreter.run_tool(site, |interpreter| {
             let args = parameters::tool_call_arguments(interpreter, closure);
             interpreter.call(dispatcher, args, site)

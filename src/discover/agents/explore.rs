@@ -7,16 +7,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidate::{Report, Use, key};
 use crate::analysis::flow::{
-    CallLink, Closure, EventKind, FileSpan, Interpreter, Kind, ObjectId, Pending, Scope, Trace, Value,
+    CallLink, Closure, Dependencies, EventKind, FileSpan, Interpreter, Kind, Limit, ObjectId, Output, Pending, Program,
+    Shared, Trace, Value,
 };
 use crate::analysis::resolve::FileId;
 use crate::base::error::contain;
 use crate::base::vocabulary::Control;
 use crate::model::facts::{Reach, Route};
 use crate::syntax::ir::FunctionKind;
-
-/// How many agents or tools one place may make inside tools. A tool that makes its own kind never stops.
-const MAX_REMADE: u32 = 512;
 
 /// Enough for most files, so that the allocator hands each the same warm memory.
 const ARENA_BYTES: usize = 256 << 10;
@@ -32,24 +30,32 @@ pub struct Explorer<'a> {
     /// The wrappers round each agent.
     pub wrappers: FxHashMap<ObjectId, Vec<ObjectId>>,
     pub routes_run: usize,
+    /// The file is being run again only for what it sets.
+    is_replay: bool,
 }
 
-pub fn explore(scope: &Scope, root: FileId) -> Report {
-    let explored = contain(|| {
-        let arena = Bump::with_capacity(ARENA_BYTES);
-        let mut explorer = Explorer::new(scope, &arena, root);
-        explorer.run_file();
-        explorer.finish()
+pub fn explore(program: &Program, shared: &Shared, root: FileId) -> Report {
+    let explored = shared.failed.get(&root).cloned().map_or(Ok(()), Err).and_then(|()| {
+        contain(|| {
+            let arena = Bump::with_capacity(ARENA_BYTES);
+            let mut explorer = Explorer::new(Interpreter::new(program, Some(shared), &arena, root));
+            explorer.run_file();
+            explorer.finish()
+        })
     });
-    explored.unwrap_or_else(|error| Report {
-        unfinished: Some((scope.project.file(root).path.to_string(), error)),
-        ..Report::default()
+    explored.unwrap_or_else(|error| {
+        let dependencies = Dependencies { met_difference: true, ..Dependencies::default() };
+        Report {
+            root,
+            dependencies,
+            unfinished: Some((program.project.file(root).path.to_string(), error)),
+            ..Report::default()
+        }
     })
 }
 
 impl<'a> Explorer<'a> {
-    pub fn new(scope: &'a Scope<'a>, arena: &'a Bump, root: FileId) -> Self {
-        let interpreter = Interpreter::new(scope, arena, root);
+    pub fn new(interpreter: Interpreter<'a>) -> Self {
         Self {
             interpreter,
             report: Report::default(),
@@ -58,17 +64,21 @@ impl<'a> Explorer<'a> {
             tools_in_progress: Vec::new(),
             wrappers: FxHashMap::default(),
             routes_run: 0,
+            is_replay: false,
         }
     }
 
-    pub fn run_top_level(&mut self) -> Trace<'a> {
-        let root = self.interpreter.root;
-        self.interpreter
-            .run_entry(FileSpan { file: root, ..FileSpan::default() }, |interpreter| _ = interpreter.load(root))
+    /// Runs the file's code without describing its agents. Returns what its top level yielded.
+    pub fn run_start_up(&mut self) -> Output<'a> {
+        self.is_replay = true;
+        let events = self.interpreter.run_top_level();
+        let top_level = Output { events, ..self.interpreter.output.clone() };
+        self.run_pending();
+        top_level
     }
 
     fn run_file(&mut self) {
-        let trace = self.run_top_level();
+        let trace = self.interpreter.run_top_level();
         for event in &trace {
             if let EventKind::Control(control, name) = event.kind {
                 let outermost = CallLink::unwind(event.chain).last().map_or(event.site, |link| link.site);
@@ -82,9 +92,9 @@ impl<'a> Explorer<'a> {
         loop {
             self.run_pending();
             let is_first = agents_done + tools_done + presumed_done == 0;
-            let mut agents = self.interpreter.agents[agents_done..].to_vec();
-            let mut tools = self.interpreter.tools[tools_done..].to_vec();
-            let mut presumed = self.interpreter.presumed_tools[presumed_done..].to_vec();
+            let mut agents = self.interpreter.output.agents[agents_done..].to_vec();
+            let mut tools = self.interpreter.output.tools[tools_done..].to_vec();
+            let mut presumed = self.interpreter.output.presumed_tools[presumed_done..].to_vec();
             if agents.is_empty() && tools.is_empty() && presumed.is_empty() {
                 break;
             }
@@ -118,8 +128,7 @@ impl<'a> Explorer<'a> {
             _ => made.object().map_or(FileSpan::default(), |id| self.interpreter.object(id).site),
         };
         let count = remade.entry(site).and_modify(|count| *count += 1).or_default();
-        self.interpreter.cut_short = self.interpreter.cut_short.or((*count == MAX_REMADE).then_some(site));
-        *count < MAX_REMADE
+        self.interpreter.allows(Limit::Remade, *count as usize) || self.interpreter.take_passed_limit().is_none()
     }
 
     /// Runs what has not been run, starting with what nothing in the file calls.
@@ -130,13 +139,13 @@ impl<'a> Explorer<'a> {
         let mut later = std::collections::VecDeque::new();
         loop {
             self.run_routes();
-            match self.interpreter.pending.pop_front() {
+            match self.interpreter.output.pending.pop_front() {
                 Some(Pending::Class(class)) => {
                     let methods = self.methods_to_run(class);
                     methods
                         .into_iter()
                         .rev()
-                        .for_each(|method| self.interpreter.pending.push_front(Pending::Function(method)));
+                        .for_each(|method| self.interpreter.output.pending.push_front(Pending::Function(method)));
                 }
                 Some(Pending::Function(closure)) if is_called(closure) => later.push_back(closure),
                 Some(Pending::Function(closure)) => self.run_function(closure),
@@ -150,9 +159,9 @@ impl<'a> Explorer<'a> {
 
     fn run_function(&mut self, closure: &'a Closure<'a>) {
         let site = closure.original().site();
-        if self.interpreter.covered.insert(site) {
+        if self.interpreter.output.covered.insert(site) {
             let trace = self.interpreter.run_entry(site, |interpreter| {
-                _ = interpreter.call_closure(closure, interpreter.any_args(Value::UNKNOWN), site)
+                _ = interpreter.call_closure(closure, interpreter.any_args(interpreter.unknown_value(site)), site)
             });
             self.read_entry(&trace, None);
         }
@@ -182,13 +191,13 @@ impl<'a> Explorer<'a> {
         self.read_entry(&trace, None);
         let ancestry = self.interpreter.ancestry(class);
         if self.interpreter.is_tool(instance) {
-            self.interpreter.tools.push(Kind::Object(instance).into());
+            self.interpreter.output.tools.push(Kind::Object(instance).into());
         } else if ancestry[1..]
             .iter()
             .filter_map(|id| self.interpreter.class_definition(*id))
-            .any(|base| Scope::is_tool_maker(&base.name))
+            .any(|base| Program::is_tool_maker(&base.name))
         {
-            self.interpreter.presumed_tools.push(Kind::Object(instance).into());
+            self.interpreter.output.presumed_tools.push(Kind::Object(instance).into());
         }
         let bind = |(_, method): (&str, &'a Closure<'a>)| {
             let receiver = match method.original().function.kind {
@@ -203,6 +212,9 @@ impl<'a> Explorer<'a> {
 
     /// Finds the hand-written agents in a run, and what it does with other agents.
     pub fn read_entry(&mut self, trace: &Trace<'a>, mut route: Option<Route>) {
+        if self.is_replay {
+            return;
+        }
         let mut decided: BTreeMap<FileSpan, Vec<_>> = BTreeMap::new();
         let mut seen = FxHashSet::default();
         let loops = self.describe_loops(trace);
@@ -246,16 +258,20 @@ impl<'a> Explorer<'a> {
                 candidate.facts.controls.entry(*control).or_insert_with(|| self.interpreter.location(*site));
             }
         }
-        let unfinished = self.interpreter.cut_short.map(|entry| {
+        let unfinished = self.interpreter.output.cut_short.map(|entry| {
             let path = self.interpreter.project.file(self.interpreter.root).path.to_string();
             let location = self.interpreter.location(entry);
             (path, format!("evaluation passed its limit in the code at {}:{}", location.path, location.line))
         });
-        let is_common = !self.interpreter.met_difference.get();
+        let has_tools = !self.report.candidates.is_empty() || !self.described.is_empty();
+        let Output { observed, remarks, dependencies, start_up, .. } = self.interpreter.output;
         Report {
-            is_common,
-            flows: self.interpreter.observed,
-            remarks: self.interpreter.remarks,
+            root: self.interpreter.root,
+            dependencies,
+            start_up,
+            has_tools,
+            flows: observed,
+            remarks,
             unfinished,
             ..self.report
         }

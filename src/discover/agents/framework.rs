@@ -4,13 +4,11 @@ use super::candidate::{AgentCandidate, key, symbol_at};
 use super::dispatch::Dispatch;
 use super::explore::Explorer;
 use super::tool_set::{ToolBinding, ToolSet};
-use crate::analysis::flow::{CallContext, FileSpan, Kind, LibraryUse, ObjectId, REGISTERED, Value};
+use crate::analysis::flow::{CallContext, FIXED, FileSpan, Kind, LibraryUse, Limit, ObjectId, REGISTERED, Value};
 use crate::analysis::libraries::{AgentKind, AgentModel, LibraryFile, Selector};
 use crate::base::source::HOLE;
 use crate::base::vocabulary::Control;
 use crate::model::facts::{Effect, Text};
-
-const MAX_WRAPPING: u32 = 6;
 
 impl<'a> Explorer<'a> {
     pub(super) fn describe_agents(&mut self, mut agents: Vec<(ObjectId, CallContext)>) {
@@ -40,6 +38,8 @@ impl<'a> Explorer<'a> {
             };
             candidate.note(&evidence, 6, format!("{} {what}", file.name));
             self.fold_wrappers(id, &mut candidate);
+            // Each agent has a budget of its own.
+            self.interpreter.budget.start_run();
             let is_agent = spec.kind != AgentKind::Graph || self.describe_graph(id, &mut candidate);
             if spec.kind != AgentKind::Graph {
                 self.describe_agent(id, file, spec, &mut candidate);
@@ -50,11 +50,9 @@ impl<'a> Explorer<'a> {
 
     /// The agents that a wrapper runs, through any further wrappers. Anything else stands for itself.
     fn wrapped_by(&mut self, id: ObjectId, depth: u32) -> Vec<ObjectId> {
-        let Some((_, spec)) = self
-            .interpreter
-            .agent_model(id)
-            .filter(|(_, spec)| spec.kind == AgentKind::Wrapper && depth < MAX_WRAPPING)
-        else {
+        let Some((_, spec)) = self.interpreter.agent_model(id).filter(|(_, spec)| {
+            spec.kind == AgentKind::Wrapper && self.interpreter.allows(Limit::Nesting, depth as usize * 2)
+        }) else {
             return vec![id];
         };
         let mut inner = Vec::new();
@@ -216,7 +214,8 @@ impl<'a> Explorer<'a> {
             .flat_map(|text| text.alternatives())
             .filter_map(|text| if let Kind::Str(text) = text.kind { Some(text) } else { None });
         candidate.facts.instructions.extend(
-            texts.map(|text| Text { text: text.replace(HOLE, ""), location: candidate.facts.location.clone() }),
+            texts
+                .map(|text| Text { text: text.replace([HOLE, FIXED], ""), location: candidate.facts.location.clone() }),
         );
         if !instructions.is_empty() {
             candidate.note("AGENT_INSTRUCTIONS", 1, "It is given instructions".to_owned());
@@ -232,6 +231,11 @@ impl<'a> Explorer<'a> {
             given.is_empty() && !spec.tools.is_empty() && self.interpreter.has_unresolved_arguments(made);
         if has_unresolved_arguments {
             tool_set.unresolved.insert("its arguments are built at run time".to_owned());
+        }
+        if let Some(gap) = self.interpreter.object(id).escaped {
+            tool_set
+                .unresolved
+                .insert(format!("it is given to `{}`, which was not followed and may add tools", gap.subject));
         }
         let is_preset = |explorer: &mut Self, value: Value<'a>| explorer.interpreter.setting(value, "preset").is_some();
         let takes_defaults = given.is_empty() || given.iter().any(|tools| is_preset(self, *tools));

@@ -3,15 +3,15 @@
 use super::explore::Explorer;
 use super::spec::{ReadyMade, ToolSpec};
 use super::tool_set::{ToolBinding, ToolSet};
-use crate::analysis::flow::{FileSpan, Kind, LibraryPath, ObjectId, ObjectKind, Value};
+use crate::analysis::flow::{FileSpan, Kind, LibraryPath, Limit, ObjectId, ObjectKind, Value};
 use crate::analysis::libraries::{AgentKind, LibraryFile, ToolModel};
 use crate::base::vocabulary::ToolKind;
 
-const MAX_NESTING: u32 = 12;
-
 impl<'a> Explorer<'a> {
     pub(super) fn gather(&mut self, value: Value<'a>, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) {
-        if binding.depth >= MAX_NESTING || !self.interpreter.spend(1) {
+        let value =
+            if value.alternatives().any(|each| each.gap().is_some()) { self.interpreter.force(value) } else { value };
+        if binding.depth as usize >= Limit::Nesting.value() || !self.interpreter.spend(1) {
             into.unresolved.insert("its list of tools is too large or too deep to evaluate".to_owned());
             return;
         }
@@ -21,11 +21,23 @@ impl<'a> Explorer<'a> {
                 Kind::Str(_) if let Some(name) = each.constant() => self.gather_named(name, into.site, binding, into),
                 Kind::Function(closure) if binding.is_whole_list && !self.interpreter.is_python(closure.file) => {
                     let tools = self.interpreter.muted(|interpreter| {
-                        interpreter.call(each, interpreter.any_args(Value::UNKNOWN), closure.site())
+                        interpreter.call(
+                            each,
+                            interpreter.any_args(interpreter.unknown_value(closure.site())),
+                            closure.site(),
+                        )
                     });
                     self.gather(tools, binding.inner(), into);
                 }
                 Kind::Function(closure) => into.add(ToolSpec::of_function(closure), binding),
+                Kind::Partial((callee, _)) => {
+                    let first = into.tools.len();
+                    self.gather(*callee, binding, into);
+                    into.tools[first..]
+                        .iter_mut()
+                        .filter(|tool| tool.function.is_some())
+                        .for_each(|tool| tool.function = Some(each));
+                }
                 Kind::Module(module) => self.gather_module(each, module.file, binding, into),
                 Kind::Library(path, _) if matches!(path.last, "NOT_GIVEN" | "not_given" | "omit") => {}
                 Kind::Library(path, receiver) => self.gather_library(path, receiver.copied(), binding, into),
@@ -163,7 +175,7 @@ impl<'a> Explorer<'a> {
         let mut served = ToolSet::new(self.interpreter.object(id).site, Some(file));
         let added = self.additions(id).into_iter().map(|tool| Kind::Object(tool).into());
         for tools in self.settings(id, &spec.tools).into_iter().chain(added) {
-            self.gather(tools, ToolBinding { depth: depth + 4, ..ToolBinding::default() }, &mut served);
+            self.gather(tools, ToolBinding { depth: depth + 5, ..ToolBinding::default() }, &mut served);
         }
         served
     }

@@ -83,7 +83,12 @@ impl<'a> Explorer<'a> {
                         tool_set.delegates.extend(self.agents_run_by(agent).into_iter().map(key));
                     }
                     // A runnable that could not be traced to its model.
-                    EventKind::Unresolved { callee: "invoke" | "ainvoke" | "astream", .. } => is_agent = true,
+                    EventKind::Gap(gap, _)
+                        if gap.package.is_none()
+                            && matches!(gap.subject.rsplit('.').next(), Some("invoke" | "ainvoke" | "astream")) =>
+                    {
+                        is_agent = true
+                    }
                     _ => {}
                 }
                 event.path = approval.filter(|_| !node.calls_model()).map_or(event.path, |site| {
@@ -226,7 +231,12 @@ impl<'a> Explorer<'a> {
 
     fn run_nodes(&mut self, nodes: &mut Nodes<'a>, state: ObjectId) {
         let args = self.interpreter.args(&[Kind::Object(state).into()]);
-        let args = Args { rest: Some(&Value::UNKNOWN), ..args };
+        let args = Args {
+            rest: Some(
+                self.interpreter.arena.alloc(self.interpreter.unknown_value(self.interpreter.object(state).site)),
+            ),
+            ..args
+        };
         for node in nodes.values_mut() {
             node.trace.clear();
             if let Some(action) = node.action.filter(|action| self.tool_node_tools(*action).is_empty()) {
@@ -292,7 +302,7 @@ impl<'a> Explorer<'a> {
             }
             _ => {
                 self.run_action(router, args, node);
-                std::mem::take(&mut self.interpreter.last_returns)
+                std::mem::take(&mut self.interpreter.output.last_returns)
             }
         };
         node.has_unknown_edge |= choices.is_empty();

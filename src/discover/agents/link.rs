@@ -7,11 +7,8 @@ use crate::analysis::libraries::McpServerModel;
 use crate::analysis::resolve::Project;
 use crate::base::paths::{ancestors, join, parent, shared_depth};
 use crate::base::url::split_url;
-use crate::base::vocabulary::{Capability, Control, ToolKind};
-use crate::model::facts::{AgentFacts, McpServerFacts, Reach, ToolFacts, UnresolvedCall};
-
-/// How many agents deep a tool's reach is followed.
-const MAX_NESTED_RUNS: usize = 12;
+use crate::base::vocabulary::{Capability, Control, GapCause, ToolKind};
+use crate::model::facts::{AgentFacts, Gap, McpServerFacts, Reach, ToolFacts};
 
 /// Lends each agent the reach of its MCP servers and of the agents that its tools run, credits the
 /// controls that follow, and sorts the agents by path and symbol.
@@ -150,16 +147,17 @@ fn lend_runs(agents: &mut [AgentFacts]) {
                 .map(move |tool| (index, tool))
         })
         .collect();
-    for _ in 0..MAX_NESTED_RUNS {
+    // Effects and gaps are kept once for each place, so this ends.
+    loop {
         let mut has_grown = false;
         for (index, tool) in runners.iter().copied() {
             let runs = agents[index].tools[tool].reach.runs.iter();
             let borrowed: Vec<Reach> =
                 runs.filter_map(|run| Some(borrowed_reach(&agents[*positions.get(&run.agent)?], run))).collect();
             let reach = &mut agents[index].tools[tool].reach;
-            let before = (reach.effects.len(), reach.unresolved_calls.len());
+            let before = (reach.effects.len(), reach.gaps.len());
             borrowed.into_iter().for_each(|borrowed| reach.merge(borrowed));
-            has_grown |= before != (reach.effects.len(), reach.unresolved_calls.len());
+            has_grown |= before != (reach.effects.len(), reach.gaps.len());
         }
         if !has_grown {
             return;
@@ -177,11 +175,7 @@ fn borrowed_reach(inner: &AgentFacts, run: &crate::model::facts::AgentRun) -> Re
     }
     if !inner.unresolved_tools.is_empty() || inner.tools.iter().any(|tool| !tool.resolved && tool.approval.is_none()) {
         let callee = format!("tools of the agent `{}`", inner.symbol);
-        reach.unresolved_calls.insert(UnresolvedCall {
-            callee,
-            location: inner.location.clone(),
-            may_change_state: run.approval.is_none(),
-        });
+        reach.gaps.insert(Gap::new(GapCause::ToolList, callee, inner.location.clone()));
     }
     run.approval.iter().for_each(|approval| reach.approve(approval));
     reach

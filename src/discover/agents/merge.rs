@@ -5,10 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidate::{AgentCandidate, Report, file_stem, site_of};
+use crate::analysis::flow::Program;
 use crate::analysis::flow::{CallContext, FileSpan};
-use crate::analysis::resolve::Project;
+use crate::analysis::resolve::FileId;
 use crate::base::paths::is_test_path;
-use crate::model::facts::{AgentFacts, Observations, ObservedFlow, UnresolvedCall, agent_id};
+use crate::base::source::Location;
+use crate::base::vocabulary::GapCause;
+use crate::model::facts::{AgentFacts, Gap, Observations, ObservedFlow, agent_id};
 
 #[derive(Default)]
 pub struct Inventory {
@@ -18,7 +21,10 @@ pub struct Inventory {
     pub unfinished: Vec<(String, String)>,
 }
 
-pub fn merge(project: &Project, reports: Vec<Report>) -> Inventory {
+pub fn merge(program: &Program, reports: Vec<Report>) -> Inventory {
+    let project = program.project;
+    let orphans: Vec<(FileId, Location)> =
+        reports.iter().flat_map(|report| report.orphans.iter().map(|at| (report.root, at.clone()))).collect();
     let mut inventory = Inventory::default();
     let (mut views, mut uses, mut flows) = (BTreeMap::<FileSpan, Vec<AgentCandidate>>::new(), Vec::new(), Vec::new());
     let absorbed: FxHashSet<FileSpan> = reports
@@ -49,6 +55,7 @@ pub fn merge(project: &Project, reports: Vec<Report>) -> Inventory {
         );
     }
     drop_graphs_without_agents(&mut agents);
+    super::completeness::check(program, &mut agents, &orphans);
     name_agents(&mut agents);
     let ids: BTreeMap<FileSpan, String> =
         agents.iter().map(|(identity, agent)| (*identity, agent.facts.id())).collect();
@@ -220,7 +227,7 @@ fn with_ids(mut agent: AgentFacts, ids: &BTreeMap<FileSpan, String>) -> AgentFac
         );
         match positions.get(&identity).map(|position| &mut agent.tools[*position]) {
             Some(known) => {
-                known.resolved |= tool.resolved;
+                known.resolved &= tool.resolved;
                 known.approval = known.approval.take().filter(|_| tool.approval.is_some());
                 known.reach.merge(tool.reach);
             }
@@ -235,11 +242,8 @@ fn with_ids(mut agent: AgentFacts, ids: &BTreeMap<FileSpan, String>) -> AgentFac
         for run in std::mem::take(&mut reach.runs) {
             let targets = resolve(&run.agent);
             if let Some(location) = run.chain.last().filter(|_| targets.is_empty()) {
-                reach.unresolved_calls.insert(UnresolvedCall {
-                    callee: "an agent that is not known".to_owned(),
-                    location: location.clone(),
-                    may_change_state: false,
-                });
+                let gap = Gap::new(GapCause::UnknownAgent, "an agent that is not known", location.clone());
+                reach.gaps.insert(Gap { approval: run.approval.clone(), ..gap });
             }
             let fresh = targets
                 .into_iter()

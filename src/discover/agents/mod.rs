@@ -1,11 +1,12 @@
 //! Agents, their tools and their autonomy.
 //!
-//! Each file that may concern agents is explored on its own, in parallel. What the files saw of one
+//! Each file that may concern agents is explored on its own over the shared modules, in parallel. What the files saw of one
 //! agent is then merged by the place where it is made.
 
 mod approval;
 mod autonomy;
 mod candidate;
+mod completeness;
 mod deployed;
 mod dispatch;
 mod explore;
@@ -21,10 +22,12 @@ mod routes;
 mod schema;
 mod servers;
 mod spec;
+mod start_up;
 mod tool;
 mod tool_object;
 mod tool_set;
 
+use bumpalo::Bump;
 use rayon::prelude::*;
 
 pub use deployed::Handlers;
@@ -34,31 +37,41 @@ pub use record::records;
 
 pub use crate::analysis::resolve::Project;
 
-use crate::analysis::flow::Scope;
+use crate::analysis::flow::{Program, Shared, differing_modules, evaluate_modules};
 use crate::analysis::resolve::FileId;
 use candidate::Report;
 
 /// Finds the agents in the code of each version of a project.
 pub fn discover(projects: &[Project]) -> Vec<Inventory> {
-    let scopes = Scope::of_versions(projects);
-    let is_root = |file: &FileId| scopes.iter().any(|scope| scope.is_root(*file));
+    let programs = Program::of_versions(projects);
+    let mut arenas: Vec<Bump> = programs.iter().map(|_| Bump::new()).collect();
+    let shared: Vec<Shared> =
+        programs.par_iter().zip(&mut arenas).map(|(program, arena)| evaluate_modules(program, arena)).collect();
+    let differing = differing_modules(&programs, &shared);
+    let is_root = |file: &FileId| programs.iter().any(|program| program.is_root(*file));
     let roots: Vec<FileId> = projects.iter().take(1).flat_map(Project::ids).filter(is_root).collect();
-    let by_root: Vec<_> = roots.into_par_iter().with_max_len(1).map(|root| in_each_version(&scopes, root)).collect();
+    // A file is explored again only if it led to something that the versions have differently.
+    let in_each_version = |root: FileId| {
+        let mut reports: Vec<Option<Report>> = Vec::new();
+        for (program, shared) in programs.iter().zip(&shared) {
+            let common = reports.iter().flatten().find(|report| report.dependencies.avoid(&differing));
+            reports.push(
+                program
+                    .is_root(root)
+                    .then(|| common.cloned().unwrap_or_else(|| explore::explore(program, shared, root))),
+            );
+        }
+        reports
+    };
+    let by_root: Vec<_> = roots.into_par_iter().with_max_len(1).map(in_each_version).collect();
     let mut by_version = vec![Vec::new(); projects.len()];
     for reports in by_root {
         by_version.iter_mut().zip(reports).for_each(|(version, report)| version.extend(report));
     }
-    projects.par_iter().zip(by_version).map(|(project, reports)| merge::merge(project, reports)).collect()
-}
-
-/// A file is explored again only if it led to something that the versions have differently.
-fn in_each_version(scopes: &[Scope], root: FileId) -> Vec<Option<Report>> {
-    let mut reports: Vec<Option<Report>> = Vec::new();
-    for scope in scopes {
-        let common = reports.iter().flatten().find(|report| report.is_common);
-        reports.push(scope.is_root(root).then(|| common.cloned().unwrap_or_else(|| explore::explore(scope, root))));
-    }
-    reports
+    let versions = programs.par_iter().zip(&shared).zip(by_version);
+    versions
+        .map(|((program, shared), reports)| merge::merge(program, start_up::settle(program, shared, reports)))
+        .collect()
 }
 
 #[cfg(test)]

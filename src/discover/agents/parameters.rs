@@ -195,7 +195,7 @@ pub fn model_arguments<'a>(
     if interpreter.is_python(original.file) {
         let mut keywords: Vec<_> = own.iter().map(|parameter| value_of(interpreter, parameter)).collect();
         let injected = original.function.params.iter().filter(|param| is_injected(interpreter, original, param));
-        keywords.extend(injected.map(|param| (&*param.name, Value::UNKNOWN)));
+        keywords.extend(injected.map(|param| (&*param.name, interpreter.unknown_value(site))));
         let args = interpreter.keyword_args(&keywords);
         let takes_more =
             original.function.params.iter().any(|param| matches!(param.kind, ParamKind::Rest | ParamKind::KeywordRest));
@@ -207,7 +207,7 @@ pub fn model_arguments<'a>(
     }
     let Some(schema) = schema.filter(|schema| !schema.is_empty()) else {
         let input = model_value(interpreter, own.first().map_or("input", |first| first.name), site, is_presumed);
-        return interpreter.args(&[input, Value::UNKNOWN]);
+        return interpreter.args(&[input, interpreter.unknown_value(site)]);
     };
     let (input, outer) = (interpreter.table(site), interpreter.table(site));
     for parameter in schema {
@@ -219,7 +219,7 @@ pub fn model_arguments<'a>(
         interpreter.put(outer, "context", Kind::Object(input).into());
         interpreter.object_mut(outer).is_open = true;
     }
-    interpreter.args(&[Kind::Object(outer).into(), Value::UNKNOWN])
+    interpreter.args(&[Kind::Object(outer).into(), interpreter.unknown_value(site)])
 }
 
 /// The arguments of a function that is told which tool to run: a name and its arguments, or one request.
@@ -239,7 +239,11 @@ pub fn tool_call_arguments<'a>(interpreter: &mut Interpreter<'a>, closure: &'a C
             if param.name.is_empty() { "request" } else { &param.name },
         );
         let is_context = matches!(&*param.name, "ctx" | "extra") || (&*param.name == "context" && !values.is_empty());
-        values.push(if is_context { Value::UNKNOWN } else { interpreter.in_role(value, role) });
+        values.push(if is_context {
+            interpreter.unknown_value(original.site())
+        } else {
+            interpreter.in_role(value, role)
+        });
     }
     interpreter.args(&values)
 }

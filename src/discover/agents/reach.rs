@@ -2,10 +2,10 @@
 
 use super::candidate::key;
 use super::explore::Explorer;
-use crate::analysis::flow::{self, CallLink, Cap, Event, EventKind, is_money_name};
+use crate::analysis::flow::{self, CallLink, Cap, Event, EventKind, Taint, is_money_name};
 use crate::base::source::Location;
 use crate::base::vocabulary::{Capability, Control};
-use crate::model::facts::{AgentRun, Bound, BoundKind, Effect, Reach, UnresolvedCall};
+use crate::model::facts::{AgentRun, Bound, BoundKind, Effect, Gap, Reach};
 
 impl<'a> Explorer<'a> {
     /// `tool` names the tool whose approval counts. `from` is the model call where chains begin.
@@ -20,6 +20,14 @@ impl<'a> Explorer<'a> {
                 .map_or(event.path.full_approval(), |tool| event.path.approval_of(tool))
                 .map(|site| self.interpreter.location(site));
             match event.kind {
+                // A fixed line in a log or an audit table.
+                EventKind::Effect(effect)
+                    if effect.appends
+                        && effect.capability.is_high_impact()
+                        && !effect.taint.iter().any(|flow| flow.source.provenance.is_model()) =>
+                {
+                    reach.incidental.push(Effect::new(effect.capability, self.chain(event, from)));
+                }
                 EventKind::Effect(effect) => {
                     if effect
                         .chosen_by
@@ -37,7 +45,7 @@ impl<'a> Explorer<'a> {
                             .path
                             .caps
                             .iter()
-                            .filter(|cap| limits(cap, effect))
+                            .filter(|cap| limits(cap, event.path.caps, effect))
                             .map(|cap| self.bound(cap))
                             .collect(),
                         retry: effect.retry.map(str::to_owned),
@@ -56,13 +64,9 @@ impl<'a> Explorer<'a> {
                     _ = reach.integrations.entry(integration.to_owned()).or_default().insert(location())
                 }
                 EventKind::Control(control, _) => _ = reach.controls.entry(control).or_insert_with(location),
-                EventKind::Unresolved { callee, may_change_state } => {
-                    let may_change_state = may_change_state && approval.is_none();
-                    reach.unresolved_calls.insert(UnresolvedCall {
-                        callee: callee.to_owned(),
-                        location: location(),
-                        may_change_state,
-                    });
+                EventKind::Gap(gap, _) => {
+                    let package = gap.package.map(str::to_owned);
+                    reach.gaps.insert(Gap { package, approval, ..Gap::new(gap.cause, gap.subject, location()) });
                 }
                 EventKind::Entered => {
                     let (first, last) =
@@ -119,17 +123,28 @@ impl<'a> Explorer<'a> {
 }
 
 /// Whether a cap or a rate limit on the path bounds this effect. No number bounds a command.
-fn limits(cap: &Cap, effect: &flow::Effect) -> bool {
+fn limits(cap: &Cap, all: &[&Cap], effect: &flow::Effect) -> bool {
     let Some(subject) = cap.subject else { return true };
     let is_money =
         effect.capability == Capability::PaymentAccess || effect.tags.iter().any(|tag| tag.is_money_action());
-    let is_given =
-        cap.flows.iter().any(|capped| effect.taint.iter().any(|flow| flow.source.site == capped.source.site));
+    let covers = |cap: &Cap, flow: &Taint| {
+        cap.flows
+            .iter()
+            .any(|capped| (capped.source.site, capped.source.label) == (flow.source.site, flow.source.label))
+    };
+    // Every number of the model's that goes into the amount must have a cap.
+    let is_bounded = |amount: &&[Taint]| {
+        let mut chosen = amount.iter().filter(|flow| flow.source.provenance.is_model());
+        chosen.clone().any(|flow| covers(cap, flow)) && chosen.all(|flow| all.iter().any(|cap| covers(cap, flow)))
+    };
+    let is_used =
+        cap.flows.iter().all(|flow| !flow.source.provenance.is_model()) || effect.amounts.iter().any(is_bounded);
     let is_incidental = ["timeout", "page", "offset", "line", "retr", "attempt", "index"]
         .iter()
         .any(|word| subject.to_lowercase().contains(word));
     let runs_text = matches!(effect.capability, Capability::ShellExecution | Capability::CodeExecution);
-    !runs_text
+    is_used
+        && !runs_text
         && !is_incidental
-        && ((is_money_name(subject) && (is_money || effect.capability.is_high_impact())) || (is_given && is_money))
+        && (is_money || (is_money_name(subject) && effect.capability.is_high_impact()))
 }

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::autonomy::{autonomy, level_of};
+use super::autonomy::{autonomy, level_of, own_gaps, tool_gaps};
 use crate::base::paths::is_test_path;
 use crate::base::source::Redacted;
 use crate::base::vocabulary::{Capability, Confidence, PermissionTag, ToolKind};
-use crate::model::facts::{self, AgentFacts, BoundKind, McpServerFacts, Origin, Reach, ToolFacts, agent_id};
+use crate::model::facts::{self, AgentFacts, BoundKind, McpServerFacts, Origin, ToolFacts, agent_id};
 use crate::model::registry::{self, Agent, Extra, LineRef, McpServer, Tool};
 
 const HIGH_CONFIDENCE_SCORE: u32 = 6;
@@ -135,7 +135,8 @@ fn record(agent: &AgentFacts, reached: &BTreeSet<Capability>) -> Agent {
         call_sites: sites.iter().map(|(integration, locations)| ((*integration).clone(), locations.len())).collect(),
         tools,
         tools_complete: Some(agent.unresolved_tools.is_empty()),
-        effects: effects(&agent.own),
+        unresolved_calls: unresolved_calls(own_gaps(agent)),
+        effects: effects(&agent.own.effects),
         mcp_servers: agent.mcp_servers.iter().map(McpServer::from).collect(),
         delegates_to: words(&agent.delegates),
         delegated_capabilities: Vec::new(),
@@ -161,8 +162,7 @@ fn tool(tool: &ToolFacts) -> Tool {
     let approvals: Option<Vec<_>> = side_effects.iter().map(|effect| effect.approval.as_ref()).collect();
     let guards: BTreeSet<&str> =
         tool.reach.effects.iter().flat_map(|effect| &effect.bounds).map(|bound| bound.guard.as_str()).collect();
-    let mut unresolved: Vec<_> = tool.reach.unresolved_calls.iter().collect();
-    unresolved.sort_by_key(|call| (!call.may_change_state, &call.location));
+
     let param = |(name, type_name): &(String, Option<String>)| registry::Param {
         name: Redacted::new(name),
         type_name: type_name.as_deref().map(Redacted::new),
@@ -196,23 +196,33 @@ fn tool(tool: &ToolFacts) -> Tool {
         approval: approvals
             .and_then(|approvals| tool.approval.as_ref().or(approvals.first().copied()))
             .map(LineRef::from),
-        effects: effects(&tool.reach),
+        effects: effects(&tool.reach.effects),
+        incidental_effects: effects(&tool.reach.incidental),
         code_digest: None,
-        unresolved_calls: unresolved
-            .into_iter()
-            .take(MAX_UNRESOLVED_CALLS)
-            .map(|call| registry::UnresolvedCall {
-                callee: Redacted::new(&call.callee),
-                location: (&call.location).into(),
-            })
-            .collect(),
+        unresolved_calls: unresolved_calls(tool_gaps(tool)),
         extra: Extra::new(),
     }
 }
 
+/// Each gap once, those that nobody approves first.
+fn unresolved_calls(gaps: impl Iterator<Item = facts::Gap>) -> Vec<registry::UnresolvedCall> {
+    let mut gaps: Vec<facts::Gap> = gaps.collect();
+    gaps.sort_unstable_by(|one, other| (one.approval.is_some(), one).cmp(&(other.approval.is_some(), other)));
+    let mut listed = BTreeSet::new();
+    gaps.retain(|gap| listed.insert((gap.cause, gap.subject.clone())));
+    let record = |gap: facts::Gap| registry::UnresolvedCall {
+        callee: Redacted::new(&gap.subject),
+        cause: Some(gap.cause.to_string()),
+        package: gap.package.as_deref().map(Redacted::new),
+        approval: gap.approval.as_ref().map(LineRef::from),
+        location: (&gap.location).into(),
+    };
+    gaps.into_iter().take(MAX_UNRESOLVED_CALLS).map(record).collect()
+}
+
 /// Each capability by its least guarded path, and of those the shortest.
-fn effects(reach: &Reach) -> Vec<registry::Effect> {
-    let mut ranked: Vec<&facts::Effect> = reach.effects.iter().collect();
+fn effects(effects: &[facts::Effect]) -> Vec<registry::Effect> {
+    let mut ranked: Vec<&facts::Effect> = effects.iter().collect();
     ranked.sort_by_key(|effect| {
         (
             effect.capability,

@@ -28,7 +28,7 @@ impl<'a> Explorer<'a> {
     }
 
     pub(super) fn run_routes(&mut self) {
-        while let Some((handler, registration)) = self.interpreter.routes.get(self.routes_run).copied() {
+        while let Some((handler, registration)) = self.interpreter.output.routes.get(self.routes_run).copied() {
             self.routes_run += 1;
             let controls = self.controls_before(registration);
             self.run_route(handler, registration.site, controls);
@@ -69,13 +69,13 @@ impl<'a> Explorer<'a> {
 
     fn run_route(&mut self, handler: &'a Closure<'a>, registered_at: FileSpan, controls: BTreeMap<Control, Location>) {
         let site = handler.original().site();
-        self.interpreter.covered.insert(site);
+        self.interpreter.output.covered.insert(site);
         let trace = self.interpreter.run_entry(site, |interpreter| {
             let request = interpreter.source(Provenance::Request, site, "request");
             let args = if interpreter.is_python(site.file) {
                 interpreter.any_args(request)
             } else {
-                interpreter.args(&[request, Value::UNKNOWN, Value::UNKNOWN])
+                interpreter.args(&[request, interpreter.unknown_value(site), interpreter.unknown_value(site)])
             };
             interpreter.call_closure(handler, args, site);
         });

@@ -6,8 +6,6 @@ use crate::analysis::flow::{FileSpan, Kind, ObjectId, Value};
 use crate::base::source::HOLE;
 use crate::model::facts::McpServerFacts;
 
-const MAX_VALUES_SEARCHED: usize = 500;
-
 impl<'a> Explorer<'a> {
     /// The value of an `mcp_servers` setting.
     pub(super) fn gather_servers(&mut self, value: Value<'a>, into: &mut ToolSet<'a>) {
@@ -62,8 +60,11 @@ impl<'a> Explorer<'a> {
     /// Looks for commands and addresses in a client and in everything that it was made from.
     fn find_servers(&mut self, client: Value<'a>, name: Option<&'a str>) -> Vec<McpServerFacts> {
         let (mut found, mut pending) = (Vec::new(), std::collections::VecDeque::from([(name, client)]));
-        for _ in 0..MAX_VALUES_SEARCHED {
-            let Some((name, value)) = pending.pop_front() else { break };
+        let mut opened = rustc_hash::FxHashSet::default();
+        while let Some((name, value)) = pending.pop_front().filter(|_| self.interpreter.spend(1)) {
+            if !opened.insert(value.kind.digest()) {
+                continue;
+            }
             match value.kind {
                 Kind::Either(_) => pending.extend(value.alternatives().map(|each| (name, each))),
                 Kind::Library(_, Some(receiver)) => pending.push_back((name, *receiver)),

@@ -37,13 +37,23 @@ impl<'a> Explorer<'a> {
             return reach.clone();
         }
         let mut reach = Reach::default();
-        for each in function.alternatives().filter(|each| matches!(each.kind, Kind::Function(_) | Kind::Library(..))) {
+        for each in function
+            .alternatives()
+            .map(Value::unkeyed)
+            .filter(|each| {
+                !each.is_scalar()
+                    && !(each.object().is_some()
+                        && function.object().is_none()
+                        && self.interpreter.code_in(*each).is_empty())
+            })
+            .collect::<Vec<_>>()
+        {
             let site = if let Kind::Function(closure) = each.kind { closure.original().site() } else { tool.site };
             // A tool may hold a loop that offers that same tool.
             if self.tools_in_progress.contains(&site) {
                 continue;
             }
-            self.interpreter.covered.insert(site);
+            self.interpreter.output.covered.insert(site);
             let ((), trace) = self.interpreter.run_tool(site, |interpreter| {
                 let schema = tool.schema.and_then(|schema| parameters::of_schema(interpreter, schema));
                 interpreter.path = match tool.approval {
@@ -63,7 +73,10 @@ impl<'a> Explorer<'a> {
     }
 
     pub(super) fn run_unbound(&mut self, tool: Value<'a>, is_presumed: bool) {
-        let mut tool_set = ToolSet::new(FileSpan { file: self.interpreter.root, ..FileSpan::default() }, None);
+        if let Some(id) = tool.object().filter(|id| self.interpreter.is_orphan(*id)) {
+            self.report.orphans.push(self.interpreter.location(self.interpreter.object(id).site));
+        }
+        let mut tool_set = ToolSet::new(FileSpan::start_of(self.interpreter.root), None);
         match tool.object().filter(|id| is_presumed && self.interpreter.class_of(*id).is_some()) {
             Some(instance) => tool_set.tools.push(self.own_tool(instance)),
             None => self.gather(tool, ToolBinding::default(), &mut tool_set),

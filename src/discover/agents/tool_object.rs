@@ -38,7 +38,11 @@ impl<'a> Explorer<'a> {
                 (Some(Role::Dispatches), Some(function)) => into.dispatchers.push(function),
                 (Some(Role::Lists), Some(function)) => {
                     let listed = self.interpreter.muted(|interpreter| {
-                        interpreter.call(function, interpreter.any_args(Value::UNKNOWN), made.site)
+                        interpreter.call(
+                            function,
+                            interpreter.any_args(interpreter.unknown_value(made.site)),
+                            made.site,
+                        )
                     });
                     self.gather(listed, binding.inner(), into);
                 }

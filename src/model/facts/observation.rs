@@ -89,4 +89,18 @@ pub enum Remark {
     /// The address of a model's server.
     Endpoint(String),
     Model(String),
+    /// Text that begins as SQL does, with a hole for each value that is spliced in.
+    SplicedSql {
+        text: String,
+        splices: Vec<Splice>,
+        lines: (u32, u32),
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Splice {
+    /// The expression as it is written.
+    pub code: String,
+    /// It is a constant, a number or a setting.
+    pub is_fixed: bool,
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::source::Location;
-use crate::base::vocabulary::{Capability, Control, PermissionTag};
+use crate::base::vocabulary::{Capability, Control, GapCause, PermissionTag};
 
 /// Everything that running some code can do.
 #[derive(Clone, Debug, Default)]
@@ -17,7 +17,9 @@ pub struct Reach {
     /// A flag or setting that stops the effects.
     pub kill_switch: Option<Location>,
     /// Calls that could not be followed.
-    pub unresolved_calls: BTreeSet<UnresolvedCall>,
+    pub gaps: BTreeSet<Gap>,
+    /// Appends to a log or an audit table, which are no capability.
+    pub incidental: Vec<Effect>,
     /// The first and last line of each function that is run, by file.
     pub functions: BTreeSet<(std::sync::Arc<str>, u32, u32)>,
 }
@@ -29,6 +31,8 @@ impl Reach {
         for approval in effects.chain(runs) {
             approval.get_or_insert_with(|| at.clone());
         }
+        let approved = |gap: Gap| Gap { approval: gap.approval.or_else(|| Some(at.clone())), ..gap };
+        self.gaps = std::mem::take(&mut self.gaps).into_iter().map(approved).collect();
     }
 
     /// Effects merge by union, and the guards of one effect by intersection.
@@ -56,7 +60,12 @@ impl Reach {
             self.controls.entry(control).or_insert(location);
         }
         self.kill_switch = self.kill_switch.take().or(other.kill_switch);
-        self.unresolved_calls.extend(other.unresolved_calls);
+        self.gaps.extend(other.gaps);
+        for effect in other.incidental {
+            if self.incidental.iter().all(|known| known.site() != effect.site()) {
+                self.incidental.push(effect);
+            }
+        }
         self.functions.extend(other.functions);
     }
 }
@@ -160,17 +169,26 @@ pub struct AgentRun {
     pub approval: Option<Location>,
 }
 
+/// A place where Stoa lost sight.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct UnresolvedCall {
-    pub callee: String,
+pub struct Gap {
     pub location: Location,
-    /// The call may change state in a service that Stoa does not know.
-    pub may_change_state: bool,
+    pub cause: GapCause,
+    /// What could not be followed: a name, or a phrase.
+    pub subject: String,
+    /// The library or host that needs data.
+    pub package: Option<String>,
+    /// Where a person confirms before it.
+    pub approval: Option<Location>,
 }
 
-impl UnresolvedCall {
-    /// The callee as it reads in a sentence: a name is quoted, and a description is not.
+impl Gap {
+    pub fn new(cause: GapCause, subject: impl Into<String>, location: Location) -> Self {
+        Self { location, cause, subject: subject.into(), package: None, approval: None }
+    }
+
+    /// The subject as it reads in a sentence: a name is quoted, and a description is not.
     pub fn described(&self) -> String {
-        if self.callee.contains(' ') { self.callee.clone() } else { format!("`{}`", self.callee) }
+        if self.subject.contains(' ') { self.subject.clone() } else { format!("`{}`", self.subject) }
     }
 }

@@ -54,6 +54,9 @@ pub struct Agent {
     /// False where part of the list cannot be known from the source.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tools_complete: Option<bool>,
+    /// Where sight is lost outside any one tool: in the list of tools, or in what the agent does itself.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unresolved_calls: Vec<UnresolvedCall>,
     /// What the agent does outside its tools.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub effects: Vec<Effect>,
@@ -175,6 +178,9 @@ pub struct Tool {
     pub effects: Vec<Effect>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unresolved_calls: Vec<UnresolvedCall>,
+    /// Appends to a log or an audit table, which give no capability.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub incidental_effects: Vec<Effect>,
     /// A digest of the code behind `effects`, to which approvals are bound.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code_digest: Option<String>,
@@ -222,6 +228,15 @@ pub struct Bound {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct UnresolvedCall {
     pub callee: Redacted,
+    /// Why it could not be followed. Absent before 1.10.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// The library or host that needs data.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub package: Option<Redacted>,
+    /// Where a person confirms before it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<LineRef>,
     #[serde(flatten)]
     pub location: LineRef,
 }

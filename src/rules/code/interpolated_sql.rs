@@ -4,13 +4,11 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::agent::join_list;
-use super::constants::{Constants, Decided};
-use super::strings::Built;
-use crate::base::source::HOLE;
-use crate::base::source::SourceFile;
+use crate::base::source::{HOLE, Location};
+use crate::base::sql::first_statement;
 use crate::base::vocabulary::{Confidence, Severity};
+use crate::model::facts::{Observations, Remark, Splice};
 use crate::rules::{Diagnostic, Page, Rule};
-use crate::syntax::ir::{Expr, Module};
 
 pub const RULE: Rule = Rule {
     id: "SEC003",
@@ -27,14 +25,6 @@ pub const RULE: Rule = Rule {
 /// An object's field that is named so is its configuration, even between quotes.
 const SETTING_WORDS: &[&str] = &["table", "schema", "index", "config"];
 const MAX_NAME_LENGTH: usize = 40;
-/// How many statements may end between a string and the start of its own.
-const STATEMENTS_SEARCHED: usize = 32;
-
-#[rustfmt::skip]
-const VERBS: &[&str] = &[
-    "select", "insert", "update", "delete", "create", "drop", "alter", "truncate", "replace", "merge", "with", "pragma",
-    "describe", "explain", "grant", "show",
-];
 
 /// Keywords in capitals are SQL on little more evidence. Others may be prose, and need the rest of the statement.
 static STATEMENT: LazyLock<Regex> = LazyLock::new(|| {
@@ -74,63 +64,50 @@ pub struct Query {
     pub lines: RangeInclusive<u32>,
 }
 
-pub struct Finder<'a> {
-    file: &'a SourceFile,
-    module: &'a Module,
-    /// Gathered for the few files that splice a value into SQL.
-    constants: Option<Constants<'a>>,
-    pub found: Vec<Query>,
+pub fn check(observations: &Observations) -> Vec<Query> {
+    let query = |(location, remark): &(Location, Remark)| {
+        let Remark::SplicedSql { text, splices, lines } = remark else { return None };
+        Some(Query { diagnostic: diagnostic(location, text, splices)?, lines: lines.0..=lines.1 })
+    };
+    let mut queries: Vec<Query> = observations.remarks.iter().filter_map(query).collect();
+    queries.dedup_by(|later, earlier| later.diagnostic.primary.location == earlier.diagnostic.primary.location);
+    queries
 }
 
-impl<'a> Finder<'a> {
-    pub fn new(file: &'a SourceFile, module: &'a Module) -> Self {
-        Self { file, module, constants: None, found: Vec::new() }
+fn diagnostic(location: &Location, text: &str, splices: &[Splice]) -> Option<Diagnostic> {
+    if !STATEMENT.is_match(first_statement(text).as_bytes()) {
+        return None;
     }
+    let mut is_value = value_holes(text);
+    // One value of a `%` or a `format` may fill several fields.
+    if is_value.len() != splices.len() {
+        is_value = vec![is_value.contains(&true); splices.len()];
+    }
+    let is_field = |splice: &Splice| ["self.", "this.", "cls."].iter().any(|owner| splice.code.starts_with(owner));
+    let is_open = |(splice, is_value): &(&Splice, bool)| {
+        let is_setting = || SETTING_WORDS.iter().any(|word| splice.code.to_lowercase().contains(word));
+        !splice.is_fixed && !is_constant_name(&splice.code) && (!is_field(splice) || (*is_value && !is_setting()))
+    };
+    let open: Vec<&Splice> = splices.iter().zip(is_value).filter(is_open).map(|(splice, _)| splice).collect();
+    let values = join_list(open.iter().map(|splice| named(&splice.code)))?;
+    let mut diagnostic = RULE.at(location.clone(), format!("This SQL has {values} spliced into its text."));
+    if open.into_iter().all(is_field) {
+        diagnostic.confidence = Confidence::Medium;
+    }
+    Some(diagnostic)
+}
 
-    pub fn check(&mut self, built: &Built<'a>) {
-        if built.holes.is_empty() || !is_sql(&built.text) {
-            return;
-        }
-        let constants = self.constants.get_or_insert_with(|| Constants::of(self.module));
-        let mut is_value = value_holes(&built.text);
-        // One value of a `%` or a `format` may fill several fields.
-        if is_value.len() != built.holes.len() {
-            is_value = vec![is_value.contains(&true); built.holes.len()];
-        }
-        let is_setting = |hole: &Expr| {
-            let code = self.file.code().get(hole.span.range()).unwrap_or("").to_lowercase();
-            SETTING_WORDS.iter().any(|word| code.contains(word))
-        };
-        let classify = |(hole, is_value): (&&'a Expr, bool)| match constants.decided(hole) {
-            Decided::ByProgram => None,
-            Decided::ByObject if !is_value || is_setting(hole) => None,
-            decided => Some((*hole, decided)),
-        };
-        let open: Vec<(&Expr, Decided)> = built.holes.iter().zip(is_value).filter_map(classify).collect();
-        let Some(values) = join_list(open.iter().map(|(hole, _)| self.named(hole))) else { return };
-        let message = format!("This SQL has {values} spliced into its text.");
-        let mut diagnostic = RULE.at(self.file.location(built.span.start), message);
-        if open.iter().all(|(_, decided)| *decided == Decided::ByObject) {
-            diagnostic.confidence = Confidence::Medium;
-        }
-        let statements = &self.module.statements;
-        let earlier = &statements[..statements.partition_point(|statement| statement.start <= built.span.start)];
-        let statement =
-            earlier.iter().rev().take(STATEMENTS_SEARCHED).find(|statement| built.span.end <= statement.end);
-        let first = self.file.location(statement.unwrap_or(&built.span).start).line;
-        self.found.push(Query { diagnostic, lines: first..=self.file.location(built.span.end).line });
-    }
+fn is_name(code: &str) -> bool {
+    !code.is_empty() && code.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '_' | '.'))
+}
 
-    /// Only a plain name is quoted: other code may hold part of a secret.
-    fn named(&self, hole: &Expr) -> String {
-        let code = self.file.code().get(hole.span.range()).unwrap_or("");
-        let is_name = code.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '_' | '.'));
-        if is_name && (1..=MAX_NAME_LENGTH).contains(&code.len()) {
-            format!("`{code}`")
-        } else {
-            "a computed value".to_owned()
-        }
-    }
+fn is_constant_name(code: &str) -> bool {
+    is_name(code) && code.rsplit('.').next().is_some_and(|name| name.len() > 1 && !name.contains(char::is_lowercase))
+}
+
+/// Only a plain name is quoted: other code may hold part of a secret.
+fn named(code: &str) -> String {
+    if is_name(code) && code.len() <= MAX_NAME_LENGTH { format!("`{code}`") } else { "a computed value".to_owned() }
 }
 
 /// For each hole, whether it stands for a value, and not for a name or a clause.
@@ -146,16 +123,4 @@ fn value_holes(text: &str) -> Vec<bool> {
             || ["like", "in"].iter().any(|known| known.eq_ignore_ascii_case(word))
     };
     before_holes.map(is_value).collect()
-}
-
-fn is_sql(text: &str) -> bool {
-    let mut code = text.trim_start();
-    while code.starts_with("--") {
-        code = code.split_once('\n').map_or("", |(_, rest)| rest.trim_start());
-    }
-    let code = code.trim_start_matches('(');
-    let verb = code.split(char::is_whitespace).next().unwrap_or(code);
-    VERBS.iter().any(|known| known.eq_ignore_ascii_case(verb))
-        && code.contains(HOLE)
-        && STATEMENT.is_match(code.as_bytes())
 }

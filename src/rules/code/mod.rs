@@ -1,7 +1,7 @@
 //! Rules on what code does. They read the text of a file, the interpreter's observations, or an agent.
 
 mod agent;
-mod constants;
+
 mod flows;
 mod interpolated_sql;
 mod lethal_trifecta;
@@ -57,27 +57,23 @@ pub const RULES: &[&Rule] = &[
     &no_kill_switch::RULE,
 ];
 
-/// The findings that need only syntax. Other rules may supersede a query or an address.
+/// The findings that need only syntax. Other rules may supersede an address.
 #[derive(Default)]
 struct Syntactic {
-    queries: Vec<interpolated_sql::Query>,
     addresses: Vec<plain_http::Address>,
     handlers: Vec<Diagnostic>,
 }
 
 impl Syntactic {
     fn read(file: &SourceFile, module: &Module) -> Self {
-        let (mut queries, mut addresses) = (interpolated_sql::Finder::new(file, module), Vec::new());
-        let is_test = is_test_path(&file.path);
-        strings::each(module, &mut |text| {
-            queries.check(text);
-            addresses.extend((!is_test).then(|| plain_http::check(file, text)).flatten());
-        });
-        Self { queries: queries.found, addresses, handlers: swallowed_exception::check(file, module) }
+        let mut addresses = Vec::new();
+        if !is_test_path(&file.path) && file.code().contains("http://") {
+            strings::each(module, &mut |text| addresses.extend(plain_http::check(file, text)));
+        }
+        Self { addresses, handlers: swallowed_exception::check(file, module) }
     }
 
     fn join(mut self, other: Self) -> Self {
-        self.queries.extend(other.queries);
         self.addresses.extend(other.addresses);
         self.handlers.extend(other.handlers);
         self
@@ -91,14 +87,14 @@ pub fn check(context: &Context) -> Vec<Diagnostic> {
         .reduce(Syntactic::default, Syntactic::join);
     let observations = context.observations;
 
-    let mut diagnostics = syntactic.handlers;
+    let (mut diagnostics, queries) = (syntactic.handlers, interpolated_sql::check(observations));
     diagnostics.extend(missing_timeout::check(observations));
     diagnostics.extend(prompt_injection::check(context));
-    diagnostics.extend(output_to_sink::check(observations, &syntactic.queries));
+    diagnostics.extend(output_to_sink::check(observations, &queries));
     diagnostics.extend(private_to_model::check(observations));
     diagnostics.extend(supply_chain::check(observations, &syntactic.addresses));
     diagnostics.extend(private_to_host::check(observations, context.allowed_hosts));
-    diagnostics.extend(syntactic.queries.into_iter().map(|query| query.diagnostic));
+    diagnostics.extend(queries.into_iter().map(|query| query.diagnostic));
     diagnostics.extend(syntactic.addresses.into_iter().map(|address| address.diagnostic));
 
     let sinks = flows::Sinks::of(observations);

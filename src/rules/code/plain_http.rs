@@ -41,7 +41,7 @@ pub struct Address {
 
 pub fn check(file: &SourceFile, built: &Built) -> Option<Address> {
     let url = &*built.text;
-    let host = public_host(url).filter(|_| !built.is_continued && !url.contains(char::is_whitespace))?;
+    let host = public_host(url).filter(|_| !url.contains(char::is_whitespace))?;
     let is_identifier = IDENTIFIER_DOMAINS.iter().any(|domain| is_under(&host, domain))
         || ["schemas.", "schema.", "ns.", "xmlns."].iter().any(|label| host.starts_with(label))
         || url.ends_with(['#', '}'])

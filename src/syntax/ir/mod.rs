@@ -17,6 +17,9 @@ pub type VarId = u32;
 /// The function that holds a module's top-level code.
 pub const TOP_LEVEL: FunctionId = 0;
 
+/// A property's setter is the attribute of this prefix and the property's name. No program can write it.
+pub const SETTER: &str = " set ";
+
 #[derive(Debug, Default)]
 pub struct Module {
     pub functions: Vec<Function>,
@@ -34,8 +37,12 @@ pub struct Module {
     pub class_bodies: Vec<FunctionId>,
     /// The names that are called somewhere, as functions or as methods.
     pub called: FxHashSet<Name>,
-    /// The fields and keys that are assigned outside a constructor.
+    /// The fields and keys that are assigned on something other than `self` or `this`.
     pub mutated_fields: FxHashSet<Name>,
+    /// Each variable that an inner function assigns, as its function and slot, with that inner function.
+    pub outer_writes: Vec<((FunctionId, u32), FunctionId)>,
+    /// Some literal begins as an SQL statement does.
+    pub has_sql: bool,
     /// Every real comment, in order.
     pub comments: Vec<Span>,
     /// Every simple statement, and the header of every compound one, in order.
@@ -60,6 +67,11 @@ impl Module {
         let from_first = &self.class_bodies[self.class_bodies.partition_point(|body| name(body) < Some(class))..];
         let mut own = from_first.iter().take_while(|body| name(body) == Some(class));
         own.any(|body| self.function(*body).locals.iter().any(|local| *local.name == *attribute))
+    }
+
+    /// Whether code within a span was lost to a syntax error or a limit.
+    pub fn has_lost(&self, within: Span) -> bool {
+        self.losses.iter().any(|(lost, _)| lost.start <= within.end && within.start <= lost.end)
     }
 
     pub fn is_used(&self, var: VarId) -> bool {
@@ -134,6 +146,16 @@ pub struct Function {
     pub body: Block,
     /// Declared with no implementation.
     pub is_abstract: bool,
+    pub is_async: bool,
+    /// The slot of JavaScript's `arguments`, if the body names it.
+    pub arguments: Option<u32>,
+}
+
+impl Function {
+    pub fn is_constructor(&self) -> bool {
+        self.kind == FunctionKind::Body
+            || matches!(self.name.as_deref(), Some("__init__" | "__post_init__" | "constructor"))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -166,6 +188,12 @@ pub struct Class {
     pub fields: Vec<(Name, Expr)>,
     /// Runs on each new instance before the constructor.
     pub initializer: Option<FunctionId>,
+    /// Python's `metaclass=` and the arguments of `__init_subclass__`.
+    pub keywords: Vec<(Name, Expr)>,
+    /// An interface, which any class with its methods implements.
+    pub is_structural: bool,
+    /// Each field of `self` or `this` that a method assigns, with that method.
+    pub assignments: Vec<(Name, FunctionId)>,
 }
 
 pub type Block = Vec<Stmt>;
@@ -206,6 +234,7 @@ pub struct Loop {
 pub struct Handler {
     pub span: Span,
     pub catches: Option<Expr>,
+    pub target: Target,
     pub body: Block,
 }
 
@@ -269,6 +298,12 @@ pub enum ExprKind {
     Typed(Box<[Expr; 2]>),
     /// The keys of an object, in a `for … in`.
     Keys(Box<Expr>),
+    /// An operation that a class may define, by Python's name for its method. The first operand is the receiver.
+    Special(&'static str, Vec<Expr>),
+    /// JavaScript's `typeof`.
+    TypeOf(Box<Expr>),
+    /// `import()` or `require()` of a computed name.
+    DynamicImport(Box<Expr>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -292,6 +327,7 @@ pub enum Comparison {
     In,
     Greater,
     GreaterOrEqual,
+    InstanceOf,
 }
 
 #[derive(Debug)]
@@ -300,6 +336,14 @@ pub struct Call {
     pub args: SmallVec<[Expr; 1]>,
     /// A keyword of `None` spreads the value.
     pub keywords: Vec<(Option<Name>, Expr)>,
+    pub is_new: bool,
+    pub is_awaited: bool,
+}
+
+impl Call {
+    pub fn new(callee: Expr, args: Vec<Expr>) -> Self {
+        Self { callee, args: args.into(), keywords: Vec::new(), is_new: false, is_awaited: false }
+    }
 }
 
 #[derive(Debug)]

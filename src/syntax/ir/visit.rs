@@ -56,6 +56,7 @@ impl Expr {
             | ExprKind::Template(parts)
             | ExprKind::Bound(parts)
             | ExprKind::List(parts)
+            | ExprKind::Special(_, parts)
             | ExprKind::Chain(_, parts) => all(&mut parts.iter()),
             ExprKind::Attr(inner, _)
             | ExprKind::Slice(inner)
@@ -63,6 +64,8 @@ impl Expr {
             | ExprKind::Not(inner)
             | ExprKind::Yield(inner)
             | ExprKind::Enter(inner)
+            | ExprKind::TypeOf(inner)
+            | ExprKind::DynamicImport(inner)
             | ExprKind::Keys(inner) => inner.walk(visit),
             ExprKind::Index(base, key) => all(&mut [&**base, key].into_iter()),
             ExprKind::Call(call) => {

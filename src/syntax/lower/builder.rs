@@ -40,6 +40,8 @@ pub struct Builder<'t> {
     scopes: Vec<Scope<'t>>,
     /// Every variable assigned so far, so that a loop can tell which it assigns.
     assigned: Vec<VarId>,
+    /// The fields that the methods of the open classes assign.
+    assignments: Vec<(Name, FunctionId)>,
     depth: u32,
     /// What the expression in progress is called, if anything names it.
     pub label: Option<&'t str>,
@@ -61,6 +63,7 @@ impl<'t> Builder<'t> {
         self.module.exports.sort();
         self.module.exports.dedup_by(|later, earlier| later.0 == earlier.0);
         self.module.statements.sort_unstable();
+        self.module.outer_writes.sort_unstable();
         self.module.named.sort_unstable();
         let functions = &self.module.functions;
         self.module.class_bodies.sort_by_key(|body| &functions[*body as usize].class_name);
@@ -149,6 +152,9 @@ impl<'t> Builder<'t> {
                     let local = &mut self.module.functions[scope.function as usize].locals[slot as usize];
                     local.is_volatile |= reference.is_write && is_inner;
                     local.is_used |= !reference.is_write;
+                    if reference.is_write && is_inner {
+                        self.module.outer_writes.push(((scope.function, slot), reference.function));
+                    }
                     self.module.vars[reference.var as usize] = Var::Local { function: scope.function, slot };
                 }
                 (None, Some(outer)) => outer.references.push(reference),
@@ -255,20 +261,60 @@ impl<'t> Builder<'t> {
         Stmt::Import(import, Some(self.slot_var(slot)))
     }
 
-    /// Turns an attribute or a subscript into the target of an assignment.
+    /// Turns an attribute or a subscript, which has just been lowered, into the target of an assignment.
     pub fn member_target(&mut self, member: Expr) -> Target {
-        let (target, field) = match member.kind {
-            ExprKind::Attr(base, name) => (Target::Attr(base, name.clone()), Some(name)),
-            ExprKind::Index(base, key) => {
-                let field = key.as_str().map(Name::from);
-                (Target::Index(base, key), field)
+        match member.kind {
+            ExprKind::Attr(base, name) => {
+                let is_receiver = |reference: &Reference| {
+                    matches!(base.kind, ExprKind::Var(var) if var == reference.var)
+                        && matches!(reference.name, "self" | "this")
+                };
+                let is_own = self.scope().references.last().is_some_and(is_receiver);
+                match self.method().filter(|_| is_own) {
+                    Some(method) => self.assignments.push((name.clone(), method)),
+                    None => _ = self.module.mutated_fields.insert(name.clone()),
+                }
+                Target::Attr(base, name)
             }
-            _ => (Target::Ignored, None),
-        };
-        if !matches!(self.function().name.as_deref(), Some("__init__" | "__post_init__" | "constructor")) {
-            self.module.mutated_fields.extend(field);
+            ExprKind::Index(base, key) => {
+                self.module.mutated_fields.extend(key.as_str().map(Name::from));
+                Target::Index(base, key)
+            }
+            _ => Target::Ignored,
         }
-        target
+    }
+
+    /// The function of a class's body that the code in progress lies in.
+    fn method(&self) -> Option<FunctionId> {
+        let class = self.scopes.iter().rposition(|scope| scope.is_class)?;
+        Some(self.scopes.get(class + 1)?.function)
+    }
+
+    /// What the methods of a class that has just been closed assign.
+    pub fn take_assignments(&mut self, body: FunctionId) -> Vec<(Name, FunctionId)> {
+        let outer = self.assignments.iter().rposition(|(_, method)| *method < body).map_or(0, |last| last + 1);
+        let mut own = self.assignments.split_off(outer);
+        own.sort();
+        own.dedup();
+        own
+    }
+
+    /// Whether the code of the innermost scope names something that it does not declare.
+    pub fn refers_to(&mut self, name: &str) -> bool {
+        self.declared(name).is_none() && self.scope().references.iter().any(|reference| reference.name == name)
+    }
+
+    /// A string as it is written.
+    pub fn literal(&mut self, span: Span, text: &str) -> Expr {
+        self.module.has_sql = self.module.has_sql || crate::base::sql::begins_like_sql(text);
+        string(span, text)
+    }
+
+    /// Keeps a value in a variable of its own. Returns the assignment and the variable.
+    pub fn temporary(&mut self, value: Expr) -> (Expr, VarId) {
+        let slot = self.hidden_slot("");
+        let var = self.slot_var(slot);
+        (assign(value.span, Target::Var(var), value), var)
     }
 
     pub fn name_value(&mut self, value: Span, name: &str) {
@@ -366,6 +412,12 @@ pub fn operation(span: Span, operator: &str, operands: Vec<Expr>) -> Expr {
         "/" | "//" => Operator::Divide,
         "%" => Operator::Modulo,
         "|" => Operator::Pipe,
+        "<<" => return special(span, "__lshift__", operands),
+        ">>" => return special(span, "__rshift__", operands),
+        "&" => return special(span, "__and__", operands),
+        "^" => return special(span, "__xor__", operands),
+        "@" => return special(span, "__matmul__", operands),
+        "**" => return special(span, "__pow__", operands),
         _ => return comparison(span, operator, operands),
     };
     Expr::new(span, ExprKind::Chain(operator, operands))
@@ -375,6 +427,7 @@ fn comparison(span: Span, operator: &str, operands: Vec<Expr>) -> Expr {
     let comparison = match operator {
         "==" | "===" | "is" | "!=" | "!==" | "is not" => Comparison::Equal,
         "in" | "not in" => Comparison::In,
+        "instanceof" => Comparison::InstanceOf,
         ">" | "<" => Comparison::Greater,
         ">=" | "<=" => Comparison::GreaterOrEqual,
         _ => return Expr::new(span, ExprKind::Opaque(operands)),
@@ -388,4 +441,20 @@ fn comparison(span: Span, operator: &str, operands: Vec<Expr>) -> Expr {
     }
     let compared = Expr::new(span, ExprKind::Compare(comparison, Box::new(sides)));
     if operator.starts_with('!') || operator.contains("not") { not(span, compared) } else { compared }
+}
+
+pub fn special(span: Span, method: &'static str, operands: Vec<Expr>) -> Expr {
+    Expr::new(span, ExprKind::Special(method, operands))
+}
+
+/// A block, after which context managers or disposables are closed, the last first.
+pub fn closing(exits: Vec<Expr>, body: Block) -> Stmt {
+    Stmt::Try { body, handlers: Vec::new(), finally: exits.into_iter().rev().map(Stmt::Expr).collect() }
+}
+
+pub fn awaited(mut expr: Expr) -> Expr {
+    if let ExprKind::Call(call) = &mut expr.kind {
+        call.is_awaited = true;
+    }
+    expr
 }

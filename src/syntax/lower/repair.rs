@@ -150,7 +150,7 @@ fn repair_typescript(bytes: &mut [u8]) {
             r#"(?x-u) export\s+(type)\s*\*
             | [<,]\s*((?:in\s+out|in|out)\s)\s*[A-Z]
             | \w(<(?:[^<>`()]|<[^<>`()]*>){1,600}>)`
-            | \w(<typeof\s+import\([^()]*\)>)\(
+            | \w(<\s*typeof\s+import\([^()]*\)\s*>)\(
             | \b(await\s+)using\s"#,
         )
     });

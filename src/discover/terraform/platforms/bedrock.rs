@@ -56,7 +56,7 @@ pub fn agent(record: &mut Record) {
     let allowed = record.role(agent, "agent_resource_role_arn");
     let mut reach = allowed.reach;
     // Bedrock gives the model no way to use the role but its tools, so a gap in it hides no side effect.
-    reach.unresolved_calls.clear();
+    reach.gaps.clear();
     record.grant_to_agent(reach);
     record.guardrail("guardrail_configuration", &[(agent, "guardrail_configuration.guardrail_identifier")]);
     invocation_logging(record);

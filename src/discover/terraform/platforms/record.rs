@@ -9,9 +9,7 @@ use crate::discover::context::{Code, Notices};
 use crate::discover::terraform::DeployedAgent;
 use crate::discover::terraform::deployment::{Deployment, Kinds, Resource};
 use crate::discover::terraform::value::{Position, Value};
-use crate::model::facts::{
-    AgentFacts, Effect, Evidence, McpServerFacts, Origin, Reach, Text, ToolFacts, UnresolvedCall,
-};
+use crate::model::facts::{AgentFacts, Effect, Evidence, Gap, McpServerFacts, Origin, Reach, Text, ToolFacts};
 use crate::model::facts::{Exposure, WideGrant};
 
 /// A deployed resource is an agent beyond doubt, so its own evidence makes the confidence high.
@@ -107,11 +105,7 @@ impl<'a> Record<'a> {
     /// As [`Self::unresolved`], where the gap may hide something that the agent can do.
     pub fn unresolved_reach(&mut self, location: &Location, problem: &str, reach: &mut Reach) {
         self.unresolved(location, &format!("{problem}, so reach may be missing"));
-        reach.unresolved_calls.insert(UnresolvedCall {
-            callee: problem.to_owned(),
-            location: location.clone(),
-            may_change_state: true,
-        });
+        reach.gaps.insert(Gap::new(crate::base::vocabulary::GapCause::Deployment, problem, location.clone()));
     }
 
     pub fn unresolved_tools(&mut self, location: &Location, cause: &Value) {

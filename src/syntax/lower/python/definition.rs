@@ -1,7 +1,7 @@
 //! Python's functions and classes.
 
 use super::Python;
-use crate::syntax::ir::{Block, Class, Expr, ExprKind, FunctionKind, Param, ParamKind, Stmt};
+use crate::syntax::ir::{Block, Class, Expr, ExprKind, FunctionKind, Param, ParamKind, SETTER, Stmt, Target};
 use crate::syntax::lower::builder::{assign, decorated};
 use crate::syntax::lower::syntax::Node;
 
@@ -16,11 +16,26 @@ impl<'t> Python<'t> {
                 "classmethod" => kind = FunctionKind::ClassMethod,
                 "property" | "cached_property" => kind = FunctionKind::Getter,
                 "abstractmethod" => is_abstract = true,
+                "setter" => {
+                    let slot = self.builder.hidden_slot(&format!("{SETTER}{name}"));
+                    let setter = self.function(node, Some(name), kind);
+                    return Stmt::Expr(assign(node.span(), Target::Var(self.builder.slot_var(slot)), setter));
+                }
                 // These would replace the definition that matters.
-                "setter" | "deleter" | "overload" => return Stmt::Expr(self.function(node, Some(name), kind)),
+                "deleter" | "overload" => return Stmt::Expr(self.function(node, Some(name), kind)),
                 _ => applied.push(self.expr(decorator)),
             }
         }
+        // A decorated function may sit in a class only to be grouped, and then has no receiver.
+        let first = node.field("parameters").and_then(Node::first).map_or("", Node::text);
+        let is_grouped = kind == FunctionKind::Method
+            && !applied.is_empty()
+            && !["self", "cls", "this"].iter().any(|name| first.trim_start_matches('_').starts_with(name));
+        let kind = match name {
+            "__init_subclass__" | "__class_getitem__" => FunctionKind::ClassMethod,
+            _ if is_grouped || name == "__new__" => FunctionKind::Static,
+            _ => kind,
+        };
         let value =
             if node.kind() == "class_definition" { self.class(node) } else { self.function(node, Some(name), kind) };
         if let ExprKind::Function(id) = value.kind {
@@ -62,12 +77,11 @@ impl<'t> Python<'t> {
             plain = if kind == ParamKind::Rest { ParamKind::KeywordOnly } else { plain };
             let name = pattern.text().trim_start_matches('*');
             let slot = self.builder.declare(name);
-            // A function may sit in a class only to be grouped, and then has no receiver.
-            if std::mem::take(&mut takes_receiver) && matches!(name.trim_matches('_'), "self" | "cls" | "this") {
+            if std::mem::take(&mut takes_receiver) && kind == ParamKind::Positional {
                 self.builder.function().receiver = Some(slot);
                 continue;
             }
-            let target = crate::syntax::ir::Target::Var(self.builder.slot_var(slot));
+            let target = Target::Var(self.builder.slot_var(slot));
             self.builder.function().params.push(Param {
                 name: name.into(),
                 kind,
@@ -83,6 +97,7 @@ impl<'t> Python<'t> {
         };
         let function = self.builder.function();
         function.returns = returns;
+        function.is_async = node.has("async");
         function.is_abstract = kind != FunctionKind::Plain && is_placeholder(&body, node);
         self.builder.close_function(body);
         Expr::new(node.span(), ExprKind::Function(id))
@@ -100,7 +115,13 @@ impl<'t> Python<'t> {
     fn class(&mut self, node: Node<'t>) -> Expr {
         let name = node.field_text("name");
         let listed = node.field("superclasses").into_iter().flat_map(Node::children);
-        let listed: Vec<Node> = listed.filter(|base| base.kind() != "keyword_argument").collect();
+        let (keywords, listed): (Vec<Node>, Vec<Node>) = listed.partition(|base| base.kind() == "keyword_argument");
+        let keyword =
+            |keyword: Node<'t>| (keyword.field_text("name").into(), self.optional(keyword.field("value"), keyword));
+        let keywords = keywords.into_iter().map(keyword).collect();
+        let is_structural = listed
+            .iter()
+            .any(|base| base.text().split('[').next().is_some_and(|name| name.rsplit('.').next() == Some("Protocol")));
         self.builder.note_class(name, &listed);
         let bases = listed.into_iter().map(|base| self.expr(base)).collect();
         let outer_fields = std::mem::take(&mut self.fields);
@@ -108,7 +129,17 @@ impl<'t> Python<'t> {
         let body = self.documented_block(node);
         self.builder.close_function(body);
         let fields = std::mem::replace(&mut self.fields, outer_fields);
-        let class = Class { name: name.into(), span: node.span(), bases, body: id, fields, initializer: None };
+        let class = Class {
+            name: name.into(),
+            span: node.span(),
+            bases,
+            body: id,
+            fields,
+            initializer: None,
+            keywords,
+            is_structural,
+            assignments: self.builder.take_assignments(id),
+        };
         Expr::new(node.span(), ExprKind::Class(Box::new(class)))
     }
 }

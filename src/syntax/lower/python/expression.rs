@@ -2,7 +2,7 @@
 
 use super::Python;
 use crate::syntax::ir::{Call, Clause, Comprehension, Expr, ExprKind, FunctionKind};
-use crate::syntax::lower::builder::{assign, fitted, not, operation, string, template, typed};
+use crate::syntax::lower::builder::{assign, awaited, fitted, not, operation, template, typed};
 use crate::syntax::lower::syntax::Node;
 use crate::syntax::lower::text;
 
@@ -54,7 +54,8 @@ impl<'t> Python<'t> {
             "list_comprehension" | "set_comprehension" | "generator_expression" | "dictionary_comprehension" => {
                 self.comprehension(node)
             }
-            "parenthesized_expression" | "await" | "type" => return self.optional(node.first(), node),
+            "parenthesized_expression" | "type" => return self.optional(node.first(), node),
+            "await" => return awaited(self.optional(node.first(), node)),
             "lambda" => return self.function(node, None, FunctionKind::Plain),
             "not_operator" => return not(span, self.optional(node.field("argument"), node)),
             "binary_operator" | "boolean_operator" => {
@@ -124,11 +125,7 @@ impl<'t> Python<'t> {
         if name == "super" {
             return Expr::new(node.span(), ExprKind::Super);
         }
-        let mut call = Call {
-            callee: self.optional(node.field("function"), node),
-            args: Default::default(),
-            keywords: Vec::new(),
-        };
+        let mut call = Call::new(self.optional(node.field("function"), node), Vec::new());
         let outer_label = self.builder.label;
         match node.field("arguments") {
             Some(list) if list.kind() == "argument_list" => {
@@ -159,7 +156,7 @@ impl<'t> Python<'t> {
 
     fn string(&mut self, node: Node<'t>) -> Expr {
         if node.first().is_none() && !node.text().contains('\\') {
-            return string(node.span(), unquoted(node.text()));
+            return self.builder.literal(node.span(), unquoted(node.text()));
         }
         let literals: Vec<Node> = if node.kind() == "string" { vec![node] } else { node.children().collect() };
         let (mut parts, mut pending) = (Vec::new(), String::new());
@@ -173,14 +170,14 @@ impl<'t> Python<'t> {
                     "string_content" if prefix.contains(['r', 'R']) => pending.push_str(piece.text()),
                     "string_content" => text::unescape(piece.text(), &mut pending),
                     "interpolation" => {
-                        parts.push(string(node.span(), &std::mem::take(&mut pending)));
+                        parts.push(self.builder.literal(node.span(), &std::mem::take(&mut pending)));
                         parts.push(self.optional(piece.field("expression"), piece));
                     }
                     _ => {}
                 }
             }
         }
-        let last = Expr::new(node.span(), ExprKind::Str(pending.into()));
+        let last = self.builder.literal(node.span(), &pending);
         if parts.is_empty() {
             return last;
         }

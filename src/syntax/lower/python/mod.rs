@@ -2,10 +2,11 @@
 
 mod definition;
 mod expression;
+mod pattern;
 
-use super::builder::{Builder, assign, not, operation};
+use super::builder::{Builder, assign, closing, not, special};
 use super::syntax::Node;
-use crate::syntax::ir::{Block, Expr, ExprKind, Handler, Module, Name, Stmt, Target, VarId};
+use crate::syntax::ir::{Block, Expr, ExprKind, Handler, Module, Name, Stmt, Target};
 
 struct Python<'t> {
     builder: Builder<'t>,
@@ -73,7 +74,12 @@ impl<'t> Python<'t> {
             // The grammar reads `type(x).y = value` as an alias, so the value is kept.
             "type_alias_statement" => out.push(Stmt::Expr(self.optional(node.field("right"), node))),
             "ERROR" | "block" => out.extend(self.block(Some(node))),
-            "pass_statement" | "future_import_statement" | "delete_statement" => {}
+            "delete_statement" => {
+                if let ExprKind::Index(base, key) = self.optional(node.first(), node).kind {
+                    out.push(Stmt::Expr(special(span, "__delitem__", vec![*base, *key])));
+                }
+            }
+            "pass_statement" | "future_import_statement" => {}
             _ => out.push(Stmt::Expr(self.expr(node))),
         }
     }
@@ -131,11 +137,15 @@ impl<'t> Python<'t> {
                     self.builder.note_statement(clause, clause.child("block"));
                     let caught = clause.field("value");
                     let named = caught.filter(|caught| caught.kind() == "as_pattern");
-                    if let Some(name) = named.unwrap_or(clause).field("alias") {
-                        self.builder.declare_in_function(name.text());
-                    }
+                    let alias = named.unwrap_or(clause).field("alias");
+                    let target = alias.map_or(Target::Ignored, |name| self.variable(name.text()));
                     let catches = named.map_or(caught, Node::first).map(|caught| self.expr(caught));
-                    handlers.push(Handler { span: clause.span(), catches, body: self.block(clause.child("block")) });
+                    handlers.push(Handler {
+                        span: clause.span(),
+                        catches,
+                        target,
+                        body: self.block(clause.child("block")),
+                    });
                 }
                 "else_clause" => body.extend(self.block(clause.field("body"))),
                 "finally_clause" => finally = self.block(clause.child("block")),
@@ -147,71 +157,24 @@ impl<'t> Python<'t> {
 
     fn with(&mut self, node: Node<'t>, out: &mut Block) {
         let items = node.child("with_clause").into_iter().flat_map(Node::children);
+        let mut managers = Vec::new();
         for item in items.filter_map(|item| item.field("value")) {
             let item = if item.kind() == "parenthesized_expression" { item.first().unwrap_or(item) } else { item };
             let alias = item.field("alias").and_then(Node::first);
             let value = self.optional(if alias.is_some() { item.first() } else { Some(item) }, item);
-            let entered = Expr::new(value.span, ExprKind::Enter(Box::new(value)));
+            let span = value.span;
+            let (kept, manager) = self.builder.temporary(value);
+            managers.push(special(span, "__exit__", vec![Expr::new(span, ExprKind::Var(manager))]));
+            let entered = Expr::new(span, ExprKind::Enter(Box::new(kept)));
             out.push(Stmt::Expr(match alias {
                 Some(alias) => {
-                    self.name_value(alias, entered.span);
+                    self.name_value(alias, span);
                     assign(item.span(), self.target(alias), entered)
                 }
                 None => entered,
             }));
         }
-        out.extend(self.block(node.field("body")));
-    }
-
-    /// A `match` becomes a chain of comparisons with its subject.
-    fn cases(&mut self, node: Node<'t>, out: &mut Block) {
-        let slot = self.builder.hidden_slot("");
-        let subject = self.builder.slot_var(slot);
-        out.push(Stmt::Expr(assign(node.span(), Target::Var(subject), self.optional(node.field("subject"), node))));
-        let mut arms = Vec::new();
-        for case in node.field("body").into_iter().flat_map(Node::children) {
-            let Some(pattern) = case.child("case_pattern") else { continue };
-            self.builder.note_statement(case, case.child("block"));
-            let mut body = self.captures(pattern, subject);
-            let mut condition = self.pattern_test(pattern, subject);
-            if let Some(guard) = case.field("guard") {
-                condition = operation(case.span(), "and", vec![condition, self.optional(guard.first(), guard)]);
-            }
-            body.extend(self.block(case.field("consequence")));
-            arms.push((condition, body));
-        }
-        out.push(Stmt::If { arms, otherwise: Block::new() });
-    }
-
-    fn pattern_test(&mut self, pattern: Node<'t>, subject: VarId) -> Expr {
-        let span = pattern.span();
-        let Some(inner) = pattern.first() else { return Expr::new(span, ExprKind::Bool(true)) };
-        let choices: Vec<Node> = if inner.kind() == "union_pattern" { inner.children().collect() } else { vec![inner] };
-        let is_constant = |choice: &Node| {
-            choice.kind() == "string" || (choice.kind() == "dotted_name" && choice.text().contains('.'))
-        };
-        if !choices.iter().all(is_constant) {
-            return Expr::unknown(span);
-        }
-        let constants = Expr::new(span, ExprKind::List(choices.into_iter().map(|choice| self.expr(choice)).collect()));
-        operation(span, "in", vec![Expr::new(span, ExprKind::Var(subject)), constants])
-    }
-
-    /// Each name that a pattern captures takes some part of the subject.
-    fn captures(&mut self, pattern: Node<'t>, subject: VarId) -> Block {
-        let holders = pattern
-            .descendants()
-            .filter(|node| matches!(node.kind(), "case_pattern" | "keyword_pattern" | "as_pattern"));
-        let names = holders.filter_map(|holder| holder.children().last());
-        let names =
-            names.filter(|name| matches!(name.kind(), "dotted_name" | "identifier") && !name.text().contains('.'));
-        names
-            .map(|name| {
-                let part =
-                    Expr::new(name.span(), ExprKind::Opaque(vec![Expr::new(name.span(), ExprKind::Var(subject))]));
-                Stmt::Expr(assign(name.span(), self.variable(name.text()), part))
-            })
-            .collect()
+        out.push(closing(managers, self.block(node.field("body"))));
     }
 
     fn variable(&mut self, name: &'t str) -> Target {

@@ -2,12 +2,15 @@
 
 use super::TypeScript;
 use super::pattern::{Binding, property_name};
-use crate::syntax::ir::{Block, Class, Expr, ExprKind, FunctionId, FunctionKind, Name, Param, ParamKind, Stmt, Target};
-use crate::syntax::lower::builder::{assign, decorated, string, typed};
+use crate::syntax::ir::{
+    Block, Class, Expr, ExprKind, FunctionId, FunctionKind, Name, Param, ParamKind, SETTER, Stmt, Target,
+};
+use crate::syntax::lower::builder::{assign, decorated, special, string, typed};
 use crate::syntax::lower::syntax::Node;
 
 impl<'t> TypeScript<'t> {
     pub(super) fn definition(&mut self, node: Node<'t>) -> Option<Stmt> {
+        let exported = std::mem::take(&mut self.export_decorators);
         let name = node.field("name")?.text();
         let is_type = matches!(node.kind(), "interface_declaration" | "type_alias_declaration");
         // A type may share its name with a value, and the value matters more.
@@ -21,7 +24,10 @@ impl<'t> TypeScript<'t> {
             "enum_declaration" => self.enumeration(node),
             "internal_module" => self.namespace(node),
             _ if is_type => self.interface(node, name),
-            _ => self.class(node, name),
+            _ => {
+                let decorators = self.decorators(exported.into_iter().chain(node.children()));
+                decorated(decorators, self.class(node, name))
+            }
         };
         self.builder.declare(name);
         Some(Stmt::Expr(assign(node.span(), self.builder.write(name), value)))
@@ -52,6 +58,10 @@ impl<'t> TypeScript<'t> {
             None => self.builder.function().is_abstract = true,
         }
         self.builder.function().returns = returns;
+        self.builder.function().is_async = node.has("async");
+        if node.kind() != "arrow_function" && self.builder.refers_to("arguments") {
+            self.builder.function().arguments = Some(self.builder.declare("arguments"));
+        }
         self.builder.close_function(body);
         Expr::new(node.span(), ExprKind::Function(id))
     }
@@ -70,14 +80,16 @@ impl<'t> TypeScript<'t> {
             body.push(self.set_field(name, value));
         }
         let target = self.target(pattern, Binding::Block);
-        Param {
-            name: name.into(),
-            kind,
-            span,
-            target,
-            annotation,
-            default: node.field("value").map(|value| self.expr(value)),
-        }
+        // A parameter's decorator says what a framework gives it, as a default does in Python.
+        let default = node.field("value").map(|value| self.expr(value)).or_else(|| {
+            let decorators = self.decorators(node.children());
+            (!decorators.is_empty()).then(|| special(span, "__inject__", decorators))
+        });
+        Param { name: name.into(), kind, span, target, annotation, default }
+    }
+
+    fn decorators(&mut self, among: impl Iterator<Item = Node<'t>>) -> Vec<Expr> {
+        among.filter(|node| node.kind() == "decorator").map(|node| self.optional(node.first(), node)).collect()
     }
 
     fn set_field(&mut self, name: &str, value: Expr) -> Stmt {
@@ -107,14 +119,15 @@ impl<'t> TypeScript<'t> {
             self.builder.note_statement(member, member.field("body"));
             match member.kind() {
                 "decorator" => decorators.push(self.optional(member.first(), member)),
-                "method_definition" | "abstract_method_signature" if !member.has("set") => {
+                "method_definition" | "abstract_method_signature" => {
                     let kind = match (member.has("get"), member.has("static")) {
                         (true, _) => FunctionKind::Getter,
                         (_, true) => FunctionKind::ClassMethod,
                         _ => FunctionKind::Method,
                     };
                     let method = decorated(std::mem::take(&mut decorators), self.function(member, Some(key), kind));
-                    body.push(self.set_attribute(key, method));
+                    let prefix = if member.has("set") { SETTER } else { "" };
+                    body.push(self.set_attribute(&format!("{prefix}{key}"), method));
                 }
                 "public_field_definition" => {
                     let annotation =
@@ -130,21 +143,32 @@ impl<'t> TypeScript<'t> {
                         }
                     }
                 }
-                _ => body.extend(member.field("body").map(|code| Stmt::Expr(self.anonymous(code)))),
+                _ => body.extend(member.field("body").map(|code| self.static_block(code))),
             }
         }
         let initializer = (!initialized.is_empty()).then(|| self.initializer(node, initialized));
         self.builder.close_function(body);
-        let class = Class { name: name.into(), span: node.span(), bases, body: id, fields, initializer };
+        let class = Class {
+            name: name.into(),
+            span: node.span(),
+            bases,
+            body: id,
+            fields,
+            initializer,
+            keywords: Vec::new(),
+            assignments: self.builder.take_assignments(id),
+            is_structural: false,
+        };
         Expr::new(node.span(), ExprKind::Class(Box::new(class)))
     }
 
-    /// A block that nothing calls by name: a setter's body, or a static block.
-    fn anonymous(&mut self, block: Node<'t>) -> Expr {
-        let id = self.builder.open_function(None, FunctionKind::Plain, block.span());
+    /// A static block is a method that is run once the class is made.
+    fn static_block(&mut self, block: Node<'t>) -> Stmt {
+        let id = self.builder.open_function(None, FunctionKind::ClassMethod, block.span());
+        self.builder.function().receiver = Some(self.builder.declare("this"));
         let body = self.statements(block.children());
         self.builder.close_function(body);
-        Expr::new(block.span(), ExprKind::Function(id))
+        self.set_attribute(" static", Expr::new(block.span(), ExprKind::Function(id)))
     }
 
     fn initializer(&mut self, class: Node<'t>, fields: Vec<(Node<'t>, Node<'t>)>) -> FunctionId {
@@ -180,7 +204,17 @@ impl<'t> TypeScript<'t> {
             body.push(self.set_attribute(key, signature));
         }
         self.builder.close_function(body);
-        let class = Class { name: name.into(), span: node.span(), bases, body: id, fields, initializer: None };
+        let class = Class {
+            name: name.into(),
+            span: node.span(),
+            bases,
+            body: id,
+            fields,
+            initializer: None,
+            keywords: Vec::new(),
+            assignments: self.builder.take_assignments(id),
+            is_structural: true,
+        };
         Expr::new(node.span(), ExprKind::Class(Box::new(class)))
     }
 
@@ -198,8 +232,17 @@ impl<'t> TypeScript<'t> {
         let body = self.statements(node.field("body").into_iter().flat_map(Node::children));
         self.builder.close_function(body);
         let name = node.field_text("name").into();
-        let class =
-            Class { name, span: node.span(), bases: Vec::new(), body: id, fields: Vec::new(), initializer: None };
+        let class = Class {
+            name,
+            span: node.span(),
+            bases: Vec::new(),
+            body: id,
+            fields: Vec::new(),
+            initializer: None,
+            keywords: Vec::new(),
+            assignments: self.builder.take_assignments(id),
+            is_structural: false,
+        };
         Expr::new(node.span(), ExprKind::Class(Box::new(class)))
     }
 }

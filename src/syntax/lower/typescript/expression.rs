@@ -2,8 +2,8 @@
 
 use super::TypeScript;
 use super::pattern::{Binding, property_name};
-use crate::syntax::ir::{Call, Expr, ExprKind, FunctionKind};
-use crate::syntax::lower::builder::{assign, fitted, not, operation, string, template, typed};
+use crate::syntax::ir::{Call, Expr, ExprKind, FunctionKind, SETTER};
+use crate::syntax::lower::builder::{assign, awaited, fitted, not, operation, string, template, typed};
 use crate::syntax::lower::syntax::Node;
 use crate::syntax::lower::text;
 
@@ -75,18 +75,17 @@ impl<'t> TypeScript<'t> {
             "string" => {
                 let mut decoded = String::new();
                 text::unescape(node.slice(span.start + 1, span.end.saturating_sub(1)), &mut decoded);
-                ExprKind::Str(decoded.into())
+                return self.builder.literal(span, &decoded);
             }
             "template_string" => return template(span, self.template_parts(node)),
             "number" => text::number(node.text()).map_or(ExprKind::Opaque(Vec::new()), ExprKind::Number),
             "true" | "false" => ExprKind::Bool(node.kind() == "true"),
             "null" | "undefined" => ExprKind::None,
             // A pattern's methods only read, whatever they are called.
-            "regex" => ExprKind::Call(Box::new(Call {
-                callee: self.builder.read("RegExp", span),
-                args: smallvec::smallvec![string(span, node.field_text("pattern"))],
-                keywords: Vec::new(),
-            })),
+            "regex" => ExprKind::Call(Box::new(Call::new(
+                self.builder.read("RegExp", span),
+                vec![string(span, node.field_text("pattern"))],
+            ))),
             "array" => ExprKind::List(self.each(node.children())),
             "object" => ExprKind::Object(fitted(node.children().map(|entry| self.entry(entry)))),
             "spread_element" => ExprKind::Spread(self.boxed(node.first(), node)),
@@ -94,8 +93,8 @@ impl<'t> TypeScript<'t> {
                 return self.function(node, node.field("name").map(Node::text), FunctionKind::Plain);
             }
             "class" => return self.class(node, node.field_text("name")),
+            "await_expression" => return awaited(self.optional(node.first(), node)),
             "parenthesized_expression"
-            | "await_expression"
             | "non_null_expression"
             | "satisfies_expression"
             | "instantiation_expression"
@@ -112,7 +111,7 @@ impl<'t> TypeScript<'t> {
             "unary_expression" => match (node.field_text("operator"), self.optional(node.field("argument"), node)) {
                 ("!", operand) => return not(span, operand),
                 ("void", operand) => return operation(span, ",", vec![operand, Expr::new(span, ExprKind::None)]),
-                ("typeof", operand) => return operation(span, ",", vec![operand, Expr::unknown(span)]),
+                ("typeof", operand) => ExprKind::TypeOf(Box::new(operand)),
                 (_, operand) => return operation(span, "-", vec![Expr::unknown(span), operand]),
             },
             "binary_expression" => return operation(span, node.field_text("operator"), self.each(node.operands())),
@@ -154,8 +153,11 @@ impl<'t> TypeScript<'t> {
             };
         };
         let name = property_name(key);
-        let lowered_key =
-            if key.kind() == "computed_property_name" { self.expr(key) } else { string(key.span(), name) };
+        let lowered_key = match name {
+            _ if name.starts_with('[') && key.kind() == "computed_property_name" => self.expr(key),
+            _ if entry.has("set") => string(key.span(), &format!("{SETTER}{name}")),
+            _ => string(key.span(), name),
+        };
         let value = match entry.field("value") {
             Some(value) if matches!(value.kind(), "arrow_function" | "function_expression" | "new_expression") => {
                 self.named(value, key)
@@ -173,17 +175,17 @@ impl<'t> TypeScript<'t> {
     fn template_parts(&mut self, node: Node<'t>) -> Vec<Expr> {
         let mut parts = Vec::new();
         let mut from = node.span().start + 1;
-        let literal = |start, end| {
+        let literal = |lowering: &mut Self, start, end| {
             let mut decoded = String::new();
             text::unescape(node.slice(start, end), &mut decoded);
-            Expr::new(node.span(), ExprKind::Str(decoded.into()))
+            lowering.builder.literal(node.span(), &decoded)
         };
         for hole in node.children().filter(|child| child.kind() == "template_substitution") {
-            parts.push(literal(from, hole.span().start));
+            parts.push(literal(self, from, hole.span().start));
             parts.push(self.optional(hole.first(), hole));
             from = hole.span().end;
         }
-        parts.push(literal(from, node.span().end.saturating_sub(1)));
+        parts.push(literal(self, from, node.span().end.saturating_sub(1)));
         parts
     }
 
@@ -207,7 +209,12 @@ impl<'t> TypeScript<'t> {
             }
             list => self.each(list.into_iter().flat_map(Node::children)),
         };
-        let call = Call { callee: self.optional(callee, node), args: args.into(), keywords: Vec::new() };
+        let call = Call {
+            is_new: node.kind() == "new_expression",
+            // The grammar puts the `await` of `await f<T>(x)` inside the callee.
+            is_awaited: callee.is_some_and(|callee| callee.kind() == "await_expression"),
+            ..Call::new(self.optional(callee, node), args)
+        };
         let call = self.builder.call(span, name, call);
         if is_negated { not(span, call) } else { call }
     }

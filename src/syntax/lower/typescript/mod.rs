@@ -5,17 +5,19 @@ mod expression;
 mod modules;
 mod pattern;
 
-use super::builder::{Builder, assign, fitted, operation, typed};
+use super::builder::{Builder, assign, closing, fitted, not, operation, special, typed};
 use super::syntax::Node;
 use crate::syntax::ir::{Block, Expr, ExprKind, Handler, Module, Stmt, Target};
 use pattern::Binding;
 
 struct TypeScript<'t> {
     builder: Builder<'t>,
+    /// Those written before `export`, until the class after it is lowered.
+    export_decorators: Vec<Node<'t>>,
 }
 
 pub fn lower(root: Node) -> Module {
-    let mut typescript = TypeScript { builder: Builder::new(root) };
+    let mut typescript = TypeScript { builder: Builder::new(root), export_decorators: Vec::new() };
     let body = typescript.statements(root.children());
     typescript.builder.finish(body)
 }
@@ -23,6 +25,7 @@ pub fn lower(root: Node) -> Module {
 impl<'t> TypeScript<'t> {
     fn statements(&mut self, nodes: impl Iterator<Item = Node<'t>>) -> Block {
         let (mut hoisted, mut rest) = (Block::new(), Block::new());
+        let (mut exits, mut before_using) = (Vec::new(), None);
         for node in nodes {
             let declared =
                 if node.kind() == "export_statement" { node.field("declaration").unwrap_or(node) } else { node };
@@ -31,6 +34,18 @@ impl<'t> TypeScript<'t> {
                 self.statement(node, if is_hoisted { &mut hoisted } else { &mut rest });
                 self.builder.ascend();
             }
+            if (node.text().starts_with("using ") || node.text().starts_with("await using "))
+                && let Some(Stmt::Expr(resource)) = rest.pop_if(|last| matches!(last, Stmt::Expr(_)))
+            {
+                let (kept, var) = self.builder.temporary(resource);
+                rest.push(Stmt::Expr(kept));
+                exits.push(special(node.span(), "__exit__", vec![Expr::new(node.span(), ExprKind::Var(var))]));
+                before_using.get_or_insert(rest.len());
+            }
+        }
+        if let Some(count) = before_using {
+            let body = rest.split_off(count);
+            rest.push(closing(exits, body));
         }
         fitted(hoisted.into_iter().chain(rest))
     }
@@ -140,27 +155,47 @@ impl<'t> TypeScript<'t> {
 
     /// A `switch` becomes a chain of comparisons with its subject. Empty cases join the next one.
     fn switch(&mut self, node: Node<'t>, out: &mut Block) {
-        let slot = self.builder.hidden_slot("");
-        let subject = self.builder.slot_var(slot);
-        out.push(Stmt::Expr(assign(node.span(), Target::Var(subject), self.optional(node.field("value"), node))));
-        let (mut arms, mut otherwise, mut labels, mut is_default) = (Vec::new(), Block::new(), Vec::new(), false);
+        let subject = self.optional(node.field("value"), node);
+        let (kept, subject) = self.builder.temporary(subject);
+        out.push(Stmt::Expr(kept));
+        let (mut chains, mut arms, mut otherwise) = (Block::new(), Vec::new(), Block::new());
+        let (mut labels, mut is_default, mut fell) = (Vec::new(), false, None);
+        let cases: Vec<Node> = node.field("body").into_iter().flat_map(Node::children).collect();
         self.builder.open_scope();
-        for case in node.field("body").into_iter().flat_map(Node::children) {
+        for (index, case) in cases.iter().enumerate() {
             is_default |= case.kind() == "switch_default";
             labels.extend(case.field("value").map(|label| self.expr(label)));
             if case.field("body").is_none() {
                 continue;
             }
-            let (span, body) = (case.span(), self.statements(case.fields("body")));
+            let (span, mut body) = (case.span(), self.statements(case.fields("body")));
+            let read = |var| Expr::new(span, ExprKind::Var(var));
             let labels = Expr::new(span, ExprKind::List(std::mem::take(&mut labels)));
-            if std::mem::take(&mut is_default) {
-                otherwise = body;
-            } else {
-                arms.push((operation(span, "in", vec![Expr::new(span, ExprKind::Var(subject)), labels]), body));
+            let mut test = operation(span, "in", vec![read(subject), labels]);
+            let is_entered_from_above = fell.is_some();
+            if let Some(flag) = fell.take() {
+                test = operation(span, "||", vec![not(span, not(span, read(flag))), test]);
+            }
+            let falls = index + 1 < cases.len() && !leaves(&body);
+            if falls {
+                // The case runs on into the next, which a flag then lets in.
+                let (lowered, flag) = self.builder.temporary(Expr::new(span, ExprKind::Bool(false)));
+                out.push(Stmt::Expr(lowered));
+                body.push(Stmt::Expr(assign(span, Target::Var(flag), Expr::new(span, ExprKind::Bool(true)))));
+                fell = Some(flag);
+            }
+            match std::mem::take(&mut is_default) {
+                true if falls || is_entered_from_above => arms.push((Expr::unknown(span), body)),
+                true => otherwise = body,
+                false => arms.push((test, body)),
+            }
+            if falls {
+                chains.push(Stmt::If { arms: std::mem::take(&mut arms), otherwise: Block::new() });
             }
         }
         self.builder.close_scope();
-        out.push(Stmt::Breakable(vec![Stmt::If { arms, otherwise }]));
+        chains.push(Stmt::If { arms, otherwise });
+        out.push(Stmt::Breakable(chains));
     }
 
     fn attempt(&mut self, node: Node<'t>) -> Stmt {
@@ -168,14 +203,22 @@ impl<'t> TypeScript<'t> {
         let handler = node.field("handler").map(|clause| {
             self.builder.note_statement(clause, clause.field("body"));
             self.builder.open_scope();
-            if let Some(error) = clause.field("parameter") {
-                self.target(error, Binding::Block);
-            }
+            let target = clause.field("parameter").map_or(Target::Ignored, |error| self.target(error, Binding::Block));
             let body = self.scoped(clause.field("body"));
             self.builder.close_scope();
-            Handler { span: clause.span(), catches: None, body }
+            Handler { span: clause.span(), catches: None, target, body }
         });
         let finally = self.scoped(node.field("finalizer").and_then(|clause| clause.field("body")));
         Stmt::Try { body, handlers: handler.into_iter().collect(), finally }
+    }
+}
+
+/// Whether control never reaches the end of a block.
+fn leaves(block: &Block) -> bool {
+    match block.last() {
+        Some(Stmt::Return(_) | Stmt::Raise(_) | Stmt::Break | Stmt::Continue) => true,
+        Some(Stmt::If { arms, otherwise }) => leaves(otherwise) && arms.iter().all(|(_, body)| leaves(body)),
+        Some(Stmt::Try { body, handlers, .. }) => leaves(body) && handlers.iter().all(|handler| leaves(&handler.body)),
+        _ => false,
     }
 }

@@ -29,6 +29,7 @@ impl<'t> TypeScript<'t> {
     pub(super) fn export(&mut self, node: Node<'t>, out: &mut Block) {
         let source = node.field("source").map(property_name);
         if let Some(declaration) = node.field("declaration") {
+            self.export_decorators = node.children().filter(|child| child.kind() == "decorator").collect();
             self.statement(declaration, out);
             for name in declared_names(declaration) {
                 if let Some(slot) = self.builder.declared(name) {
@@ -75,6 +76,9 @@ impl<'t> TypeScript<'t> {
         match callee.strip_prefix("tslib_1.").unwrap_or(callee) {
             "require" | "import" if argument.kind() == "string" => {
                 Some(Expr::new(call.span(), ExprKind::Import(self.builder.import(property_name(argument), None))))
+            }
+            "require" | "import" => {
+                Some(Expr::new(call.span(), ExprKind::DynamicImport(Box::new(self.expr(argument)))))
             }
             "__importDefault" | "__importStar" | "__toESM" | "_interopRequireDefault" => Some(self.expr(argument)),
             "__exportStar" => {

@@ -13,9 +13,14 @@ pub enum Binding {
     Existing,
 }
 
-/// A property's name without its quotes.
+/// A property's name without its quotes. A well-known symbol has the name of Python's special method.
 pub fn property_name<'t>(key: Node<'t>) -> &'t str {
-    key.text().trim_matches(['"', '\''])
+    match key.text() {
+        "[Symbol.iterator]" | "[Symbol.asyncIterator]" => "__iter__",
+        "[Symbol.dispose]" | "[Symbol.asyncDispose]" => "__exit__",
+        "[Symbol.toPrimitive]" => "toString",
+        name => name.trim_matches(['"', '\'']),
+    }
 }
 
 impl<'t> TypeScript<'t> {

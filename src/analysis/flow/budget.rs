@@ -1,0 +1,123 @@
+//! Every limit of evaluation. They count steps and sizes, never time.
+
+use std::cell::Cell;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    /// Of one run: an entry point, a tool, or a graph's node.
+    Steps,
+    /// Of a search for agents, after which deep calls are only summarised.
+    SearchSteps,
+    /// Of a search, in calls to files that have nothing to do with agents.
+    SearchDepth,
+    /// Spent on one function, after which its constant arguments are no longer told apart.
+    RepeatedSteps,
+    Contexts,
+    CallDepth,
+    ImportDepth,
+    LoopTurns,
+    Alternatives,
+    Entries,
+    Sources,
+    /// The values inside one collection that are searched for taint or code.
+    Contents,
+    Ancestors,
+    Subclasses,
+    /// Calls that each gave the receiver of the next.
+    Receivers,
+    /// Toolsets, wrappers or settings inside one another.
+    Nesting,
+    /// The agents or tools that one place makes inside tools.
+    Remade,
+}
+
+impl Limit {
+    pub const fn value(self) -> usize {
+        match self {
+            Self::Steps => 600_000,
+            Self::SearchSteps => 10_000,
+            Self::SearchDepth => 3,
+            Self::RepeatedSteps => 30_000,
+            Self::Contexts | Self::Ancestors | Self::Receivers => 64,
+            Self::CallDepth | Self::ImportDepth => 1_500,
+            Self::LoopTurns => 12,
+            Self::Alternatives => 256,
+            Self::Entries | Self::Contents => 2_000,
+            Self::Sources | Self::Subclasses => 40,
+            Self::Nesting => 16,
+            Self::Remade => 512,
+        }
+    }
+
+    /// What was not followed, as the subject of a gap.
+    pub const fn subject(self) -> &'static str {
+        match self {
+            Self::Steps => "code beyond the limit of evaluation",
+            Self::SearchSteps | Self::SearchDepth => "the result of a call that the search for agents passed over",
+            Self::RepeatedSteps | Self::Contexts => "a function that is called in too many ways",
+            Self::CallDepth => "calls nested too deep",
+            Self::ImportDepth => "imports nested too deep",
+            Self::LoopTurns => "a loop that keeps producing new values",
+            Self::Alternatives => "a value with too many alternatives",
+            Self::Entries | Self::Contents => "a collection with too many entries",
+            Self::Sources => "a value with too many sources",
+            Self::Ancestors => "a class with too many ancestors",
+            Self::Subclasses => "a method with too many implementations",
+            Self::Receivers => "a chain of too many calls",
+            Self::Nesting => "settings nested too deep",
+            Self::Remade => "tools that keep making agents or tools",
+        }
+    }
+
+    /// Whether passing it, even outside a tool, can hide an agent.
+    pub const fn degrades_file(self) -> bool {
+        matches!(self, Self::Steps | Self::CallDepth | Self::ImportDepth | Self::Ancestors | Self::Remade)
+    }
+}
+
+/// All the runs of one file. This and [`Limit::Steps`] grow with the file.
+const FILE_STEPS: u64 = 12_000_000;
+const STEPS_PER_BYTE: u64 = 40;
+
+#[derive(Clone, Default)]
+pub struct Budget {
+    pub steps: u64,
+    pub run_start: u64,
+    run_limit: u64,
+    file_limit: u64,
+    run_steps: u64,
+    /// A limit that the run in progress has passed. The run ends with a gap for it.
+    pub passed: Cell<Option<Limit>>,
+}
+
+impl Budget {
+    pub fn for_file(bytes: usize) -> Self {
+        let more = STEPS_PER_BYTE * bytes as u64;
+        let mut budget = Self {
+            file_limit: FILE_STEPS + more,
+            run_steps: Limit::Steps.value() as u64 + more / 4,
+            ..Self::default()
+        };
+        budget.start_run();
+        budget
+    }
+
+    pub fn start_run(&mut self) {
+        (self.run_start, self.run_limit) = (self.steps, (self.steps + self.run_steps).min(self.file_limit));
+    }
+
+    /// Goes on with a run that work with a budget of its own interrupted.
+    pub fn resume(&mut self, before: Self) {
+        let spent = self.steps - before.steps;
+        let run_limit = (before.run_limit + spent).min(self.file_limit);
+        *self = Self { steps: self.steps, run_start: before.run_start + spent, run_limit, ..before };
+    }
+
+    pub fn spent(&self) -> usize {
+        (self.steps - self.run_start) as usize
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.steps >= self.run_limit
+    }
+}

@@ -1,0 +1,99 @@
+//! The state of the calls in progress.
+
+use super::domain::{Args, CallLink, Closure, FrameId, ObjectId, PathCondition, Value};
+use crate::analysis::resolve::FileId;
+use crate::syntax::ir::FunctionId;
+
+/// The variables of one call, module or class body.
+#[derive(Clone, Copy)]
+pub struct Frame<'a> {
+    pub file: FileId,
+    pub function: FunctionId,
+    pub parent: Option<FrameId>,
+    /// Where its variables begin among the heap's.
+    pub first_slot: u32,
+    /// The file that was being evaluated when it was made.
+    pub owner: FileId,
+    /// The class whose body this frame ran.
+    pub class: Option<ObjectId>,
+    pub receiver: Option<Value<'a>>,
+}
+
+/// How one way through a branch ended.
+pub struct Outcome<'a> {
+    pub path: PathCondition<'a>,
+    pub changes: Vec<(u32, Value<'a>)>,
+}
+
+impl<'a> Outcome<'a> {
+    pub fn unchanged(path: PathCondition<'a>) -> Self {
+        Self { path, changes: Vec::new() }
+    }
+}
+
+/// The ways out of a loop or a `switch` that have been taken so far.
+pub struct Exits<'a> {
+    pub is_loop: bool,
+    pub trail_start: usize,
+    pub breaks: Vec<Outcome<'a>>,
+    pub continues: Vec<Outcome<'a>>,
+}
+
+/// The innermost call.
+#[derive(Default)]
+pub struct Activation<'a> {
+    pub frame: FrameId,
+    pub file: FileId,
+    /// What is being called, so that it can be run again.
+    pub call: Option<(&'a Closure<'a>, Args<'a>)>,
+    pub returns: Vec<(Value<'a>, PathCondition<'a>)>,
+    pub yields: Vec<Value<'a>>,
+    pub exits: Vec<Exits<'a>>,
+    /// A branch was passed over because its condition was constant.
+    pub has_pruned: bool,
+}
+
+/// What lies round the code in progress, through every call.
+#[derive(Clone, Copy, Default)]
+pub struct EvalContext<'a> {
+    pub depth: u32,
+    /// The calls in progress in files that have nothing to do with agents.
+    pub distant_depth: u32,
+    pub loop_depth: u32,
+    /// How many turns the loops of this function that are in progress make together.
+    pub unrolled: usize,
+    /// Inside a loop that runs for as long as it likes, or over what a model chose.
+    pub in_open_loop: bool,
+    pub retry: Option<&'a str>,
+    /// What `yield` gives in a generator that is being resumed.
+    pub sent: Option<&'a Value<'a>>,
+    /// Every call is followed, as a tool's must be.
+    pub is_thorough: bool,
+    pub is_entry: bool,
+    pub in_tool: bool,
+    /// Inside one of several subclasses, of which the program may use another.
+    pub is_guessed: bool,
+    pub is_muted: bool,
+}
+
+/// What the calls in progress share.
+#[derive(Default)]
+pub struct Stack<'a> {
+    /// Each assignment with what it replaced, so that a branch can be undone.
+    pub trail: Vec<(u32, Value<'a>)>,
+    /// What has been raised inside the `try` blocks in progress.
+    pub raised: Vec<Value<'a>>,
+    pub chain: Option<&'a CallLink<'a>>,
+    /// The item of the innermost loop over tools.
+    pub current_item: Option<&'a Value<'a>>,
+    /// The innermost call that is in a loop.
+    pub looping: Option<(&'a Closure<'a>, Args<'a>)>,
+    /// A box whose reader is being run again, and how many events there were before.
+    pub resumed: Option<(ObjectId, usize)>,
+    /// How many model calls have been made.
+    pub epoch: u32,
+    /// The stretch of straight-line code in progress.
+    pub region: u64,
+    /// The first object that the run in progress made.
+    pub first_object: ObjectId,
+}

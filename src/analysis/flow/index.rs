@@ -1,0 +1,108 @@
+//! Which files import which, and where classes, methods and assignments are.
+
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::resolve::{FileId, Project, Resolved};
+use crate::syntax::ir::FunctionId;
+
+pub struct Index<'a> {
+    pub project: &'a Project<'a>,
+    /// The repository's own files that each file imports.
+    pub imports: Vec<Vec<FileId>>,
+    pub importers: Vec<Vec<FileId>>,
+    /// Equal for files that imports connect, in either direction.
+    components: Vec<FileId>,
+    /// The classes that name each base, with their files.
+    subclasses: FxHashMap<&'a str, Vec<(FileId, &'a str)>>,
+    mutated_fields: FxHashSet<(FileId, &'a str)>,
+    /// Few projects need this.
+    methods: OnceLock<FxHashMap<Box<str>, Vec<(FileId, FunctionId)>>>,
+}
+
+impl<'a> Index<'a> {
+    pub fn new(project: &'a Project<'a>) -> Self {
+        let imports: Vec<Vec<FileId>> =
+            project.ids().into_par_iter().map(|file| imported_files(project, file)).collect();
+        let mut importers = vec![Vec::new(); imports.len()];
+        for file in project.ids() {
+            imports[file as usize].iter().for_each(|imported| importers[*imported as usize].push(file));
+        }
+        let mut components = vec![FileId::MAX; imports.len()];
+        for first in project.ids() {
+            let mut pending = vec![first];
+            while let Some(file) = pending.pop().map(|file| file as usize) {
+                if components[file] == FileId::MAX {
+                    components[file] = first;
+                    pending.extend(imports[file].iter().chain(&importers[file]));
+                }
+            }
+        }
+        let (mut subclasses, mut mutated_fields) = (FxHashMap::<_, Vec<_>>::default(), FxHashSet::default());
+        for (file, module) in project.modules() {
+            module
+                .subclasses
+                .iter()
+                .for_each(|(class, base)| subclasses.entry(&**base).or_default().push((file, &**class)));
+            // What a test sets says nothing of the program.
+            let owner = if project.is_test(file) { FileId::MAX - file } else { components[file as usize] };
+            mutated_fields.extend(module.mutated_fields.iter().map(|field| (owner, &**field)));
+        }
+        Self { project, imports, importers, components, subclasses, mutated_fields, methods: OnceLock::new() }
+    }
+
+    pub fn are_connected(&self, one: FileId, other: FileId) -> bool {
+        self.components[one as usize] == self.components[other as usize]
+    }
+
+    pub fn is_mutated(&self, owner: FileId, field: &str) -> bool {
+        self.mutated_fields.contains(&(self.components[owner as usize], field))
+            || (self.project.is_test(owner) && self.mutated_fields.contains(&(FileId::MAX - owner, field)))
+    }
+
+    pub fn subclasses(&self, base: &str) -> &[(FileId, &'a str)] {
+        self.subclasses.get(base).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn classes_with(&self, near: FileId, method: &str) -> Vec<(FileId, &'a str)> {
+        let methods = self.methods.get_or_init(|| {
+            let mut methods = FxHashMap::<Box<str>, Vec<_>>::default();
+            for (file, module) in self.project.modules().filter(|(file, _)| !self.project.is_test(*file)) {
+                for body in &module.class_bodies {
+                    module
+                        .function(*body)
+                        .locals
+                        .iter()
+                        .for_each(|local| methods.entry((*local.name).into()).or_default().push((file, *body)));
+                }
+            }
+            methods
+        });
+        let connected = methods.get(method).into_iter().flatten().filter(|(file, _)| self.are_connected(*file, near));
+        connected
+            .filter_map(|(file, body)| {
+                Some((*file, self.project.module(*file)?.function(*body).class_name.as_deref()?))
+            })
+            .collect()
+    }
+}
+
+fn imported_files(project: &Project, file: FileId) -> Vec<FileId> {
+    let mut found = Vec::new();
+    for (import, resolved) in
+        project.module(file).into_iter().flat_map(|module| &module.imports).zip(project.imports(file))
+    {
+        let Resolved::Local { file: target, folder } = resolved else { continue };
+        found.extend(*target);
+        if let Some((folder, name)) = folder.as_ref().zip(import.member.as_ref())
+            && let Some(Resolved::Local { file: inner, .. }) = project.submodule(folder, name)
+        {
+            found.extend(inner);
+        }
+    }
+    let mut seen = FxHashSet::from_iter([file]);
+    found.retain(|imported| seen.insert(*imported));
+    found
+}

@@ -1,0 +1,220 @@
+//! Calls: finding what is called.
+
+use crate::analysis::flow::budget::Limit;
+use crate::analysis::flow::domain::{
+    Args, Closure, EventKind, Few, FileSpan, Keyed, Kind, ObjectKind, PathCondition, Role, Taint, Value,
+};
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::syntax::ir::{Call, ExprKind};
+
+impl<'a> Interpreter<'a> {
+    pub fn eval_call(&mut self, call: &'a Call, site: FileSpan) -> Value<'a> {
+        match &call.callee.kind {
+            ExprKind::Super => {
+                let args = self.eval_args(call);
+                self.call_super("constructor", args, site)
+            }
+            ExprKind::Attr(base, name) if matches!(base.kind, ExprKind::Super) => {
+                let args = self.eval_args(call);
+                self.call_super(name, args, site)
+            }
+            ExprKind::Attr(base, name) => {
+                let receiver = self.eval(base);
+                let args = self.eval_args(call);
+                let result = self.call_method(receiver, name, args, site);
+                if name == "format" {
+                    self.note_formatted(call, result, args, site);
+                }
+                result
+            }
+            ExprKind::Index(base, key) if !self.is_python(site.file) => {
+                let (receiver, key) = (self.eval(base), self.eval(key));
+                let args = self.eval_args(call);
+                match key.constant().filter(|_| !call.is_new) {
+                    Some(name) => self.call_method(receiver, name, args, site),
+                    None => {
+                        let method = self.index(receiver, key, site);
+                        let method =
+                            self.map_alternatives(method, |interpreter, each| interpreter.with_this(each, receiver));
+                        self.call(method, args, site)
+                    }
+                }
+            }
+            _ => {
+                let callee = self.eval(&call.callee);
+                let args = self.eval_args(call);
+                match callee.kind {
+                    Kind::Function(constructor) if call.is_new => self.construct_by_function(constructor, args, site),
+                    _ => self.call(callee, args, site),
+                }
+            }
+        }
+    }
+
+    /// A JavaScript function as a method of the object that it was read from.
+    pub fn with_this(&mut self, function: Value<'a>, receiver: Value<'a>) -> Value<'a> {
+        match function.kind {
+            Kind::Function(closure) if closure.receiver.is_none() && closure.function.receiver.is_some() => {
+                Kind::Function(self.arena.alloc(Closure { receiver: Some(receiver), ..*closure })).into()
+            }
+            Kind::Keyed(keyed) => {
+                let method = self.with_this(keyed.value, receiver);
+                self.keyed(keyed.when, method)
+            }
+            _ => function,
+        }
+    }
+
+    pub fn call(&mut self, callee: Value<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
+        self.nested(site, |interpreter| interpreter.call_value(callee, args, site))
+    }
+
+    /// Objects may wrap each other in a cycle that no function's body is part of.
+    pub fn nested(&mut self, site: FileSpan, call: impl FnOnce(&mut Self) -> Value<'a>) -> Value<'a> {
+        if !self.spend(0) || !self.allows(Limit::CallDepth, self.memo.nesting as usize / 4) {
+            return Kind::Gap(self.limit_gap(Limit::Steps, site), None).into();
+        }
+        self.memo.nesting += 1;
+        let result = call(self);
+        self.memo.nesting -= 1;
+        result
+    }
+
+    fn call_value(&mut self, callee: Value<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
+        match callee.kind {
+            Kind::Function(closure) => self.call_closure(closure, args, site),
+            Kind::Partial((callee, given)) => self.call(*callee, self.with_given(*given, args), site),
+            Kind::Library(path, receiver) => {
+                let receiver = receiver.map(|receiver| self.with_taint(*receiver, callee.flows));
+                match receiver
+                    .and_then(Value::object)
+                    .filter(|id| path.since_call == Some(1) && !path.is_item && self.object(*id).library.is_some())
+                {
+                    Some(id) => self.call_foreign_method(receiver.unwrap_or_default(), id, path.last, args, site),
+                    None => self.call_library(path, receiver, args, site),
+                }
+            }
+            Kind::Keyed(keyed) => {
+                self.when_chosen(keyed, args, site, |interpreter, value| interpreter.call(value, args, site))
+            }
+            Kind::Either(_) => self.each_way(callee, |interpreter, each| interpreter.call(each, args, site)),
+            Kind::Resolver(list) => {
+                self.push(list, args.at(0).unwrap_or(Value::NONE));
+                Value::NONE
+            }
+            Kind::Module(_) => match self.member(callee, "default", site) {
+                Value { kind: Kind::Module(_), .. } => self.call_unknown(Value::UNKNOWN, args, site),
+                exported => self.call(exported, args, site),
+            },
+            Kind::Object(id) => match self.object(id).kind {
+                ObjectKind::Class(..) => self.construct(id, args, site),
+                _ => self.call_object(callee, id, args, site),
+            },
+            Kind::None | Kind::Bool(_) | Kind::Number(_) | Kind::Str(_) | Kind::Test(_) => Value::UNKNOWN,
+            Kind::Gap(_, Some(_)) => {
+                let found = self.force(callee);
+                self.call(found, args, site)
+            }
+            Kind::Unknown | Kind::Numeric | Kind::Gap(..) | Kind::Unset | Kind::Declared(..) => {
+                self.call_unknown(callee, args, site)
+            }
+        }
+    }
+
+    /// Does something with each thing that a value may be, each from the same path. Doing it with nothing would raise.
+    pub fn each_way(
+        &mut self,
+        value: Value<'a>,
+        mut apply: impl FnMut(&mut Self, Value<'a>) -> Value<'a>,
+    ) -> Value<'a> {
+        let value = self.force(value);
+        let (start, mut end, mut results) = (self.path, PathCondition::DEAD, Few::new());
+        for each in value.alternatives().filter(|each| !matches!(each.kind, Kind::None | Kind::Bool(_))) {
+            self.path = start;
+            let region = self.enter_region();
+            results.push(apply(self, each));
+            (end, self.stack.region) = (end.or(self.path, self.arena), region);
+        }
+        self.path = if end.is_live() { end.with_choice_of(start, self.arena) } else { start };
+        self.join_all(results)
+    }
+
+    /// Uses a table's entry on the path where the model chose it.
+    pub fn when_chosen(
+        &mut self,
+        keyed: &'a Keyed<'a>,
+        args: Args<'a>,
+        site: FileSpan,
+        apply: impl FnOnce(&mut Self, Value<'a>) -> Value<'a>,
+    ) -> Value<'a> {
+        let start = self.path;
+        self.path = start.and(keyed.when, self.arena);
+        let mut result = Value::UNSET;
+        if self.path.is_live() {
+            self.note_dispatch(args, site);
+            // Each tool has a budget of its own.
+            let budget = start.selector.is_none().then(|| self.budget.clone());
+            if budget.is_some() && !self.is_exhausted() {
+                self.budget.start_run();
+            }
+            result = apply(self, keyed.value);
+            if let Some(budget) = budget {
+                if let Some(limit) = self.take_passed_limit() {
+                    let end = std::mem::replace(&mut self.path, start.and(keyed.when, self.arena));
+                    self.log(EventKind::Gap(self.limit_gap(limit, site), &[]), site);
+                    self.path = end;
+                }
+                self.budget.resume(budget);
+            }
+        }
+        self.path = if self.path.is_live() { self.path.with_choice_of(start, self.arena) } else { start };
+        result
+    }
+
+    pub fn note_dispatch(&mut self, args: Args<'a>, site: FileSpan) {
+        if args.values().flat_map(|value| value.flows).any(|flow| flow.role == Role::Arguments) {
+            self.log(EventKind::Dispatch, site);
+        }
+    }
+
+    /// Runs the functions among the arguments of a call that is not read, and returns what their results carry.
+    pub fn call_back(
+        &mut self,
+        args: Args<'a>,
+        typed: &[Value<'a>],
+        each: Value<'a>,
+        site: FileSpan,
+    ) -> &'a [Taint<'a>] {
+        let (start, mut flows) = (self.path, &[][..]);
+        for callback in args.values().flat_map(Value::alternatives) {
+            let is_callback = match callback.unkeyed().kind {
+                Kind::Function(_) | Kind::Partial(_) | Kind::Resolver(_) => true,
+                Kind::Library(path, _) => path.calls().any(|(_, spec)| spec.acts() && !spec.fallback),
+                Kind::Object(id) => {
+                    self.class_of(id).is_some_and(|class| self.class_attribute(class, "__call__").is_some())
+                }
+                _ => false,
+            };
+            if is_callback {
+                let given =
+                    if matches!(callback.kind, Kind::Function(_)) || !typed.is_empty() { typed } else { &[each] };
+                let result = self.call(callback, self.pack(given, &[], each), site);
+                flows = self.merge_taint(flows, result.flows);
+                self.path = start;
+            }
+        }
+        flows
+    }
+
+    /// Calls a function with some arguments given ahead.
+    pub fn partial(&mut self, function: Value<'a>, given: Args<'a>) -> Value<'a> {
+        self.map_alternatives(function, |interpreter, each| match each.kind {
+            _ if given.values().next().is_none() => each,
+            Kind::Function(closure) => {
+                let given = interpreter.with_given(closure.given, given);
+                Kind::Function(interpreter.arena.alloc(Closure { given, ..*closure })).into()
+            }
+            _ => Kind::Partial(interpreter.arena.alloc((each, given))).into(),
+        })
+    }
+}

@@ -1,0 +1,359 @@
+//! What a condition tells about each branch: a person's answer, a choice of tool, a cap, an allow-list.
+
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
+use crate::analysis::flow::domain::{
+    BACKING, Cap, EventKind, FIXED, FileSpan, Kind, ObjectKind, PathCondition, Role, Test, Value,
+};
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::base::source::HOLE;
+use crate::model::facts::Provenance;
+use crate::syntax::ir::{Comparison, Expr, ExprKind, Operator};
+
+/// Whether a word that a person may answer means no. `None` if it is no answer at all.
+pub fn is_refusal(word: &str) -> Option<bool> {
+    let word = word.trim().to_lowercase();
+    let refusals = ["reject", "den", "cancel", "declin", "ignore", "skip", "abort", "disapprove", "not_", "refuse"];
+    match word.as_str() {
+        "" | "q" | "quit" | "exit" | "bye" | "/quit" | "/exit" => None,
+        "n" | "no" | "false" | "0" | "stop" | "off" => Some(true),
+        _ => Some(refusals.iter().any(|refusal| word.starts_with(refusal))),
+    }
+}
+
+/// Whether a setting of this name turns something on, or off, when it is set.
+fn switches_on(name: &str) -> Option<bool> {
+    static OFF: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let words = ["disable", "kill", "pause", "halt", "emergency", "maintenance", "suspend", "freeze"];
+        let mut builder = AhoCorasick::builder();
+        builder.ascii_case_insensitive(true).prefilter(false).build(words).expect("the words are few and short")
+    });
+    if OFF.is_match(name) {
+        return Some(false);
+    }
+    name.as_bytes().windows("enable".len()).any(|word| word.eq_ignore_ascii_case(b"enable")).then_some(true)
+}
+
+impl<'a> Interpreter<'a> {
+    pub fn test(&mut self, expr: &'a Expr) -> Test<'a> {
+        match &expr.kind {
+            ExprKind::Not(inner) => self.test(inner).negated(),
+            ExprKind::Chain(operator @ (Operator::And | Operator::Or), operands) => {
+                let (start, is_and) = (self.path, *operator == Operator::And);
+                let mut whole = Test::known(is_and);
+                for operand in operands {
+                    self.path = start.and(if is_and { whole.yes } else { whole.no }, self.arena);
+                    if !self.path.is_live() {
+                        break;
+                    }
+                    let next = self.test(operand);
+                    whole = if is_and { whole.and(next, self.arena) } else { whole.or(next, self.arena) };
+                }
+                self.path = start;
+                whole
+            }
+            ExprKind::Compare(comparison, sides) => {
+                let (left, right) = (self.eval(&sides[0]), self.eval(&sides[1]));
+                if let Some(result) = self.own_comparison(*comparison, left, right, self.site(expr.span)) {
+                    return self.truth(result);
+                }
+                match comparison {
+                    Comparison::Equal => self.equals(left, right),
+                    Comparison::In => self.is_in(left, right),
+                    Comparison::InstanceOf => self.instance_test(left, right),
+                    _ => self.exceeds(*comparison, sides, [left, right], self.site(expr.span)),
+                }
+            }
+            _ => {
+                self.memo.called_async = false;
+                let value = self.eval(expr);
+                // A coroutine or a promise is true whatever it will give.
+                if self.memo.called_async && matches!(&expr.kind, ExprKind::Call(call) if !call.is_awaited) {
+                    return Test::UNKNOWN;
+                }
+                let own = ["__bool__", "__len__"]
+                    .into_iter()
+                    .find_map(|name| self.call_special(value, name, &[], self.site(expr.span)));
+                let test = self.truth(own.unwrap_or(value));
+                // A flag is known by its name, or by the name that it is looked up under.
+                let flag =
+                    if let ExprKind::Call(call) = &expr.kind { call.args.first().and_then(Expr::as_str) } else { None };
+                let names = [flag, expr.last_name(self.module(self.active.file))];
+                let is_on = names.into_iter().flatten().find_map(switches_on);
+                is_on.map_or(test, |is_on| test.with(switch(self.site(expr.span), is_on, self.arena), self.arena))
+            }
+        }
+    }
+
+    fn own_comparison(
+        &mut self,
+        comparison: Comparison,
+        left: Value<'a>,
+        right: Value<'a>,
+        site: FileSpan,
+    ) -> Option<Value<'a>> {
+        match comparison {
+            Comparison::In => self.call_special(right, "__contains__", &[left], site),
+            Comparison::Equal if !matches!(right.kind, Kind::None) => {
+                self.call_special(left, "__eq__", &[right], site).map(|_| Value::UNKNOWN)
+            }
+            Comparison::Greater => self
+                .call_special(left, "__gt__", &[right], site)
+                .or_else(|| self.call_special(right, "__lt__", &[left], site)),
+            _ => None,
+        }
+    }
+
+    pub fn test_value(&mut self, test: Test<'a>) -> Value<'a> {
+        match (test.yes.is_live(), test.no.is_live()) {
+            (true, false) if test.yes.full_approval().is_none() => Kind::Bool(true).into(),
+            (false, _) => Kind::Bool(false).into(),
+            _ if test.yes.is_like(test.no) => Value::UNKNOWN,
+            _ => Kind::Test(self.arena.alloc(test)).into(),
+        }
+    }
+
+    pub fn truth(&mut self, value: Value<'a>) -> Test<'a> {
+        let mut whole = Test { yes: PathCondition::DEAD, no: PathCondition::DEAD };
+        for each in value.alternatives() {
+            let test = match each.kind {
+                Kind::None => Test::known(false),
+                Kind::Bool(truth) => Test::known(truth),
+                Kind::Number(number) => Test::known(number != 0.0),
+                Kind::Str(text) if text.chars().any(|letter| letter != HOLE && letter != FIXED) || text.is_empty() => {
+                    Test::known(!text.is_empty())
+                }
+                Kind::Function(_) | Kind::Partial(_) | Kind::Module(_) => Test::known(true),
+                Kind::Test(test) => *test,
+                Kind::Keyed(keyed) => Test { yes: keyed.when, no: PathCondition::DEAD },
+                Kind::Object(id)
+                    if self.object(id).is_instance()
+                        && !self.object(id).is_assumed
+                        && self.object(id).field(BACKING).is_none() =>
+                {
+                    Test::known(true)
+                }
+                // That a person gave some answer is no consent.
+                _ if each.flows.iter().any(|flow| flow.role == Role::FreeText) => Test::UNKNOWN,
+                _ => self.answer(each, false),
+            };
+            whole = Test { yes: whole.yes.or(test.yes, self.arena), no: whole.no.or(test.no, self.arena) };
+        }
+        if whole.yes.is_live() || whole.no.is_live() { whole } else { Test::UNKNOWN }
+    }
+
+    /// What it means for a person's answer, or a setting, to match an agreeing or a refusing word.
+    fn answer(&self, value: Value<'a>, is_refusal: bool) -> Test<'a> {
+        let test = value.flows.iter().find_map(|flow| match flow.source.provenance {
+            Provenance::Human if flow.source.epoch == self.stack.epoch || self.ctx.in_tool => {
+                Some(Test::when_true(PathCondition::approved_at(flow.source.site, self.arena)))
+            }
+            Provenance::Environment => {
+                switches_on(flow.source.label).map(|is_on| switch(flow.source.site, is_on, self.arena))
+            }
+            _ => None,
+        });
+        test.map_or(Test::UNKNOWN, |test| if is_refusal { test.negated() } else { test })
+    }
+
+    /// What it means for a value to resemble one of these words, as by `startswith`.
+    pub fn resembles(&self, value: Value<'a>, words: &[&str]) -> Test<'a> {
+        // An empty answer alone is the default, which a prompt that tests for it takes as yes.
+        let meanings: Vec<bool> =
+            if words == [""] { vec![false] } else { words.iter().filter_map(|word| is_refusal(word)).collect() };
+        match meanings.first() {
+            Some(_) if words == [""] && value.flows.iter().all(|flow| flow.source.provenance != Provenance::Human) => {
+                Test::UNKNOWN
+            }
+            Some(first) if meanings.iter().all(|meaning| meaning == first) => self.answer(value, *first),
+            _ => Test::UNKNOWN,
+        }
+    }
+
+    pub fn is_none(&mut self, value: Value<'a>) -> Test<'a> {
+        let may_be_none = |each: Value| match each.kind {
+            Kind::None | Kind::Unknown | Kind::Numeric | Kind::Gap(..) | Kind::Declared(..) | Kind::Library(..) => true,
+            Kind::Object(id) => self.object(id).is_assumed || matches!(self.object(id).kind, ObjectKind::Foreign),
+            _ => false,
+        };
+        let yes = if value.alternatives().any(may_be_none) { PathCondition::ANY } else { PathCondition::DEAD };
+        let no = if matches!(value.kind, Kind::None) { PathCondition::DEAD } else { PathCondition::ANY };
+        Test { yes, no }
+    }
+
+    fn equals(&mut self, left: Value<'a>, right: Value<'a>) -> Test<'a> {
+        let is_fixed = |value: Value| value.flows.is_empty() && value.alternatives().any(Value::is_scalar);
+        let (subject, constant) = if is_fixed(right) || !is_fixed(left) { (left, right) } else { (right, left) };
+        if let Some((left, right)) = self.identity_of(left).zip(self.identity_of(right)) {
+            return Test::known(left == right);
+        }
+        match constant.kind {
+            Kind::None => self.is_none(subject),
+            Kind::Bool(true) => self.truth(subject),
+            Kind::Bool(false) if matches!(subject.kind, Kind::None) => Test::known(false),
+            Kind::Bool(false) => self.truth(subject).negated(),
+            _ => self.is_among(subject, &[constant], false),
+        }
+    }
+
+    pub fn is_in(&mut self, subject: Value<'a>, collection: Value<'a>) -> Test<'a> {
+        if let Some(word) = subject.constant().filter(|_| !collection.flows.is_empty()) {
+            return self.resembles(collection, &[word]);
+        }
+        if collection.constant().is_some() {
+            let letters: Vec<&str> =
+                collection.constants().flat_map(|text| text.split("")).filter(|letter| !letter.is_empty()).collect();
+            return self.resembles(subject, &letters).with(self.checking(subject), self.arena);
+        }
+        let (mut members, mut is_open) = (Vec::new(), false);
+        for each in collection.alternatives() {
+            match self.backing(each).object().map(|id| self.contents(id)) {
+                Some(list) if list.is_list() => members.extend(&list.items),
+                Some(table) if table.is_table() => {
+                    members.extend(table.fields.iter().map(|field| Value::from(Kind::Str(field.name))));
+                    is_open |= !table.items.is_empty()
+                        || table.escaped.is_some()
+                        || table.fields.iter().any(|field| field.name.starts_with(' '));
+                }
+                _ => is_open = true,
+            }
+            // An empty collection is filled somewhere else.
+            is_open |= each.objects().any(|id| self.object(id).is_open || self.object(id).len() == 0);
+        }
+        members.extend(collection.is_from_model().then(|| Value::tainted(collection.flows)));
+        self.is_among(subject, &members, is_open || !collection.flows.is_empty())
+    }
+
+    /// `is_open` says that there may be further members.
+    fn is_among(&mut self, subject: Value<'a>, members: &[Value<'a>], is_open: bool) -> Test<'a> {
+        self.budget.steps += members.len() as u64 / 8;
+        let is_constant =
+            |value: Value| value.is_scalar() && (value.constant().is_some() || !matches!(value.kind, Kind::Str(_)));
+        let choices = || members.iter().flat_map(|member| member.alternatives());
+        let is_closed = !is_open && choices().all(is_constant);
+        if is_closed && subject.alternatives().all(is_constant) {
+            let matches = |each: Value| choices().any(|member| member.kind.digest() == each.kind.digest());
+            let is_certain = members.iter().all(|member| is_constant(*member)) && subject.alternatives().all(matches);
+            let side = |is_live| if is_live { PathCondition::ANY } else { PathCondition::DEAD };
+            return Test { yes: side(subject.alternatives().any(matches)), no: side(!is_certain) };
+        }
+        if subject.flows.is_empty() {
+            return Test::UNKNOWN;
+        }
+        let words: Vec<&str> = choices().filter_map(Value::constant).collect();
+        let mut test = self.resembles(subject, &words);
+        // What equals something that no model chose is no longer the model's free choice.
+        if members.iter().all(|member| !member.is_from_model()) {
+            let is_fixed = !members.is_empty() && choices().any(|choice| !choice.is_unknown()) && !is_open;
+            test = test.with(
+                if is_fixed { self.checking(subject) } else { self.checking_against_unknown(subject) },
+                self.arena,
+            );
+        }
+        let name = subject.flows.iter().find(|flow| flow.role == Role::Name && flow.source.provenance.is_model());
+        if let Some(name) = name.filter(|_| !words.is_empty()) {
+            let words = self.arena.alloc_slice_copy(&words);
+            self.log(EventKind::Compared(words), name.source.site);
+            let mut selected = Test::selects(words, name.source, self.arena);
+            if is_open {
+                selected.yes = PathCondition::ANY;
+            }
+            test = test.with(selected, self.arena);
+        }
+        test
+    }
+
+    /// `left > right`, where one side may be an amount and the other its limit.
+    fn exceeds(
+        &mut self,
+        comparison: Comparison,
+        sides: &'a [Expr; 2],
+        values: [Value<'a>; 2],
+        site: FileSpan,
+    ) -> Test<'a> {
+        let is_strict = comparison == Comparison::Greater;
+        if let [Some(left), Some(right)] = values.map(Value::number) {
+            return Test::known(left > right || (!is_strict && left == right));
+        }
+        let is_amount = |index: usize| {
+            values[index].number().is_none()
+                && (values[index].is_from_model() || is_money_name(self.source_text(self.site(sides[index].span))))
+        };
+        let is_limit = |index: usize| !values[index].is_from_model() && self.is_limit(&sides[index], values[index]);
+        let Some(amount) = (0..2).find(|index| is_amount(*index) && is_limit(1 - index)) else { return Test::UNKNOWN };
+        let subject = self.source_text(self.site(sides[amount].span));
+        if subject.starts_with("len(") || subject.ends_with(".length") {
+            return Test::UNKNOWN;
+        }
+        // `limit > amount` lets through what `amount >= limit` stops.
+        let stops_at = if is_strict == (amount == 0) { ">" } else { ">=" };
+        let cap =
+            self.cap(subject, stops_at, values[amount], (values[1 - amount], self.site(sides[1 - amount].span)), site);
+        let test = Test {
+            yes: PathCondition::exceeding(cap, self.arena),
+            no: PathCondition::capped(std::slice::from_ref(self.arena.alloc(cap)), self.arena),
+        };
+        if amount == 0 { test } else { test.negated() }
+    }
+
+    /// A constant above one, or a setting that is named as a limit. `amount <= 0` bounds nothing.
+    fn is_limit(&self, expr: &Expr, value: Value<'a>) -> bool {
+        let name = self.source_text(self.site(expr.span)).to_lowercase();
+        value.number().map_or_else(
+            || ["max", "limit", "cap", "threshold", "ceiling"].iter().any(|word| name.contains(word)),
+            |limit| limit > 1.0,
+        )
+    }
+
+    pub fn cap(
+        &mut self,
+        subject: &'a str,
+        stops_at: &str,
+        amount: Value<'a>,
+        (limit, written): (Value<'a>, FileSpan),
+        site: FileSpan,
+    ) -> &'a Cap<'a> {
+        let shown = limit.number().map_or_else(|| self.source_text(written).to_owned(), |limit| limit.to_string());
+        let guard = self.arena.alloc_str(&format!("{subject} {stops_at} {shown}"));
+        self.arena.alloc(Cap { site, guard, subject: Some(subject), limit: limit.number(), flows: amount.flows })
+    }
+
+    pub fn add_cap(&mut self, cap: &'a Cap<'a>) {
+        self.path =
+            self.path.and(PathCondition::capped(std::slice::from_ref(self.arena.alloc(cap)), self.arena), self.arena);
+    }
+
+    /// A schema's upper bound on a tool's parameter.
+    pub fn cap_parameter(
+        &mut self,
+        name: &'a str,
+        value: Value<'a>,
+        limit: Value<'a>,
+        is_exclusive: bool,
+        site: FileSpan,
+    ) {
+        if limit.number().is_some() {
+            let cap = self.cap(name, if is_exclusive { ">=" } else { ">" }, value, (limit, site), site);
+            self.add_cap(cap);
+        }
+    }
+
+    /// A number can choose an amount, and nothing else.
+    pub fn as_number(&self, value: Value<'a>) -> Value<'a> {
+        self.sanitize(Value { kind: Kind::Numeric, flows: value.flows })
+    }
+}
+
+fn switch(site: FileSpan, is_on: bool, arena: &bumpalo::Bump) -> Test<'_> {
+    let test = Test::when_true(PathCondition::switched(site, arena));
+    if is_on { test } else { test.negated() }
+}
+
+pub fn is_money_name(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["amount", "total", "price", "cents", "cost", "usd", "dollars", "refund", "payout"]
+        .iter()
+        .any(|word| name.contains(word))
+}

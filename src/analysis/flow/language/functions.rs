@@ -1,0 +1,302 @@
+//! Runs the repository's own functions, each once for the same arguments and the same heap.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use rustc_hash::{FxBuildHasher, FxHasher};
+
+use crate::analysis::flow::budget::Limit;
+use crate::analysis::flow::domain::{
+    Args, CallLink, Closure, EventKind, Few, FileSpan, FrameId, Gap, Kind, ObjectId, PathCondition, Value,
+};
+use crate::analysis::flow::frame::{Activation, EvalContext, Frame};
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::flow::memo::{Read, Remembered};
+use crate::analysis::resolve::FileId;
+use crate::base::vocabulary::GapCause;
+use crate::model::facts::Provenance;
+use crate::syntax::ir::{FunctionId, Stmt};
+
+/// How many calls of one function may be in progress before its constants are no longer told apart.
+const CONCRETE_RECURSION: usize = 4;
+/// A search has less to learn from running a function again than a tool has.
+const SEARCH_REPEATS: usize = 4_000;
+
+impl<'a> Interpreter<'a> {
+    pub fn new_frame(&mut self, file: FileId, function: FunctionId, parent: Option<FrameId>) -> FrameId {
+        let slots = self.module(file).function(function).locals.len();
+        self.budget.steps += 1 + slots as u64 / 8;
+        self.heap.add_frame(
+            Frame { file, function, parent, first_slot: 0, owner: self.root, class: None, receiver: None },
+            slots,
+        )
+    }
+
+    /// Runs code in a frame, and returns how it ended.
+    pub fn in_frame(&mut self, frame: FrameId, code: impl FnOnce(&mut Self)) -> Activation<'a> {
+        let file = self.heap.frame(frame).file;
+        let outer = std::mem::replace(&mut self.active, Activation { frame, file, ..Activation::default() });
+        let trail_start = self.stack.trail.len();
+        code(self);
+        self.stack.trail.truncate(trail_start);
+        std::mem::replace(&mut self.active, outer)
+    }
+
+    pub fn call_closure(&mut self, closure: &'a Closure<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
+        let args = self.with_given(closure.given, args);
+        let ctx = self.ctx;
+        self.apply_decorators(closure, args);
+        if self.module(closure.file).has_lost(closure.function.span) {
+            let subject = closure.function.name.as_deref().unwrap_or("a function with a syntax error");
+            self.log_gap(Gap { cause: GapCause::UnreadCode, subject, site: closure.site(), package: None }, args, site);
+        }
+        let result = self.call_function(closure, args, site);
+        self.ctx = ctx;
+        self.memo.called_async = closure.function.is_async;
+        match &closure.function.returns {
+            Some(annotation) => self.declared(result, annotation, closure.frame),
+            None => result,
+        }
+    }
+
+    fn call_function(&mut self, closure: &'a Closure<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
+        let key = self.call_digest(closure, args);
+        if let Some(result) = self.recall(key) {
+            return result;
+        }
+        let taint = self.taint_of_all(args.values());
+        if closure.function.is_abstract {
+            return self.uncertain(Value { flows: taint, ..self.unknown_value(site) });
+        }
+        if !self.allows(Limit::CallDepth, self.ctx.depth as usize) || self.is_exhausted() {
+            return self.uncertain(Value { kind: Kind::Gap(self.limit_gap(Limit::Steps, site), None), flows: taint });
+        }
+        let function = FxBuildHasher.hash_one((
+            closure.site(),
+            closure.frame,
+            closure.receiver.map(|receiver| self.shape(receiver.kind)),
+        ));
+        let in_progress = self.memo.running.iter().filter(|(running, _)| *running == function).count();
+        let is_followed = taint
+            .iter()
+            .any(|flow| !flow.source.provenance.is_private() && flow.source.provenance != Provenance::Environment)
+            || args.values().any(|value| matches!(value.kind, Kind::Function(_)));
+        let account = FxBuildHasher.hash_one((
+            closure.site(),
+            closure.frame,
+            self.path.approval_digest(),
+            is_followed,
+            self.is_muted(),
+        ));
+        let (spent, contexts) = self.memo.spent.get(&account).copied().unwrap_or_default();
+        // The program that a test drives is explored from its own files.
+        let is_distant =
+            closure.file != self.root && (self.entry.in_test || !self.program.concerns_agents(closure.file));
+        if !self.is_thorough() {
+            let repeats = if is_followed { 3 * SEARCH_REPEATS } else { SEARCH_REPEATS };
+            let is_too_far =
+                (is_distant && !is_followed && self.ctx.distant_depth as usize >= Limit::SearchDepth.value())
+                    || self.is_over_budget(closure, Value::tainted(taint).is_from_model());
+            let is_repeated = in_progress > usize::from(is_followed) || (spent >= repeats && self.ctx.depth > 2);
+            let is_given_server =
+                || args.values().flat_map(Value::objects).any(|id| self.is_agent(id)) && !self.entry.in_test;
+            if is_repeated || (is_too_far && !is_given_server()) {
+                return self.pass_over_call(closure, args, taint, !is_repeated, site);
+            }
+            if let Some(result) = self.summarised(closure, args, taint) {
+                return result;
+            }
+        } else if in_progress >= CONCRETE_RECURSION
+            || spent >= Limit::RepeatedSteps.value()
+            || self.memo.running.contains(&(function, key))
+        {
+            return self.call_in_general(closure, args, (function, account, contexts), site);
+        }
+        self.ctx.distant_depth += u32::from(is_distant);
+        let start = self.budget.steps;
+        let result = self.run_remembered(closure, args, (function, key), site);
+        // The first evaluation is free, however long it is.
+        let steps = (self.budget.steps - start) as usize;
+        self.memo.spent.entry(account).and_modify(|(spent, _)| *spent += steps).or_default();
+        result
+    }
+
+    /// Runs a function with its constant arguments made unknown, which covers every further call of the same shape.
+    fn call_in_general(
+        &mut self,
+        closure: &'a Closure<'a>,
+        args: Args<'a>,
+        (function, account, contexts): (u64, u64, usize),
+        site: FileSpan,
+    ) -> Value<'a> {
+        let positional: Few<Value> = args.positional.iter().map(|value| self.general(*value)).collect();
+        let keywords: Vec<_> = args.keywords.iter().map(|(name, value)| (*name, self.general(*value))).collect();
+        let args = Args { rest: args.rest, ..self.pack(&positional, &keywords, Value::UNSET) };
+        let mut hasher = FxHasher::default();
+        (function, self.path.digest(), self.is_muted(), self.ctx.is_guessed).hash(&mut hasher);
+        args.keywords.iter().for_each(|(name, _)| name.hash(&mut hasher));
+        for value in args.values() {
+            self.shape(value.kind).hash(&mut hasher);
+            value.flows.iter().for_each(|flow| (flow.source.site, flow.sanitized).hash(&mut hasher));
+        }
+        let key = hasher.finish();
+        let taint = self.taint_of_all(args.values());
+        if self.memo.running.contains(&(function, key)) {
+            // The call in progress has all of this one's effects.
+            return Value::tainted(taint);
+        }
+        if let Some(result) = self.recall(key) {
+            return result;
+        }
+        if !self.allows(Limit::Contexts, contexts) {
+            return self
+                .uncertain(Value { kind: Kind::Gap(self.limit_gap(Limit::Contexts, site), None), flows: taint });
+        }
+        self.memo.spent.entry(account).or_default().1 += 1;
+        self.run_remembered(closure, args, (function, key), site)
+    }
+
+    fn general(&mut self, value: Value<'a>) -> Value<'a> {
+        self.map_alternatives(value, |interpreter, each| match each.kind {
+            Kind::Number(_) => Value { kind: Kind::Numeric, ..each },
+            Kind::Str(_) | Kind::Bool(_) | Kind::Test(_) => Value::tainted(each.flows),
+            Kind::Object(id)
+                if (interpreter.object(id).is_list() || interpreter.object(id).is_table())
+                    && interpreter.code_in(each).is_empty() =>
+            {
+                Value::tainted(interpreter.taint_of(each))
+            }
+            _ => each,
+        })
+    }
+
+    /// Whether a search has spent so much that it leaves this call to the search of the callee's own file.
+    fn is_over_budget(&self, callee: &Closure, has_model_taint: bool) -> bool {
+        if self.entry.in_test
+            && callee.file != self.root
+            && self.ctx.distant_depth as usize >= Limit::SearchDepth.value()
+        {
+            return true;
+        }
+        let steps = Limit::SearchSteps.value();
+        // In a framework's own repository, the data serves for what its samples call.
+        let is_in_used_library = || {
+            !self.entry.in_test
+                && self.project.library_path(callee.file).is_some()
+                && self.project.library_path(self.root).is_none()
+        };
+        let allowance = if has_model_taint {
+            30 * steps
+        } else if is_in_used_library() {
+            steps / 10
+        } else {
+            steps
+        };
+        self.ctx.depth > 2 && self.budget.spent() > allowance
+    }
+
+    fn call_digest(&self, closure: &'a Closure<'a>, args: Args<'a>) -> u64 {
+        let mut hasher = FxHasher::default();
+        let EvalContext { retry, is_muted, is_guessed, sent, .. } = self.ctx;
+        (closure.site(), closure.frame, self.path.digest(), retry, is_muted, is_guessed, self.is_thorough())
+            .hash(&mut hasher);
+        (self.stack.epoch.min(8), self.stack.resumed, args.positional.len(), args.rest.is_some()).hash(&mut hasher);
+        args.keywords.iter().for_each(|(name, _)| name.hash(&mut hasher));
+        for value in args.values().chain(closure.receiver).chain(sent.copied()) {
+            value.kind.digest().hash(&mut hasher);
+            value.flows.iter().for_each(|flow| {
+                (flow.source.site, flow.identity, flow.sanitized, flow.is_uncertain).hash(&mut hasher)
+            });
+        }
+        hasher.finish()
+    }
+
+    fn recall(&mut self, key: u64) -> Option<Value<'a>> {
+        let known = *self.memo.results.get(&key)?;
+        self.budget.steps += known.reads.len() as u64 / 8;
+        let still_holds = |read: &Read| match *read {
+            Read::Object { id, version, .. } => self.object(id).version == version,
+            Read::Slot { index, digest } => self.heap.slot_at(index).digest() == digest,
+        };
+        known.reads.iter().all(still_holds).then(|| {
+            self.memo.reads.extend(known.reads);
+            self.path = known.path;
+            known.result
+        })
+    }
+
+    fn run_remembered(
+        &mut self,
+        closure: &'a Closure<'a>,
+        args: Args<'a>,
+        (function, key): (u64, u64),
+        site: FileSpan,
+    ) -> Value<'a> {
+        let (first_read, first_object, first_slot) =
+            (self.memo.reads.len(), self.heap.next_object(), self.heap.next_slot());
+        self.memo.running.push((function, key));
+        let result = self.run_body(closure, args, site);
+        self.memo.running.pop();
+        // What the call made itself, it would make again.
+        let is_older = |read: &Read| match *read {
+            Read::Object { id, .. } => id < first_object,
+            Read::Slot { index, .. } => index < first_slot,
+        };
+        let mut reads: Few<Read> = self.memo.reads.drain(first_read..).filter(is_older).collect();
+        reads.sort_unstable();
+        reads.dedup();
+        self.memo.reads.extend(&reads);
+        // A function that builds something gives a new one each time.
+        let is_built = |id: ObjectId| id >= first_object && (self.is_agent(id) || !self.object(id).is_foreign());
+        if !result.objects().any(is_built) || (self.ctx.depth > 2 && !self.is_thorough()) {
+            self.memo
+                .results
+                .insert(key, Remembered { result, path: self.path, reads: self.arena.alloc_slice_copy(&reads) });
+        }
+        result
+    }
+
+    fn run_body(&mut self, closure: &'a Closure<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
+        self.note_file(closure.file);
+        let frame = self.new_frame(closure.file, closure.id, Some(closure.frame));
+        let (start, outer_chain, region) = (self.path, self.stack.chain, self.enter_region());
+        self.stack.chain = Some(self.arena.alloc(CallLink { site, callee: closure.site(), caller: outer_chain }));
+        self.ctx.depth += 1;
+        (self.ctx.loop_depth, self.ctx.unrolled) = (self.ctx.loop_depth.min(1), 1);
+        if self.is_thorough() {
+            self.log(EventKind::Entered, closure.site());
+        }
+        let mut ended = self.in_frame(frame, |interpreter| {
+            interpreter.active.call = Some((closure, args));
+            interpreter.bind(closure, args, site);
+            interpreter.block(&closure.function.body);
+        });
+        (self.stack.chain, self.stack.region) = (outer_chain, region);
+        if closure.file == self.root && !ended.has_pruned && !self.is_muted() && !self.is_exhausted() {
+            self.output.covered.insert(closure.site());
+        }
+        let at_end =
+            if self.is_exhausted() { Kind::Gap(self.limit_gap(Limit::Steps, site), None).into() } else { Value::NONE };
+        ended.returns.push((at_end, self.path));
+        let end = ended.returns.iter().fold(PathCondition::DEAD, |end, (_, path)| end.or(*path, self.arena));
+        // A wrong guess that a call never returns would hide everything after it.
+        let only_raises = !ended.has_pruned && matches!(closure.function.body.last(), Some(Stmt::Raise(_)));
+        self.path = if end.is_live() {
+            end.after_call(start, self.arena)
+        } else if only_raises {
+            end
+        } else {
+            start
+        };
+        if !ended.yields.is_empty() {
+            self.path = start;
+            let call = (Kind::Function(self.arena.alloc(Closure { given: Args::default(), ..*closure })).into(), args);
+            let items = self.loose_list(ended.yields, site);
+            items.objects().for_each(|id| self.object_mut(id).generator = Some(self.arena.alloc(call)));
+            return items;
+        }
+        if outer_chain.is_none() {
+            self.output.last_returns = ended.returns.iter().copied().filter(|(_, path)| path.is_live()).collect();
+        }
+        self.join_by_path(&ended.returns)
+    }
+}

@@ -1,0 +1,163 @@
+//! Makes gaps, records them, and looks once more for what they stand for.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use crate::analysis::flow::domain::{
+    Args, Closure, EventKind, FileSpan, Gap, Kind, ObjectId, ObjectKind, Pointer, Value,
+};
+use crate::analysis::flow::frame::Frame;
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::libraries::AgentKind;
+use crate::base::vocabulary::GapCause;
+use crate::syntax::ir::FunctionId;
+
+impl<'a> Interpreter<'a> {
+    pub fn gap(&self, cause: GapCause, subject: &'a str, site: FileSpan) -> Value<'a> {
+        Kind::Gap(self.arena.alloc(Gap { cause, subject, site, package: None }), None).into()
+    }
+
+    /// A value of which not even the type is known.
+    pub fn unknown_value(&self, site: FileSpan) -> Value<'a> {
+        self.gap(GapCause::UnknownValue, "a value of unknown type", site)
+    }
+
+    /// A variable or field that other code may set.
+    pub fn set_elsewhere(&self, pointer: Pointer<'a>, name: &'a str, site: FileSpan) -> Value<'a> {
+        let gap = self.arena.alloc(Gap { cause: GapCause::UnknownValue, subject: name, site, package: None });
+        Kind::Gap(gap, Some(self.arena.alloc(pointer))).into()
+    }
+
+    /// Records that a call cannot be followed. The code behind it may change what it is given.
+    pub fn log_gap(&mut self, gap: Gap<'a>, args: Args<'a>, site: FileSpan) {
+        let gap = &*self.arena.alloc(gap);
+        self.escape(gap, args);
+        if !self.is_muted() {
+            let taint = self.taint_of_all(args.values());
+            self.log(EventKind::Gap(gap, taint), site);
+        }
+    }
+
+    /// Marks the agents, servers and lists of tools that code out of sight could add to.
+    pub fn escape(&mut self, gap: &'a Gap<'a>, args: Args<'a>) {
+        for id in args.values().flat_map(Value::objects) {
+            let object = self.object(id);
+            let can_take_tools = match object.kind {
+                ObjectKind::List | ObjectKind::Table => {
+                    object.len() == 0
+                        || (gap.package.is_none()
+                            && object.values().iter().flat_map(|item| item.objects()).any(|id| self.is_tool(id)))
+                }
+                // Code is handed an agent to run it, and a server to fill it.
+                _ => self
+                    .agent_model(id)
+                    .is_some_and(|(_, spec)| spec.kind == AgentKind::McpServer || gap.cause == GapCause::UnreadCode),
+            };
+            if can_take_tools && self.object(id).escaped.is_none() && !self.ctx.in_tool {
+                self.object_mut(id).escaped = Some(gap);
+                self.note_changed(id);
+            }
+        }
+    }
+
+    /// A call whose code cannot be read adds no capability, and passes on what it is given with less certainty.
+    /// `callee` is what is called, or the receiver of the method.
+    pub fn call_unknown(&mut self, callee: Value<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
+        let gap = self.log_unknown_call(callee, args, site);
+        let given = self.computed_from(Some(callee), args, site);
+        let given = self.filter_taint(given.flows, |flow| !flow.source.provenance.is_private());
+        let returned = self.call_back(args, &[], Value { kind: gap.kind, flows: given }, site);
+        let result = Value { kind: gap.kind, flows: self.merge_taint(given, returned) };
+        let only_reads_data = !callee.flows.is_empty() && args.values().all(|value| value.flows.is_empty());
+        if only_reads_data { result } else { self.uncertain(result) }
+    }
+
+    /// Returns the gap that the call's result is.
+    pub fn log_unknown_call(&mut self, callee: Value<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
+        let origin =
+            callee.gap().copied().unwrap_or(Gap { cause: GapCause::UnknownValue, subject: "", site, package: None });
+        let subject = if origin.cause == GapCause::Limit { origin.subject } else { self.callee_text(site) };
+        self.log_gap(Gap { subject, ..origin }, args, site);
+        self.note_dispatch(args, site);
+        callee.gap().map_or_else(|| self.unknown_value(site), |gap| Kind::Gap(gap, None).into())
+    }
+
+    /// What a gap's variable, field or skipped call turns out to hold; else the gap.
+    pub fn follow(&mut self, value: Value<'a>, gap: &'a Gap<'a>, pointer: Pointer<'a>) -> Value<'a> {
+        let is_wanted =
+            !matches!(pointer, Pointer::Call(_)) || self.is_thorough() || !(self.ctx.is_entry || self.is_muted());
+        let mut held = self.held_at(pointer);
+        if held.is_unset() && is_wanted && self.caches.followed.insert(FxBuildHasher.hash_one(pointer)) {
+            self.loading(|interpreter| {
+                interpreter.ctx.depth = 0;
+                interpreter.run_writers(pointer, gap.site);
+            });
+            held = self.held_at(pointer);
+        }
+        if held.is_unset() { Value { kind: Kind::Gap(gap, None), ..value } } else { self.with_taint(held, value.flows) }
+    }
+
+    fn held_at(&mut self, pointer: Pointer<'a>) -> Value<'a> {
+        let held = match pointer {
+            Pointer::Slot(frame, slot) => Some(self.outer_slot(frame, slot)),
+            Pointer::Field(id, name) => self.contents(id).field(name),
+            Pointer::Call(id) => self.contents(id).items.first().copied(),
+        };
+        let is_set = |each: &Value| {
+            !matches!(each.kind, Kind::None | Kind::Unset)
+                && !matches!(each.kind, Kind::Gap(_, Some(other)) if *other == pointer)
+        };
+        self.join_all(held.into_iter().flat_map(Value::alternatives).filter(is_set))
+    }
+
+    /// Runs the functions that assign a variable or a field, since the program must have run one before it uses that.
+    fn run_writers(&mut self, pointer: Pointer<'a>, site: FileSpan) {
+        let anything = self.any_args(self.unknown_value(site));
+        match pointer {
+            Pointer::Slot(frame, slot) => {
+                let Frame { file, function, .. } = *self.heap.frame(frame);
+                let module = self.module(file);
+                let writes = module.outer_writes.iter().filter(|(variable, _)| *variable == (function, slot));
+                let mut writers: Vec<FunctionId> = writes.map(|(_, writer)| *writer).collect();
+                writers.dedup();
+                for writer in writers.into_iter().filter(|writer| module.function(*writer).parent == Some(function)) {
+                    self.call_closure(
+                        self.arena.alloc(Closure::new(file, writer, module.function(writer), frame)),
+                        anything,
+                        site,
+                    );
+                }
+            }
+            Pointer::Field(id, name) => {
+                let Some(class) = self.class_of(id) else { return };
+                for writer in
+                    self.writers_of(class, name).into_iter().filter(|writer| !writer.function.is_constructor())
+                {
+                    let receiver = Some(Kind::Object(id).into());
+                    self.call_closure(self.arena.alloc(Closure { receiver, ..writer }), anything, site);
+                }
+            }
+            Pointer::Call(id) => {
+                if let Some((callee, args)) = self.object(id).generator {
+                    let result = self.call(*callee, *args, site);
+                    self.push(id, result);
+                }
+            }
+        }
+    }
+
+    /// The methods of a class and its ancestors that assign a field of their receiver.
+    pub fn writers_of(&mut self, class: ObjectId, field: &str) -> Vec<Closure<'a>> {
+        let mut writers = Vec::new();
+        for ancestor in self.ancestry(class) {
+            let ObjectKind::Class(definition, frame) = self.object(*ancestor).kind else { continue };
+            let file = self.heap.frame(frame).file;
+            let assigning = definition.assignments.iter().filter(|(name, _)| name == field);
+            writers.extend(
+                assigning.map(|(_, method)| Closure::new(file, *method, self.module(file).function(*method), frame)),
+            );
+        }
+        writers
+    }
+}

@@ -1,0 +1,28 @@
+//! Records what a run meets.
+
+use crate::analysis::flow::domain::{CallContext, CallLink, Event, EventKind, FileSpan};
+use crate::analysis::flow::interpreter::Interpreter;
+
+impl<'a> Interpreter<'a> {
+    pub fn log(&mut self, kind: EventKind<'a>, site: FileSpan) {
+        if !self.is_muted() && self.path.is_live() {
+            self.output.events.push(Event { kind, site, chain: self.stack.chain, path: self.path });
+        }
+    }
+
+    pub fn call_context(&self) -> CallContext {
+        self.call_context_through(self.stack.chain)
+    }
+
+    pub fn call_context_through(&self, chain: Option<&'a CallLink<'a>>) -> CallContext {
+        let through = CallLink::unwind(chain).map(|link| link.callee).filter(|callee| *callee != self.entry.function);
+        CallContext { entry: self.entry, through: through.collect() }
+    }
+
+    pub fn remark(&mut self, remark: crate::model::facts::Remark, site: FileSpan) {
+        // A test may give the program arguments that nothing else does.
+        if !self.is_muted() && (!self.entry.in_test || site.file == self.root) {
+            self.output.remarks.insert((self.location(site), remark));
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Loops, which run until no turn adds anything.
+
+use crate::analysis::flow::budget::Limit;
+use crate::analysis::flow::domain::{Few, Kind, PathCondition, Test, Value};
+use crate::analysis::flow::frame::Outcome;
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::flow::memo::Read;
+use crate::syntax::ir::{Block, ExprKind, Handler, Loop, Stmt, Target, Var, VarId};
+
+/// A loop that would, with those round it, turn more often than this runs on all its items together.
+const MAX_UNROLLED: usize = 400;
+/// So does the rest of a loop that has taken this many steps.
+const MAX_UNROLLED_STEPS: u64 = 30_000;
+
+impl<'a> Interpreter<'a> {
+    pub fn repeat(&mut self, repeat: &'a Loop) {
+        let collection = repeat.each.as_ref().map(|(target, items)| (target, self.eval(items)));
+        let (outer, looping) = (self.ctx, std::mem::replace(&mut self.stack.looping, self.active.call));
+        self.ctx.loop_depth += 1;
+        let counts_attempts = repeat
+            .each
+            .as_ref()
+            .is_none_or(|(_, items)| items.last_name(self.module(self.active.file)) == Some("range"));
+        if counts_attempts && retries(&repeat.body) {
+            self.ctx.retry = Some("a loop that tries again");
+        }
+        self.ctx.in_open_loop |=
+            collection.is_none_or(|(_, items)| items.is_unknown() || items.is_from_model() || counts_attempts);
+        match collection {
+            Some((target, collection)) => self.for_each(repeat, target, collection),
+            None => self.until_stable(repeat, None),
+        }
+        (self.ctx, self.stack.looping) = (outer, looping);
+    }
+
+    fn for_each(&mut self, repeat: &'a Loop, target: &'a Target, collection: Value<'a>) {
+        let items = self.loop_items(collection);
+        if items.is_empty() {
+            return self.pass_over(&repeat.body);
+        }
+        let is_exact = collection.object().map(|id| self.object(id)).is_some_and(|list| {
+            list.is_list() && !list.is_reordered && !list.is_open && list.items.len() == items.len()
+        });
+        let (start, mut items) = (self.budget.steps, items.into_iter().peekable());
+        while let Some(item) = items.next() {
+            let is_costly = self.budget.steps - start > MAX_UNROLLED_STEPS;
+            let item = if is_costly { self.join_all([item].into_iter().chain(items.by_ref())) } else { item };
+            if items.peek().is_some() || (is_exact && !is_costly) {
+                self.turn(repeat, Some((target, item)));
+            } else {
+                self.until_stable(repeat, Some((target, item)));
+            }
+        }
+    }
+
+    /// The values for which to run a loop's body.
+    pub fn loop_items(&mut self, collection: Value<'a>) -> Vec<Value<'a>> {
+        let mut items = self.items(collection);
+        // A tool's loop over a list that was there before it ran is for what other code puts in.
+        if items.is_empty() && self.is_thorough() {
+            let older = collection.objects().find(|id| *id < self.stack.first_object);
+            items.extend(older.map(|id| self.unknown_value(self.object(id).site)));
+        }
+        let is_data = items.iter().all(|item| item.is_scalar() && !matches!(item.kind, Kind::Str(_)));
+        self.ctx.unrolled = self.ctx.unrolled.max(1).saturating_mul(items.len());
+        if items.len() > 1 && (is_data || self.ctx.unrolled > MAX_UNROLLED) {
+            self.ctx.unrolled /= items.len();
+            vec![self.join_all(items)]
+        } else {
+            items
+        }
+    }
+
+    /// Turns a loop until no variable, and in a tool no object, that the body read has gained anything.
+    fn until_stable(&mut self, repeat: &'a Loop, item: Option<(&'a Target, Value<'a>)>) {
+        let slots: Few<u32> = repeat.assigns.iter().filter_map(|var| self.own_slot(*var)).collect();
+        let (start, frame, first_object) = (self.path, self.active.frame, self.heap.next_object());
+        // A variable that is unset before the loop is given its value anew on each turn.
+        let slots: Few<u32> = slots.into_iter().filter(|slot| !self.heap.slot(frame, *slot).is_unset()).collect();
+        for turns in 1.. {
+            let before: Few<Value> = slots.iter().map(|slot| self.heap.slot(frame, *slot)).collect();
+            let first_read = self.memo.reads.len();
+            self.turn(repeat, item);
+            let has_grown = |read: &Read| matches!(*read, Read::Object { id, growth, .. } if id < first_object && self.object(id).growth != growth);
+            let gains = |(slot, before): (&u32, Value<'a>)| {
+                let now = self.heap.slot(frame, *slot);
+                let is_code = |each: &Value| self.is_thorough() || matches!(each.kind, Kind::Function(_));
+                self.adds_to(before, Value { kind: Kind::Unset, ..now })
+                    || now.alternatives().filter(is_code).any(|each| self.adds_to(before, each))
+            };
+            let is_stable = !slots.iter().zip(before).any(gains)
+                && !(self.is_thorough() && self.memo.reads[first_read..].iter().any(has_grown));
+            if is_stable || self.is_exhausted() || !self.allows(Limit::LoopTurns, turns) {
+                return;
+            }
+            self.path = start;
+        }
+    }
+
+    fn turn(&mut self, repeat: &'a Loop, item: Option<(&'a Target, Value<'a>)>) {
+        repeat.assigns.iter().for_each(|var| self.widen(*var));
+        let test = repeat.condition.as_ref().map_or(Test::UNKNOWN, |condition| self.test(condition));
+        let is_endless = match &repeat.condition {
+            Some(condition) => matches!(condition.kind, ExprKind::Bool(true)),
+            None => item.is_none(),
+        };
+        // The condition is read before the body has changed it.
+        let or_any =
+            |side: PathCondition<'a>| self.path.and(if side.is_live() { side } else { PathCondition::ANY }, self.arena);
+        let (inside, after) = (or_any(test.yes), or_any(test.no));
+        let mut outcomes = Vec::new();
+        let outer_item = self.stack.current_item;
+        let ends = self.exiting(true, inside, &mut outcomes, |interpreter| {
+            if let Some((target, item)) = item {
+                interpreter.note_item(item);
+                interpreter.assign(target, item, None);
+            }
+            interpreter.block(&repeat.body);
+        });
+        self.stack.current_item = outer_item;
+        let broken = outcomes.iter().fold(PathCondition::DEAD, |path, outcome| path.or(outcome.path, self.arena));
+        outcomes.extend(ends);
+        outcomes.push(Outcome::unchanged(after));
+        self.merge(&outcomes);
+        self.path = match (is_endless, broken.is_live() || !self.active.returns.is_empty()) {
+            (true, true) => broken,
+            _ => after.or(broken, self.arena),
+        };
+    }
+
+    /// A constant that a loop changes is not constant within it.
+    fn widen(&mut self, var: VarId) {
+        let Some(slot) = self.own_slot(var) else { return };
+        let value = self.heap.slot(self.active.frame, slot);
+        if !value
+            .alternatives()
+            .any(|each| matches!(each.kind, Kind::Str(_) | Kind::Number(_) | Kind::Bool(_) | Kind::Test(_)))
+        {
+            return;
+        }
+        let widened = match value.kind {
+            Kind::Str(text) if !text.is_empty() => self.concat(&[value, Value { kind: Kind::Numeric, flows: &[] }]),
+            _ => self.join(value, Kind::Numeric.into()),
+        };
+        self.set_slot(slot, widened);
+    }
+
+    /// A table that is built while this item is at hand is taken to describe it.
+    pub fn note_item(&mut self, item: Value<'a>) {
+        if matches!(item.kind, Kind::Object(_) | Kind::Function(_)) && item.flows.is_empty() {
+            self.stack.current_item = Some(self.arena.alloc(item));
+        }
+    }
+
+    pub fn own_slot(&self, var: VarId) -> Option<u32> {
+        match self.module(self.active.file).vars[var as usize] {
+            Var::Local { function, slot } if function == self.heap.frame(self.active.frame).function => Some(slot),
+            _ => None,
+        }
+    }
+}
+
+/// Whether a loop's body leaves on success and goes round again on an exception.
+fn retries(body: &Block) -> bool {
+    fn leaves(block: &Block) -> bool {
+        block.iter().any(|statement| match statement {
+            Stmt::Return(_) | Stmt::Break => true,
+            Stmt::If { arms, otherwise } => arms.iter().any(|(_, body)| leaves(body)) || leaves(otherwise),
+            _ => false,
+        })
+    }
+    body.iter().any(|statement| match statement {
+        Stmt::Try { body, handlers, .. } => {
+            let goes_on = |handler: &Handler| {
+                !matches!(handler.body.last(), Some(Stmt::Raise(_) | Stmt::Return(_) | Stmt::Break))
+            };
+            body.len() <= 6 && leaves(body) && handlers.iter().any(goes_on)
+        }
+        _ => false,
+    })
+}

@@ -1,0 +1,352 @@
+//! Reading and writing the members of values.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use crate::analysis::flow::domain::{
+    Args, Closure, FileSpan, Kind, Object, ObjectId, ObjectKind, PROTOTYPE, Pointer, Value,
+};
+use crate::analysis::flow::heap::GLOBALS;
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::libraries::Language;
+use crate::base::vocabulary::GapCause;
+use crate::model::facts::Provenance;
+use crate::syntax::ir::{Class, FunctionKind};
+
+#[rustfmt::skip]
+const PERSONAL_TERMS: &[&str] = &[
+    "ssn", "socialsecuritynumber", "dateofbirth", "dob", "birthdate", "passportnumber", "creditcard",
+    "creditcardnumber", "cardnumber", "iban", "taxid", "nationalid", "driverslicense", "medicalrecord",
+    "medicalhistory", "phonenumber", "homeaddress", "emailaddress",
+];
+
+impl<'a> Interpreter<'a> {
+    pub fn member(&mut self, base: Value<'a>, name: &'a str, site: FileSpan) -> Value<'a> {
+        let flows = self.member_taint(base, name);
+        let found = match base.kind {
+            Kind::Either(_) => {
+                return self.map_alternatives(base, |interpreter, each| {
+                    if matches!(each.kind, Kind::None) { Value::UNSET } else { interpreter.member(each, name, site) }
+                });
+            }
+            Kind::Declared(..) | Kind::Gap(_, Some(_)) => {
+                let typed = self.force(base);
+                return self.member(typed, name, site);
+            }
+            Kind::Keyed(keyed) => {
+                let inner = self.member(keyed.value, name, site);
+                self.keyed(keyed.when, inner)
+            }
+            Kind::Module(module) => {
+                self.module_member(module, name).unwrap_or_else(|| self.gap(GapCause::UnreadCode, name, site))
+            }
+            Kind::Function(_) | Kind::Library(..) if let Some(assigned) = self.attached(base.kind, name) => assigned,
+            Kind::Library(path, receiver) => {
+                return self.library_member(path, receiver.copied(), base.flows, name, site);
+            }
+            Kind::Function(closure) => self.function_member(closure, name, site),
+            Kind::Object(id) => return self.object_member(base, id, name, site),
+            // An enum's member is its value here.
+            Kind::Str(_) | Kind::Number(_) if name == "value" => return base,
+            // JavaScript's `?.` gives nothing for nothing.
+            Kind::None if !self.is_python(site.file) => return base,
+            _ if name == "length" => return self.as_number(Value::UNKNOWN),
+            _ => return self.personal(base.part(flows), name, site),
+        };
+        self.with_taint(found, flows)
+    }
+
+    /// Marks an unknown value whose name says that it is personal data.
+    pub fn personal(&mut self, value: Value<'a>, name: &'a str, site: FileSpan) -> Value<'a> {
+        // What a model wrote is not the owner's record of anybody.
+        if value.is_from_model() {
+            return value;
+        }
+        let letters = || name.bytes().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase());
+        let is_term = |term: &str| {
+            letters().eq(term.bytes().filter(u8::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()))
+        };
+        let first = letters().next();
+        let mut terms = PERSONAL_TERMS
+            .iter()
+            .copied()
+            .filter(|term| term.len() <= name.len() && term.bytes().next() == first)
+            .chain(self.project.personal_terms.iter().map(String::as_str));
+        if !terms.any(is_term) {
+            return value;
+        }
+        let source = self.source(Provenance::Personal, site, name);
+        self.with_taint(value, source.flows)
+    }
+
+    fn function_member(&mut self, closure: &'a Closure<'a>, name: &'a str, site: FileSpan) -> Value<'a> {
+        let function = closure.original().function;
+        match name {
+            "__name__" | "__qualname__" | "name" => {
+                function.name.as_deref().map_or(Value::UNKNOWN, |name| Kind::Str(name).into())
+            }
+            "__doc__" => function.doc.as_deref().map_or(Value::UNKNOWN, |doc| Kind::Str(doc).into()),
+            "__wrapped__" => Kind::Function(closure.wraps.unwrap_or(closure)).into(),
+            "__func__" | "__call__" => Kind::Function(closure).into(),
+            "__self__" => closure.receiver.unwrap_or_default(),
+            "prototype" => {
+                let (prototype, holder) =
+                    (Kind::Object(self.table(site)).into(), self.attachments(Kind::Function(closure)));
+                self.put(holder, name, prototype);
+                prototype
+            }
+            _ => self.unknown_value(site),
+        }
+    }
+
+    /// A property that code has set on a function or on something of a library.
+    pub fn attached(&mut self, holder: Kind<'a>, name: &str) -> Option<Value<'a>> {
+        let table = self.heap.attachment(attachment_key(holder))?;
+        self.contents(table).field(name)
+    }
+
+    pub fn attachments(&mut self, holder: Kind<'a>) -> ObjectId {
+        self.heap.attachment(attachment_key(holder)).unwrap_or_else(|| {
+            let table = self.table(FileSpan::start_of(self.root));
+            self.heap.attachments.insert(attachment_key(holder), table);
+            table
+        })
+    }
+
+    fn object_member(&mut self, base: Value<'a>, id: ObjectId, name: &'a str, site: FileSpan) -> Value<'a> {
+        let flows = self.member_taint(base, name);
+        let found = match self.object(id).kind {
+            ObjectKind::List if name == "length" => return Kind::Numeric.into(),
+            ObjectKind::List => self.list_as_member(base, name),
+            ObjectKind::Table => {
+                let trapped = self
+                    .object(id)
+                    .field(PROTOTYPE)
+                    .and_then(|target| self.trap(id, "get", &[target, Kind::Str(name).into(), base], site));
+                trapped.or_else(|| self.entry_of(base, id, name, site)).unwrap_or(Value::NONE)
+            }
+            ObjectKind::Class(class, _) => self.class_member(base, id, class, name, site),
+            ObjectKind::Instance(class) => match self.instance_member(base, id, class, name, site) {
+                Some(found) => {
+                    let is_inert = !flows.is_empty()
+                        && self.declared_field(class, name).is_some_and(|declared| self.is_inert(declared));
+                    let found = self.with_taint(found, flows);
+                    return if is_inert { self.sanitize(found) } else { found };
+                }
+                None => return self.foreign_member(base, id, name, site),
+            },
+            ObjectKind::Foreign => return self.foreign_member(base, id, name, site),
+        };
+        self.with_taint(found, flows)
+    }
+
+    /// A list's method that is taken without being called, as in `on_done=results.append`.
+    fn list_as_member(&mut self, list: Value<'a>, name: &'a str) -> Value<'a> {
+        let caller = self.library_path(Language::Python, "operator.call_method");
+        self.partial(Kind::Library(caller, None).into(), self.args(&[list, Kind::Str(name).into()]))
+    }
+
+    fn class_member(
+        &mut self,
+        base: Value<'a>,
+        id: ObjectId,
+        class: &'a Class,
+        name: &'a str,
+        site: FileSpan,
+    ) -> Value<'a> {
+        self.contents(id);
+        if let Some(attribute) = self.class_attribute(id, name) {
+            let attribute = self.bound(attribute, base, id, site);
+            return self.unless_changed(attribute, id, name);
+        }
+        match name {
+            "__name__" | "__qualname__" | "name" => Kind::Str(&class.name).into(),
+            "prototype" => base,
+            "__dict__" => self.table_of(&self.object(id).entries(), site),
+            _ => match self
+                .library_base(id)
+                .filter(|_| self.declared_field(id, name).is_none() || self.is_python(site.file))
+            {
+                Some(path) => self.library_member(path, Some(base), &[], name, site),
+                None => {
+                    let later = self.set_elsewhere(Pointer::Field(id, name), name, site);
+                    self.join(Value::NONE, later)
+                }
+            },
+        }
+    }
+
+    /// What a table or its prototypes hold under a key. A getter is run.
+    pub fn own_entry(
+        &mut self,
+        receiver: Value<'a>,
+        table: ObjectId,
+        key: &'a str,
+        site: FileSpan,
+    ) -> Option<Value<'a>> {
+        let object = self.contents(table);
+        match (object.field(key), object.field(PROTOTYPE)) {
+            (Some(Value { kind: Kind::Function(getter), .. }), _) if getter.function.kind == FunctionKind::Getter => {
+                Some(self.call_closure(
+                    self.arena.alloc(Closure { receiver: Some(receiver), ..*getter }),
+                    Args::default(),
+                    site,
+                ))
+            }
+            (None, Some(prototype)) => match prototype.object().filter(|id| self.object(*id).is_table() && *id < table)
+            {
+                Some(inherited) => self.own_entry(receiver, inherited, key, site),
+                None => Some(self.nested(site, |interpreter| interpreter.member(prototype, key, site)))
+                    .filter(|_| !prototype.is_scalar()),
+            },
+            (found, _) => found,
+        }
+    }
+
+    /// A table's value under a key, unless it surely has none.
+    pub fn entry_of(
+        &mut self,
+        receiver: Value<'a>,
+        table: ObjectId,
+        key: &'a str,
+        site: FileSpan,
+    ) -> Option<Value<'a>> {
+        if let Some(value) = self.own_entry(receiver, table, key, site) {
+            return Some(self.unless_changed(value, table, key));
+        }
+        let Object { is_open, escaped, site: made_at, .. } = *self.object(table);
+        let unkeyed = self.object(table).items.clone();
+        let unsure = match escaped {
+            _ if !unkeyed.is_empty() => Value::UNSET,
+            Some(gap) => Kind::Gap(gap, None).into(),
+            None if is_open => self.personal(Value::UNKNOWN, key, site),
+            None if (self.object(table).len() == 0 && table < self.stack.first_object)
+                || self.is_mutated(made_at.file, key) =>
+            {
+                self.personal(self.set_elsewhere(Pointer::Field(table, key), key, made_at), key, site)
+            }
+            None => Value::UNSET,
+        };
+        Some(self.join_all(unkeyed.into_iter().chain([unsure]))).filter(|value| !value.is_unset())
+    }
+
+    /// Keeps what the program puts in its own environment, for the libraries that read it.
+    pub fn set_environment(&mut self, name: &'a str, value: Value<'a>) {
+        let environment = self.hidden(GLOBALS, " environment", ObjectKind::Table);
+        self.store(environment, name, value);
+    }
+
+    /// A constant in a field that other code assigns may have changed.
+    fn unless_changed(&mut self, value: Value<'a>, holder: ObjectId, name: &'a str) -> Value<'a> {
+        if !value.alternatives().all(Value::is_scalar) {
+            return value;
+        }
+        let site = self.object(self.class_of(holder).unwrap_or(holder)).site;
+        let may_change = match value.kind {
+            Kind::Str(text) if !text.is_empty() => self.module(site.file).mutated_fields.contains(name),
+            _ => self.is_mutated(site.file, name),
+        };
+        match value.kind {
+            _ if !may_change => value,
+            Kind::None => self.join(value, self.set_elsewhere(Pointer::Field(holder, name), name, site)),
+            Kind::Number(_) => self.join(value, Kind::Numeric.into()),
+            _ => self.join(value, Value::UNKNOWN),
+        }
+    }
+
+    /// What the repository's own code gives an instance under a name.
+    pub fn instance_member(
+        &mut self,
+        base: Value<'a>,
+        id: ObjectId,
+        class: ObjectId,
+        name: &'a str,
+        site: FileSpan,
+    ) -> Option<Value<'a>> {
+        match name {
+            "__class__" | "constructor" => return Some(Kind::Object(class).into()),
+            "__dict__" => return Some(self.namespace_of(id, site)),
+            _ => {}
+        }
+        let own = self
+            .contents(id)
+            .field(name)
+            .or_else(|| self.object(self.object(id).field(" namespace")?.object()?).field(name));
+        let found =
+            own.or_else(|| self.class_attribute(class, name).map(|attribute| self.bound(attribute, base, class, site)));
+        if found.is_some_and(|found| matches!(found.kind, Kind::Function(_) | Kind::Object(_)))
+            && (own.is_some() || !self.object(id).is_open)
+        {
+            return found;
+        }
+        let found = match found {
+            Some(found) => Some(self.unless_changed(found, id, name)),
+            None if self.writers_of(class, name).iter().any(|writer| !writer.function.is_constructor()) => {
+                Some(self.set_elsewhere(Pointer::Field(id, name), name, site))
+            }
+            None => None,
+        };
+        let Some(declared) = self.declared_field(class, name) else {
+            return found.or_else(|| self.computed_attribute(base, name, site));
+        };
+        // What the program really puts in a field says more than the field's type.
+        let found = found.map(|found| {
+            if self.is_thorough() {
+                self.map_alternatives(
+                    found,
+                    |interpreter, each| if each.gap().is_some() { interpreter.force(each) } else { each },
+                )
+            } else {
+                found
+            }
+        });
+        // A default may be replaced by an argument that is not known.
+        let may_differ = own.is_none() && self.object(id).is_open;
+        let value = match found {
+            Some(found)
+                if may_differ
+                    && found.alternatives().all(|each| {
+                        each.is_scalar() || matches!(each.kind, Kind::Function(closure) if closure.receiver.is_none())
+                    }) =>
+            {
+                self.join(found, declared)
+            }
+            Some(found) if found.alternatives().any(|each| matches!(each.kind, Kind::Unknown | Kind::Gap(..))) => {
+                let known = found.alternatives().filter(|each| !matches!(each.kind, Kind::Unknown | Kind::Gap(..)));
+                let joined = self.join_all(known.chain([declared]));
+                self.with_taint(joined, found.flows)
+            }
+            found => found.unwrap_or(declared),
+        };
+        Some(if value.is_unknown() && base.flows.is_empty() { self.personal(value, name, site) } else { value })
+    }
+
+    pub fn set_member(&mut self, base: Value<'a>, name: &'a str, value: Value<'a>, site: FileSpan) {
+        for each in self.force(base).alternatives().map(Value::unkeyed) {
+            match each.kind {
+                Kind::Object(id) if !self.run_setter(each, id, name, value, site) => {
+                    self.store(id, name, value);
+                    self.note_changed(id);
+                }
+                Kind::Module(module) => self.set_module_member(module, name, value),
+                Kind::Library(path, _) if path.text == "os.environ" || path.text.ends_with("process.env") => {
+                    self.set_environment(name, value)
+                }
+                Kind::Function(_) | Kind::Library(_, None) => {
+                    let table = self.attachments(each.kind);
+                    self.store(table, name, value);
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// A function keeps its properties when it is bound or decorated.
+fn attachment_key(holder: Kind) -> u64 {
+    match holder {
+        Kind::Function(closure) => FxBuildHasher.hash_one((closure.original().site(), closure.original().frame)),
+        _ => holder.digest(),
+    }
+}

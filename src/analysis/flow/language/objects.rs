@@ -1,0 +1,162 @@
+//! Makes and changes objects, and notes what was read and written.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use crate::analysis::flow::budget::Limit;
+use crate::analysis::flow::domain::{Field, FileSpan, Kind, Object, ObjectId, ObjectKind, Value};
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::flow::memo::Read;
+
+impl<'a> Interpreter<'a> {
+    #[inline]
+    pub fn object(&self, id: ObjectId) -> &Object<'a> {
+        self.heap.object(id)
+    }
+
+    pub fn object_mut(&mut self, id: ObjectId) -> &mut Object<'a> {
+        self.heap.object_mut(id)
+    }
+
+    /// An object whose contents decide a result, which is then stale once they change.
+    pub fn contents(&mut self, id: ObjectId) -> &Object<'a> {
+        let Object { version, growth, site, .. } = *self.heap.object(id);
+        let read = Read::Object { id, version, growth };
+        if self.memo.reads.last() != Some(&read) {
+            self.memo.reads.push(read);
+            if self.heap.is_shared_object(id) {
+                self.output.start_up.reads.insert(FxBuildHasher.hash_one(site));
+            }
+        }
+        self.heap.object(id)
+    }
+
+    /// Notes that a shared object or variable was given code, which other files may call.
+    pub fn publish(&mut self, cell: u64, value: Value<'a>) {
+        if !self.ctx.in_tool && !self.entry.in_test {
+            let shapes: Vec<u64> = self.code_in(value).into_iter().map(|code| self.shape(code.kind)).collect();
+            self.output.start_up.writes.extend(shapes.into_iter().map(|shape| (cell, shape)));
+        }
+    }
+
+    fn note_write(&mut self, id: ObjectId, value: Value<'a>, has_grown: bool) {
+        let object = self.object_mut(id);
+        (object.version, object.growth) = (object.version + 1, object.growth + u32::from(has_grown));
+        let (owner, site) = (object.owner, object.site);
+        self.note_written(owner);
+        if self.heap.is_shared_object(id) && !self.is_agent(id) {
+            self.publish(FxBuildHasher.hash_one(site), value);
+        }
+    }
+
+    pub fn allocate(&mut self, object: Object<'a>) -> ObjectId {
+        self.budget.steps += 2 + object.len() as u64 / 4;
+        self.heap.add_object(Object { owner: self.root, ..object })
+    }
+
+    pub fn list(&mut self, mut items: Vec<Value<'a>>, site: FileSpan) -> Value<'a> {
+        let beyond = items.split_off(Limit::Entries.value().min(items.len()));
+        let list = self.allocate(Object { items, ..Object::new(ObjectKind::List, site) });
+        beyond.into_iter().for_each(|item| self.leave_out(list, item));
+        Kind::Object(list).into()
+    }
+
+    /// A list of which neither the length nor the order is known.
+    pub fn loose_list(&mut self, items: Vec<Value<'a>>, site: FileSpan) -> Value<'a> {
+        let list = self.list(items, site);
+        list.objects().for_each(|id| self.object_mut(id).is_reordered = true);
+        list
+    }
+
+    pub fn table(&mut self, site: FileSpan) -> ObjectId {
+        self.allocate(Object { origin: self.stack.current_item, ..Object::new(ObjectKind::Table, site) })
+    }
+
+    pub fn table_of(&mut self, entries: &[(&'a str, Value<'a>)], site: FileSpan) -> Value<'a> {
+        let table = self.table(site);
+        entries.iter().for_each(|(name, value)| self.put(table, name, *value));
+        Kind::Object(table).into()
+    }
+
+    /// The list or table in a field that no program can name, which is made when it is first needed.
+    pub fn hidden(&mut self, id: ObjectId, name: &'a str, kind: ObjectKind<'a>) -> ObjectId {
+        self.contents(id).field(name).and_then(Value::object).unwrap_or_else(|| {
+            let inner = self.allocate(Object { is_reordered: true, ..Object::new(kind, self.object(id).site) });
+            self.put(id, name, Kind::Object(inner).into());
+            inner
+        })
+    }
+
+    pub fn push(&mut self, list: ObjectId, item: Value<'a>) {
+        self.budget.steps += 1;
+        let is_like = |known: &Value| match (known.kind, item.kind) {
+            (Kind::Either(one), Kind::Either(other)) => std::ptr::eq(one, other),
+            (one, other) => !item.is_scalar() && one.is_like(&other),
+        };
+        let items = &self.object(list).items;
+        let recent = items.len().saturating_sub(16);
+        let has_grown = self.ctx.loop_depth > 0
+            && self.is_thorough()
+            && items[recent..].iter().all(|known| self.adds_to(*known, item));
+        // A loop adds the same unknown again and again. A repeated string may be a flag, and stays.
+        match items[recent..].iter().position(is_like).map(|index| (recent + index, items[recent + index])) {
+            Some((_, twin)) if !self.adds_to(twin, item) => return,
+            Some((index, twin)) => self.object_mut(list).items[index] = self.with_taint(twin, item.flows),
+            None if items.len() >= Limit::Entries.value() => self.leave_out(list, item),
+            None => self.object_mut(list).items.push(item),
+        }
+        self.note_write(list, item, has_grown);
+    }
+
+    /// One last item stands for all that there is no room for.
+    fn leave_out(&mut self, full: ObjectId, value: Value<'a>) {
+        let (stand_in, object) = (self.left_out(value, Limit::Entries), self.object_mut(full));
+        let earlier = object.items.pop_if(|last| last.alternatives().all(Value::is_unknown)).unwrap_or(Value::UNSET);
+        object.is_open = true;
+        let stand_in = self.join(earlier, stand_in);
+        self.object_mut(full).items.push(stand_in);
+    }
+
+    /// Stands for a value that there is no room for. Code becomes a gap.
+    pub fn left_out(&mut self, value: Value<'a>, limit: Limit) -> Value<'a> {
+        let is_data = value.gap().is_none() && self.code_in(value).is_empty();
+        let kind = if is_data { Kind::Unknown } else { Kind::Gap(self.limit_gap(limit, self.entry.function), None) };
+        Value { kind, flows: self.taint_of(value) }
+    }
+
+    /// Sets a field whatever it held.
+    pub fn put(&mut self, id: ObjectId, name: &'a str, value: Value<'a>) {
+        self.write_field(id, Field { name, value, region: self.stack.region }, value);
+    }
+
+    /// Sets a field, which keeps what other code may have left there.
+    pub fn store(&mut self, id: ObjectId, name: &'a str, value: Value<'a>) {
+        let region = self.stack.region;
+        match self.object(id).fields.iter().find(|field| field.is_named(name) && field.region != region).copied() {
+            Some(old) => {
+                let joined = self.join(old.value, value);
+                self.write_field(id, Field { name, value: joined, region: 0 }, value);
+            }
+            None => self.put(id, name, value),
+        }
+    }
+
+    fn write_field(&mut self, id: ObjectId, new: Field<'a>, added: Value<'a>) {
+        let fields = &self.object(id).fields;
+        let position = fields.iter().position(|field| field.is_named(new.name));
+        let old = position.map(|position| fields[position].value);
+        let is_same = old.is_some_and(|old| {
+            old.kind.is_like(&new.value.kind) && !self.adds_to(old, Value { kind: Kind::Unset, ..new.value })
+        });
+        let has_grown = self.ctx.loop_depth > 0 && self.is_thorough() && old.is_none_or(|old| self.adds_to(old, added));
+        match position {
+            Some(position) => self.object_mut(id).fields[position] = new,
+            None if fields.len() >= Limit::Entries.value() => self.leave_out(id, added),
+            None => self.object_mut(id).fields.push(new),
+        }
+        if !is_same {
+            self.note_write(id, added, has_grown);
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! How taint moves with values, and is reported at sinks.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use crate::analysis::flow::budget::Limit;
+use crate::analysis::flow::domain::{Args, Few, FileSpan, Kind, ObjectId, Role, Source, Step, Taint, Value, sanitized};
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::model::facts::{Destination, ObservedFlow, Provenance};
+
+/// A longer way from a source to a sink is shown with a jump.
+const MAX_STEPS: u8 = 48;
+
+impl<'a> Interpreter<'a> {
+    /// An unknown value that is itself a source.
+    pub fn source(&mut self, provenance: Provenance, site: FileSpan, label: &'a str) -> Value<'a> {
+        self.source_value(Source { provenance, site, label, agent: None, epoch: self.stack.epoch })
+    }
+
+    pub fn source_value(&mut self, source: Source<'a>) -> Value<'a> {
+        let identity = FxBuildHasher.hash_one((source.site, source.label)) as u32;
+        let flow = Taint {
+            source: self.arena.alloc(source),
+            last_step: None,
+            identity,
+            role: Role::Whole,
+            sanitized: 0,
+            is_uncertain: false,
+        };
+        Value::tainted(std::slice::from_ref(self.arena.alloc(flow)))
+    }
+
+    pub fn map_taint(&self, value: Value<'a>, change: impl FnMut(Taint<'a>) -> Taint<'a>) -> Value<'a> {
+        if value.flows.is_empty() {
+            return value;
+        }
+        Value { flows: self.arena.alloc_slice_fill_iter(value.flows.iter().copied().map(change)), ..value }
+    }
+
+    pub fn filter_taint(&self, flows: &'a [Taint<'a>], keep: impl Fn(&Taint) -> bool) -> &'a [Taint<'a>] {
+        if flows.iter().all(&keep) {
+            return flows;
+        }
+        self.arena.alloc_slice_copy(&flows.iter().copied().filter(keep).collect::<Vec<_>>())
+    }
+
+    pub fn sanitize(&self, value: Value<'a>) -> Value<'a> {
+        self.map_taint(value, |flow| Taint { sanitized: sanitized::ALL, ..flow })
+    }
+
+    pub fn uncertain(&self, value: Value<'a>) -> Value<'a> {
+        self.map_taint(value, |flow| Taint { is_uncertain: true, ..flow })
+    }
+
+    pub fn in_role(&self, value: Value<'a>, role: Role) -> Value<'a> {
+        self.map_taint(value, |flow| Taint { role, ..flow })
+    }
+
+    /// What a member of the value carries. A member of a secret or of a person's record is neither.
+    pub fn member_taint(&self, value: Value<'a>, name: &str) -> &'a [Taint<'a>] {
+        if value.flows.is_empty() {
+            return &[];
+        }
+        let flows = self.filter_taint(value.flows, |flow| !flow.source.provenance.is_private());
+        self.map_taint(Value::tainted(flows), |flow| flow.member(name)).flows
+    }
+
+    /// Records that the value passed this place.
+    pub fn step(&self, value: Value<'a>, site: FileSpan) -> Value<'a> {
+        self.map_taint(value, |flow| {
+            let count = flow.last_step.map_or(1, |step| step.count + 1);
+            if count > MAX_STEPS {
+                return flow;
+            }
+            Taint { last_step: Some(self.arena.alloc(Step { site, count, previous: flow.last_step })), ..flow }
+        })
+    }
+
+    /// Flows merge by union. Of two from one source, the more harmful keeps its steps.
+    #[inline]
+    pub fn merge_taint(&self, one: &'a [Taint<'a>], other: &'a [Taint<'a>]) -> &'a [Taint<'a>] {
+        if other.is_empty() || std::ptr::eq(one, other) {
+            return one;
+        }
+        if one.is_empty() { other } else { self.union_of(one, other) }
+    }
+
+    fn union_of(&self, one: &'a [Taint<'a>], other: &'a [Taint<'a>]) -> &'a [Taint<'a>] {
+        let mut merged = Few::from_slice(one);
+        for flow in other {
+            match merged.iter_mut().find(|known| known.is_like(flow)) {
+                Some(known) => {
+                    let harm = |flow: &Taint| (flow.sanitized.count_zeros(), !flow.is_uncertain);
+                    let (worse, better) = if harm(flow) > harm(known) { (*flow, *known) } else { (*known, *flow) };
+                    let is_same = worse.identity == better.identity || better.sanitized == sanitized::ALL;
+                    *known = Taint {
+                        sanitized: worse.sanitized & better.sanitized,
+                        ..if is_same { worse } else { worse.derived(better.identity) }
+                    };
+                }
+                None => merged.push(*flow),
+            }
+        }
+        let room = Limit::Sources.value();
+        if merged.len() > room {
+            let can_harm = |flow: &Taint| flow.source.provenance.is_model() && flow.sanitized != sanitized::ALL;
+            merged.sort_by_key(|flow| (!can_harm(flow), flow.sanitized.count_ones(), flow.source.provenance));
+            // Losing a source that can do no harm is no gap.
+            _ = self.allows(Limit::Sources, merged.iter().filter(|flow| can_harm(flow)).count().saturating_sub(1));
+            merged.truncate(room);
+        }
+        self.arena.alloc_slice_copy(&merged)
+    }
+
+    pub fn with_taint(&self, value: Value<'a>, flows: &'a [Taint<'a>]) -> Value<'a> {
+        Value { flows: self.merge_taint(value.flows, flows), ..value }
+    }
+
+    /// Everything that a value carries, with what is inside its lists, tables and records.
+    pub fn taint_of(&mut self, value: Value<'a>) -> &'a [Taint<'a>] {
+        if !matches!(value.kind, Kind::Object(_) | Kind::Keyed(_) | Kind::Either(_)) {
+            return value.flows;
+        }
+        let (mut flows, mut found): (_, Few<ObjectId>) = (value.flows, value.objects().collect());
+        let (mut next, mut searched) = (0, 0);
+        while let Some(id) = found.get(next).copied() {
+            next += 1;
+            let object = self.object(id);
+            let is_data = object.is_list()
+                || object.is_table()
+                || object.is_record
+                || (object.is_foreign() && !self.is_agent(id) && !self.is_tool(id) && !object.is_assumed);
+            if !is_data || object.len() == 0 {
+                continue;
+            }
+            searched += object.len();
+            if next > 1 && !self.allows(Limit::Contents, searched) {
+                break;
+            }
+            self.contents(id);
+            let object = self.object(id);
+            for inner in object.fields.iter().map(|field| &field.value).chain(&object.items) {
+                flows = self.merge_taint(flows, inner.flows);
+                for inner in inner.objects() {
+                    if !found.contains(&inner) {
+                        found.push(inner);
+                    }
+                }
+            }
+        }
+        self.budget.steps += searched as u64 / 32;
+        flows
+    }
+
+    pub fn taint_of_all(&mut self, values: impl IntoIterator<Item = Value<'a>>) -> &'a [Taint<'a>] {
+        values.into_iter().fold(&[], |flows, value| {
+            let more = self.taint_of(value);
+            self.merge_taint(flows, more)
+        })
+    }
+
+    /// The result of a call whose code is not read: it derives from everything given to it.
+    pub fn computed_from(&mut self, receiver: Option<Value<'a>>, args: Args<'a>, site: FileSpan) -> Value<'a> {
+        let flows = self.taint_of_all(receiver.into_iter().chain(args.values()));
+        self.map_taint(Value::tainted(flows), |flow| flow.derived(site))
+    }
+
+    /// Reports each of the flows that can do harm at a destination.
+    pub fn observe(&mut self, flows: &[Taint<'a>], destination: &Destination, callee: &str, site: FileSpan) {
+        for flow in flows.iter().filter(|flow| reaches(flow, destination)) {
+            if self.is_muted() {
+                return;
+            }
+            let mut sites = vec![site];
+            sites.extend(std::iter::successors(flow.last_step, |step| step.previous).map(|step| step.site));
+            sites.push(flow.source.site);
+            let mut steps: Vec<_> = sites.into_iter().rev().map(|site| self.location(site)).collect();
+            let sink = steps.pop().unwrap_or_default();
+            steps.dedup_by(|later, earlier| later.path == earlier.path && later.line == earlier.line);
+            if steps.len() > 1 && steps.last().is_some_and(|step| step.path == sink.path && step.line == sink.line) {
+                steps.pop();
+            }
+            steps.push(sink);
+            let observed = ObservedFlow {
+                provenance: flow.source.provenance,
+                label: flow.source.label.to_owned(),
+                source_function: self.function_name_at(flow.source.site),
+                destination: destination.clone(),
+                callee: callee.to_owned(),
+                steps,
+                is_uncertain: flow.is_uncertain || self.ctx.is_guessed,
+                approval: self.path.full_approval().map(|site| self.location(site)),
+            };
+            self.output.observed.push((observed, self.call_context()));
+        }
+    }
+}
+
+fn reaches(flow: &Taint, destination: &Destination) -> bool {
+    let provenance = flow.source.provenance;
+    let (is_relevant, stopped_by) = match destination {
+        Destination::Shell => (provenance.is_model(), sanitized::SHELL),
+        Destination::Code => (provenance.is_model(), sanitized::CODE),
+        Destination::Sql => (provenance.is_model(), sanitized::SQL),
+        Destination::Deserialize => (provenance.is_model(), sanitized::DESERIALIZE),
+        Destination::Markup => (provenance.is_model(), sanitized::MARKUP),
+        Destination::Request => (provenance.is_model(), sanitized::REQUEST),
+        Destination::Instructions => (provenance.is_untrusted_text(), sanitized::CODE),
+        Destination::Prompt | Destination::Host(_) => (provenance.is_private(), sanitized::CODE),
+    };
+    is_relevant && flow.sanitized & stopped_by == 0
+}

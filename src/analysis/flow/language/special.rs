@@ -1,0 +1,206 @@
+//! The methods that the languages call by themselves: operators, setters, iteration and context managers.
+
+use crate::analysis::flow::domain::{Few, Field, FileSpan, Kind, ObjectId, ObjectKind, PROTOTYPE, TRAPS, Value};
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::syntax::ir::{Operator, SETTER};
+
+impl<'a> Interpreter<'a> {
+    /// Calls a method that the repository's own class or object defines, if it does.
+    pub fn call_special(
+        &mut self,
+        receiver: Value<'a>,
+        name: &'a str,
+        given: &[Value<'a>],
+        site: FileSpan,
+    ) -> Option<Value<'a>> {
+        let id = receiver.object()?;
+        let method = match self.object(id).kind {
+            ObjectKind::Instance(class) => {
+                let method = self.class_attribute(class, name)?;
+                self.bound(method, receiver, class, site)
+            }
+            ObjectKind::Table if !self.is_python(site.file) => {
+                let method = self.object(id).field(name).filter(|method| matches!(method.kind, Kind::Function(_)))?;
+                self.with_this(method, receiver)
+            }
+            _ => return None,
+        };
+        Some(self.nested(site, |interpreter| {
+            interpreter.call_own_method(receiver, method, name, interpreter.args(given), site)
+        }))
+    }
+
+    /// As [`Self::call_special`], for each thing that the receiver may be. `None` if none defines the method.
+    pub fn call_special_on_any(
+        &mut self,
+        receiver: Value<'a>,
+        name: &'a str,
+        given: &[Value<'a>],
+        site: FileSpan,
+    ) -> Option<Value<'a>> {
+        let results: Few<Value> =
+            receiver.alternatives().filter_map(|each| self.call_special(each.unkeyed(), name, given, site)).collect();
+        (!results.is_empty()).then(|| self.join_all(results))
+    }
+
+    pub fn special(&mut self, method: &'static str, operands: &[Value<'a>], site: FileSpan) -> Value<'a> {
+        let Some((receiver, given)) = operands.split_first() else { return Value::UNKNOWN };
+        match method {
+            "__exit__" => {
+                let manager = self.force(*receiver);
+                let errors = [Value::UNKNOWN; 3];
+                self.call_special_on_any(manager, method, &errors, site)
+                    .or_else(|| self.call_special_on_any(manager, "__aexit__", &errors, site));
+                Value::NONE
+            }
+            "__match_args__" => self.unpacked(*receiver, given[0].number().unwrap_or(0.0) as usize, site),
+            // A parameter's decorators: one of them may say what is injected.
+            "__inject__" => operands.iter().copied().find(|decorator| self.injects(*decorator)).unwrap_or(Value::NONE),
+            _ => self
+                .call_special_on_any(*receiver, method, given, site)
+                .unwrap_or_else(|| Value::tainted(self.taint_of_all(operands.iter().copied()))),
+        }
+    }
+
+    /// An arithmetic operator that a class defines.
+    pub fn operate(&mut self, operator: Operator, operands: &[Value<'a>], site: FileSpan) -> Option<Value<'a>> {
+        operands.iter().flat_map(|operand| operand.objects()).find(|id| self.object(*id).is_instance())?;
+        let [method, in_place, reflected] = match operator {
+            Operator::Add => ["__add__", "__iadd__", "__radd__"],
+            Operator::Subtract => ["__sub__", "__isub__", "__rsub__"],
+            Operator::Multiply => ["__mul__", "__imul__", "__rmul__"],
+            Operator::Divide => ["__truediv__", "__floordiv__", "__rtruediv__"],
+            Operator::Modulo => ["__mod__", "__imod__", "__rmod__"],
+            _ => ["__or__", "__ior__", "__ror__"],
+        };
+        operands[1..].iter().try_fold(operands[0], |left, right| {
+            let own =
+                [method, in_place].into_iter().find_map(|name| self.call_special_on_any(left, name, &[*right], site));
+            own.or_else(|| self.call_special_on_any(*right, reflected, &[left], site))
+        })
+    }
+
+    /// The text that an object's own class gives it.
+    pub fn own_text(&mut self, value: Value<'a>) -> Option<Value<'a>> {
+        let site = self.object(value.object().filter(|id| self.object(*id).is_instance())?).site;
+        let text = ["__format__", "__str__", "__repr__", "__fspath__", "toString"]
+            .into_iter()
+            .find_map(|name| self.call_special(value, name, &[Value::UNKNOWN], site))?;
+        text.objects().next().is_none().then_some(text)
+    }
+
+    /// The items that an object's own `__iter__` or `__next__` gives.
+    pub fn own_items(&mut self, value: Value<'a>, site: FileSpan) -> Option<Vec<Value<'a>>> {
+        let iterator = ["__iter__", "__aiter__"].into_iter().find_map(|name| self.call_special(value, name, &[], site));
+        let source = iterator.unwrap_or(value);
+        if let Some(item) =
+            ["__next__", "__anext__"].into_iter().find_map(|name| self.call_special(source, name, &[], site))
+        {
+            return Some(vec![item]);
+        }
+        let iterator = iterator?;
+        Some(match self.call_special(iterator, "next", &[], site) {
+            Some(step) => vec![self.member(step, "value", site)],
+            None if iterator.object() == value.object() => vec![self.unknown_value(site)],
+            None => self.items(iterator),
+        })
+    }
+
+    /// What `__getattr__` gives for an attribute that is not there.
+    pub fn computed_attribute(&mut self, instance: Value<'a>, name: &'a str, site: FileSpan) -> Option<Value<'a>> {
+        // A library's base has attributes that are not known here, and private ones are no business of a proxy's.
+        let is_inherited =
+            instance.objects().any(|id| self.object(id).library.is_some_and(|made| made.callee.last != "dict"));
+        (!is_inherited && !name.starts_with('_'))
+            .then(|| self.call_special(instance, "__getattr__", &[Kind::Str(name).into()], site))
+            .flatten()
+    }
+
+    /// Runs the setter, descriptor or trap that takes an assignment, if there is one.
+    pub fn run_setter(
+        &mut self,
+        receiver: Value<'a>,
+        id: ObjectId,
+        name: &'a str,
+        value: Value<'a>,
+        site: FileSpan,
+    ) -> bool {
+        let is_hook = |field: &Field| field.name.starts_with(SETTER) || field.name == "__setattr__";
+        let key = Value::from(Kind::Str(name));
+        let Some(class) = self.class_of(id) else {
+            if let Some(target) = self.object(id).field(TRAPS).and(self.object(id).field(PROTOTYPE)) {
+                if self.trap(id, "set", &[target, key, value, receiver], site).is_none() {
+                    self.nested(site, |interpreter| {
+                        interpreter.set_member(target, name, value, site);
+                        value
+                    });
+                }
+                return true;
+            }
+            return self.object(id).fields.iter().any(is_hook)
+                && self
+                    .call_special(receiver, self.arena.alloc_str(&[SETTER, name].concat()), &[value], site)
+                    .is_some();
+        };
+        if self.ancestry(class).iter().any(|ancestor| self.object(*ancestor).fields.iter().any(is_hook)) {
+            let setter = self.arena.alloc_str(&[SETTER, name].concat());
+            let is_inside_hook =
+                self.active.call.is_some_and(|(closure, _)| closure.function.name.as_deref() == Some("__setattr__"));
+            if self.call_special(receiver, setter, &[value], site).is_some() {
+                return true;
+            }
+            if !is_inside_hook {
+                self.call_special(receiver, "__setattr__", &[key, value], site);
+            }
+        }
+        let descriptor = self.is_python(site.file).then(|| self.class_attribute(class, name)).flatten();
+        descriptor.is_some_and(|descriptor| {
+            let built_in = descriptor
+                .object()
+                .and_then(|id| self.object(id).library)
+                .filter(|made| made.callee.text == "builtins.property");
+            let setter = built_in.and_then(|made| made.args.at(1).or(made.args.keyword("fset")));
+            setter
+                .map(|setter| self.call(setter, self.args(&[receiver, value]), site))
+                .or_else(|| self.call_special(descriptor, "__set__", &[receiver, value], site))
+                .is_some()
+        })
+    }
+
+    /// Runs a proxy's trap, if it has that one.
+    pub fn trap(&mut self, proxy: ObjectId, name: &'a str, given: &[Value<'a>], site: FileSpan) -> Option<Value<'a>> {
+        let traps = self.object(proxy).field(TRAPS)?;
+        self.call_special(traps, name, given, site)
+    }
+
+    /// The value that `with` gives.
+    pub fn enter(&mut self, manager: Value<'a>, site: FileSpan) -> Value<'a> {
+        let manager = self.force(manager);
+        self.map_alternatives(manager, |interpreter, each| {
+            // A generator that is used as a context manager gives what it yields.
+            if each.object().is_some_and(|id| interpreter.object(id).is_list()) {
+                let items = interpreter.items(each);
+                return interpreter.join_all(items);
+            }
+            ["__enter__", "__aenter__"]
+                .into_iter()
+                .find_map(|name| interpreter.call_special(each, name, &[], site))
+                .unwrap_or(each)
+        })
+    }
+
+    /// The item at a position, as by unpacking: of a list, of a record's fields in their order, or of an iterator.
+    pub fn unpacked(&mut self, value: Value<'a>, position: usize, site: FileSpan) -> Value<'a> {
+        self.map_alternatives(value, |interpreter, each| {
+            let class = each.object().and_then(|id| interpreter.class_of(id));
+            if let Some(items) = class.and_then(|_| interpreter.own_items(each, site)) {
+                return interpreter.join_all(items);
+            }
+            match class.and_then(|class| interpreter.declared_fields(class).get(position).copied()) {
+                Some((name, ..)) => interpreter.member(each, name, site),
+                None if matches!(each.kind, Kind::None) => Value::UNSET,
+                None => interpreter.index(each, Kind::Number(position as f64).into(), site),
+            }
+        })
+    }
+}

@@ -1,0 +1,289 @@
+//! Statements, and the branching of variables and paths.
+
+use crate::analysis::flow::domain::{EventKind, Few, Kind, PathCondition, Test, Value};
+use crate::analysis::flow::frame::{Exits, Outcome};
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::model::facts::Provenance;
+use crate::syntax::ir::{Block, Expr, Handler, Stmt, Target};
+
+impl<'a> Interpreter<'a> {
+    pub fn block(&mut self, block: &'a [Stmt]) {
+        for statement in block {
+            if !self.path.is_live() || self.is_exhausted() {
+                self.active.has_pruned = true;
+                return;
+            }
+            self.statement(statement);
+        }
+    }
+
+    fn statement(&mut self, statement: &'a Stmt) {
+        match statement {
+            Stmt::Expr(expr) => _ = self.eval(expr),
+            Stmt::Return(expr) => {
+                let value = self.eval(expr);
+                self.active.returns.push((self.step(value, self.site(expr.span)), self.path));
+                self.path = PathCondition::DEAD;
+            }
+            Stmt::Raise(expr) => {
+                let raised = self.eval(expr);
+                self.stack.raised.push(raised);
+                self.path = PathCondition::DEAD;
+            }
+            Stmt::Break => self.leave(false),
+            Stmt::Continue => self.leave(true),
+            Stmt::Import(import, var) => self.import_for_effect(*import, *var),
+            Stmt::If { arms, otherwise } => self.branches(arms, otherwise),
+            Stmt::Loop(repeat) => self.repeat(repeat),
+            Stmt::Breakable(body) => {
+                let mut outcomes = Vec::new();
+                let end = self.exiting(false, self.path, &mut outcomes, |interpreter| interpreter.block(body));
+                outcomes.extend(end);
+                self.merge(&outcomes);
+            }
+            Stmt::Try { body, handlers, finally } => self.attempt(body, handlers, finally),
+        }
+    }
+
+    /// Runs code on a path, then undoes its assignments and returns them.
+    pub fn branch(&mut self, path: PathCondition<'a>, code: impl FnOnce(&mut Self)) -> Outcome<'a> {
+        let (start, region) = (self.stack.trail.len(), self.enter_region());
+        let before = std::mem::replace(&mut self.path, path);
+        code(self);
+        let outcome = self.outcome_since(start);
+        for (slot, old) in self.stack.trail.drain(start..).rev() {
+            self.heap.set_slot(self.active.frame, slot, old);
+        }
+        (self.path, self.stack.region) = (before, region);
+        outcome
+    }
+
+    fn outcome_since(&self, start: usize) -> Outcome<'a> {
+        let mut changes = Vec::new();
+        if self.path.is_live() && start < self.stack.trail.len() {
+            let current = |(slot, _): &(u32, Value)| (*slot, self.heap.slot(self.active.frame, *slot));
+            changes.extend(self.stack.trail[start..].iter().map(current));
+            changes.sort_unstable_by_key(|(slot, _)| *slot);
+            changes.dedup_by_key(|(slot, _)| *slot);
+        }
+        Outcome { path: self.path, changes }
+    }
+
+    /// Goes on from wherever the outcomes ended.
+    pub fn merge(&mut self, outcomes: &[Outcome<'a>]) {
+        let ways = outcomes.len() as u64;
+        let outcomes = outcomes.iter().filter(|outcome| outcome.path.is_live());
+        let mut slots: Few<u32> =
+            outcomes.clone().flat_map(|outcome| &outcome.changes).map(|(slot, _)| *slot).collect();
+        slots.sort_unstable();
+        slots.dedup();
+        for slot in slots {
+            // A long chain of branches that each assign their own variable costs the product of the two.
+            self.budget.steps += ways / 16;
+            if self.is_exhausted() {
+                break;
+            }
+            let old = self.heap.slot(self.active.frame, slot);
+            let on = |outcome: &Outcome<'a>| {
+                let changed = outcome.changes.binary_search_by_key(&slot, |(slot, _)| *slot);
+                self.checked_on(outcome.path, changed.map_or(old, |index| outcome.changes[index].1))
+            };
+            let values: Few<(Value, PathCondition)> =
+                outcomes.clone().map(|outcome| (on(outcome), outcome.path)).collect();
+            let value = self.join_by_path(&values);
+            self.set_slot(slot, value);
+        }
+        self.path = outcomes.fold(PathCondition::DEAD, |path, outcome| path.or(outcome.path, self.arena));
+    }
+
+    /// Joins the values that several paths give. A flag or a handler keeps what held where it was set.
+    pub fn join_by_path(&mut self, values: &[(Value<'a>, PathCondition<'a>)]) -> Value<'a> {
+        let values = values.iter().copied().filter(|(value, path)| path.is_live() && !value.is_unset());
+        let mut others = values.clone().peekable();
+        let Some((first, first_path)) = others.next() else { return Value::UNSET };
+        if others.peek().is_none() {
+            return first;
+        }
+        if others.all(|(_, path)| path.is_like(first_path)) {
+            let is_answer = |value: Value| value.flows.iter().any(|flow| flow.source.provenance == Provenance::Human);
+            if values.clone().any(|(value, _)| is_answer(value)) {
+                return values.fold(Value::UNSET, |joined, (value, _)| self.join_answers(joined, value));
+            }
+            return self.join_all(values.map(|(value, _)| value));
+        }
+        let is_flag = |value: Value| matches!(value.kind, Kind::Bool(_) | Kind::Test(_));
+        if values.clone().any(|(value, _)| is_flag(value))
+            && values.clone().all(|(value, _)| is_flag(value) || value.is_unknown() || matches!(value.kind, Kind::None))
+        {
+            let mut joined = Test { yes: PathCondition::DEAD, no: PathCondition::DEAD };
+            for (value, path) in values {
+                let test = self.truth(value);
+                joined.yes = joined.yes.or(path.and(test.yes, self.arena), self.arena);
+                joined.no = joined.no.or(path.and(test.no, self.arena), self.arena);
+            }
+            return self.test_value(joined);
+        }
+        let keyed: Few<Value> = values.map(|(value, path)| self.remembering(value, path)).collect();
+        self.join_all(keyed)
+    }
+
+    /// A value that, when it is used, brings back the choice of tool or the approval under which it was made.
+    fn remembering(&mut self, value: Value<'a>, path: PathCondition<'a>) -> Value<'a> {
+        let is_chosen = path.selector.is_some() && path.names.only().is_some() && !value.is_from_model();
+        if is_chosen { self.keyed(path.choice(self.arena), value) } else { value }
+    }
+
+    fn branches(&mut self, arms: &'a [(Expr, Block)], otherwise: &'a Block) {
+        let mut outcomes = Few::new();
+        for (condition, body) in arms {
+            if !self.path.is_live() {
+                self.pass_over(body);
+                continue;
+            }
+            let (test, before) = (self.test(condition), self.path);
+            self.arm(before.and(test.yes, self.arena), Some(condition), body, &mut outcomes);
+            // What is ruled out for the rest of the chain stays so after it, if no arm so far goes on.
+            if outcomes.iter().all(|outcome| !outcome.path.is_live()) {
+                self.narrow(condition, false);
+            }
+            self.path = before.and(test.no, self.arena);
+        }
+        self.arm(self.path, None, otherwise, &mut outcomes);
+        let is_dispatch =
+            outcomes.iter().filter(|outcome| outcome.path.is_live() && outcome.path.selector.is_some()).count() > 1;
+        self.merge(&outcomes);
+        if is_dispatch {
+            self.path = self.path.with_selector(None, self.arena);
+        }
+    }
+
+    fn arm(
+        &mut self,
+        path: PathCondition<'a>,
+        condition: Option<&'a Expr>,
+        body: &'a Block,
+        outcomes: &mut Few<Outcome<'a>>,
+    ) {
+        if !path.is_live() {
+            return self.pass_over(body);
+        }
+        let outcome = match (body.is_empty(), condition) {
+            (true, None) => Outcome::unchanged(path),
+            _ => self.branch(path, |interpreter| {
+                condition.into_iter().for_each(|condition| interpreter.narrow(condition, true));
+                interpreter.block(body);
+            }),
+        };
+
+        outcomes.push(outcome);
+    }
+
+    /// A constant rules this block out. In the file under study it is read all the same, since the
+    /// constant is a setting and the agents behind it exist.
+    pub fn pass_over(&mut self, body: &'a Block) {
+        if body.is_empty() {
+            return;
+        }
+        let is_entry = self.stack.chain.is_none_or(|link| link.caller.is_none() && link.callee == self.entry.function);
+        if is_entry && self.is_searching() {
+            let (returns, exits) = (self.active.returns.len(), std::mem::take(&mut self.active.exits));
+            let (events, flows) = (self.output.events.len(), self.output.observed.len());
+            self.branch(PathCondition::ANY, |interpreter| interpreter.block(body));
+            self.active.returns.truncate(returns);
+            self.active.exits = exits;
+            self.output.observed.truncate(flows);
+            let model_calls: Vec<_> = self
+                .output
+                .events
+                .drain(events..)
+                .filter(|event| matches!(event.kind, EventKind::ModelCall(_)))
+                .collect();
+            self.output.events.extend(model_calls);
+        } else {
+            self.active.has_pruned = true;
+        }
+    }
+
+    fn leave(&mut self, continues: bool) {
+        if let Some(index) = self.active.exits.iter().rposition(|exits| exits.is_loop || !continues) {
+            let outcome = self.outcome_since(self.active.exits[index].trail_start);
+            let exits = &mut self.active.exits[index];
+            if continues { &mut exits.continues } else { &mut exits.breaks }.push(outcome);
+        }
+        self.path = PathCondition::DEAD;
+    }
+
+    /// Runs code that `break` may leave, and returns the ways in which it reached its end.
+    pub fn exiting(
+        &mut self,
+        is_loop: bool,
+        path: PathCondition<'a>,
+        breaks: &mut Vec<Outcome<'a>>,
+        code: impl FnOnce(&mut Self),
+    ) -> Vec<Outcome<'a>> {
+        let trail_start = self.stack.trail.len();
+        self.active.exits.push(Exits { is_loop, trail_start, breaks: Vec::new(), continues: Vec::new() });
+        let mut ends = vec![self.branch(path, code)];
+        if let Some(exits) = self.active.exits.pop() {
+            breaks.extend(exits.breaks);
+            ends.extend(exits.continues);
+        }
+        ends
+    }
+
+    fn attempt(&mut self, body: &'a Block, handlers: &'a [Handler], finally: &'a Block) {
+        let (start, first_raised) = (self.path, self.stack.raised.len());
+        if handlers.is_empty() {
+            self.block(body);
+            return self.finally(start, finally);
+        }
+        let mut partial = Vec::new();
+        let mut outcomes = vec![self.branch(start, |interpreter| {
+            let trail_start = interpreter.stack.trail.len();
+            interpreter.block(body);
+            let end = std::mem::replace(&mut interpreter.path, start);
+            partial = interpreter.outcome_since(trail_start).changes;
+            interpreter.path = end;
+        })];
+        let raised = self.stack.raised.split_off(first_raised.min(self.stack.raised.len()));
+        for handler in handlers {
+            outcomes.push(self.branch(start, |interpreter| {
+                // A handler may find any variable as it was before the body, or after.
+                for (slot, value) in &partial {
+                    let joined = interpreter.join(interpreter.heap.slot(interpreter.active.frame, *slot), *value);
+                    interpreter.set_slot(*slot, joined);
+                }
+                if !matches!(handler.target, Target::Ignored) {
+                    let caught = interpreter.caught(handler, &raised);
+                    interpreter.assign(&handler.target, caught, None);
+                }
+                interpreter.block(&handler.body);
+            }));
+        }
+        self.merge(&outcomes);
+        self.finally(start, finally);
+    }
+
+    /// An error of the repository's own class that was raised, or some other.
+    fn caught(&mut self, handler: &'a Handler, raised: &[Value<'a>]) -> Value<'a> {
+        let class = handler.catches.as_ref().map(|class| self.eval(class));
+        let mut own: Vec<Value> = raised
+            .iter()
+            .copied()
+            .filter(|error| error.object().is_some_and(|id| self.class_of(id).is_some()))
+            .collect();
+        own.retain(|error| class.is_some_and(|class| self.is_instance(*error, class) == Some(true)) || class.is_none());
+        let other =
+            handler.catches.as_ref().map_or(Value::UNKNOWN, |class| Kind::Declared(class, self.active.frame).into());
+        self.join_all(own.into_iter().chain([other]))
+    }
+
+    /// The block runs however the body ended, so no guard of the body holds in it.
+    fn finally(&mut self, start: PathCondition<'a>, block: &'a Block) {
+        if !block.is_empty() {
+            let end = std::mem::replace(&mut self.path, start);
+            self.block(block);
+            self.path = if self.path.is_live() { end } else { self.path };
+        }
+    }
+}

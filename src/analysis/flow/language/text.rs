@@ -1,0 +1,309 @@
+//! Building text.
+
+use crate::analysis::flow::domain::{Args, FIXED, Few, FileSpan, Kind, Object, Taint, Value, sanitized};
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::base::source::HOLE;
+use crate::model::facts::Provenance;
+use crate::syntax::ir::Operator;
+
+const UNKNOWN_TEXT: &str = "\u{1}";
+const FIXED_TEXT: &str = "\u{1}\u{2}";
+/// Longer text keeps its beginning, and the rest is unknown.
+const MAX_TEXT: usize = 8_000;
+/// Room for most text, so that building it does not move it.
+const USUAL_TEXT: usize = 256;
+const MAX_SPELLINGS: usize = 8;
+
+impl<'a> Interpreter<'a> {
+    /// Each way that a value may read as text.
+    pub fn spellings(&mut self, value: Value<'a>) -> Few<&'a str> {
+        self.marked_spellings(value).into_iter().map(|text| self.unmarked(text)).collect()
+    }
+
+    pub fn spelling(&mut self, value: Value<'a>) -> &'a str {
+        let text = self.marked_spelling(value);
+        self.unmarked(text)
+    }
+
+    fn unmarked(&self, text: &'a str) -> &'a str {
+        if text.contains(FIXED) {
+            self.arena.alloc_str(&text.replace(FIXED, "").replace("\u{1}\u{1}", UNKNOWN_TEXT))
+        } else {
+            text
+        }
+    }
+
+    fn marked_spellings(&mut self, value: Value<'a>) -> Few<&'a str> {
+        let mut spellings: Few<&str> = value
+            .alternatives()
+            .filter(|each| !matches!(each.kind, Kind::None))
+            .map(|each| self.marked_spelling(each))
+            .collect();
+        spellings.sort_unstable();
+        spellings.dedup();
+        if spellings.is_empty() || spellings.len() > MAX_SPELLINGS {
+            Few::from_slice(&[any_of(&spellings)])
+        } else {
+            spellings
+        }
+    }
+
+    /// The text, in which [`FIXED`] marks the holes that the program fills.
+    pub fn marked_spelling(&mut self, value: Value<'a>) -> &'a str {
+        match value.kind {
+            Kind::Str(text) => text,
+            Kind::Number(number) => self.arena.alloc_str(&number.to_string()),
+            Kind::Numeric => FIXED_TEXT,
+            Kind::Declared(..) if self.is_inert(value) => FIXED_TEXT,
+            _ if !value.flows.is_empty()
+                && value.flows.iter().all(|flow| {
+                    flow.source.provenance == Provenance::Environment || flow.sanitized == sanitized::ALL
+                })
+                && value.object().is_none_or(|id| {
+                    self.object(id).library.is_some_and(|made| made.callee.has_models() && made.callee.last != "Path")
+                }) =>
+            {
+                FIXED_TEXT
+            }
+            Kind::Library(path, _)
+                if matches!(path.text, "sys.executable" | "process.execPath" | "globalThis.process.execPath") =>
+            {
+                "python"
+            }
+            Kind::Library(path, Some(owner)) if path.last == "href" => self.spelling(*owner),
+            Kind::Object(id) => match self.object(id).library {
+                Some(made)
+                    if made.callee.is_standard()
+                        && matches!(made.callee.last, "join" | "resolve" | "abspath" | "absolute") =>
+                {
+                    let parts = made
+                        .receiver
+                        .filter(|_| made.args.positional.is_empty())
+                        .into_iter()
+                        .chain(made.args.positional.iter().copied());
+                    let whole = self.file_path(&parts.collect::<Vec<_>>());
+                    self.spellings(whole).pop().unwrap_or(UNKNOWN_TEXT)
+                }
+                Some(made) if matches!(made.callee.last, "URL" | "Request" | "Path" | "urljoin") => {
+                    let mut parts = made.args.positional.to_vec();
+                    parts.retain(|part| part.object().is_none_or(|id| !self.object(id).is_table()));
+                    if made.callee.last == "URL" {
+                        parts.reverse();
+                    }
+                    let whole = self.concat(&parts);
+                    self.spellings(whole).pop().unwrap_or(UNKNOWN_TEXT)
+                }
+                _ => UNKNOWN_TEXT,
+            },
+            _ => UNKNOWN_TEXT,
+        }
+    }
+
+    pub fn concat(&mut self, parts: &[Value<'a>]) -> Value<'a> {
+        let (mut texts, mut flows) = (Few::from_iter([String::with_capacity(USUAL_TEXT)]), &[][..]);
+        for (index, part) in parts.iter().enumerate() {
+            let part = &self.own_text(*part).unwrap_or(*part);
+            let taint = self.taint_of(*part);
+            if !taint.is_empty() {
+                let is_suffixed =
+                    parts.get(index + 1).and_then(|next| next.constant()).is_some_and(|next| next.starts_with('.'));
+                let may_be_host = !is_suffixed && texts.iter().any(|text| text.is_empty() || text.ends_with("://"));
+                // Quoting does nothing for what a shell is told to run.
+                let is_script = texts.iter().any(|text| text.ends_with("sh -c "));
+                let placed = |flow: Taint<'a>| {
+                    let sanitized = if is_script && flow.sanitized != sanitized::ALL {
+                        flow.sanitized & !sanitized::SHELL
+                    } else {
+                        flow.sanitized
+                    };
+                    Taint {
+                        sanitized: if may_be_host { sanitized } else { sanitized | sanitized::REQUEST },
+                        ..flow.derived(index)
+                    }
+                };
+                flows = self.merge_taint(flows, self.map_taint(Value::tainted(taint), placed).flows);
+            }
+            let mut spellings = self.marked_spellings(*part);
+            if texts.len() * spellings.len() > MAX_SPELLINGS {
+                spellings = Few::from_slice(&[any_of(&spellings)]);
+            }
+            match spellings[..] {
+                [only] => texts.iter_mut().for_each(|text| append(text, only)),
+                _ => {
+                    texts = texts
+                        .iter()
+                        .flat_map(|text| spellings.iter().map(move |spelling| (text.clone(), spelling)))
+                        .map(|(mut text, spelling)| {
+                            append(&mut text, spelling);
+                            text
+                        })
+                        .collect()
+                }
+            }
+        }
+        self.budget.steps += texts.iter().map(|text| text.len() as u64 / 128).sum::<u64>();
+        let texts: Few<Value> = texts.iter().map(|text| Kind::Str(self.arena.alloc_str(text)).into()).collect();
+        Value { flows, ..self.join_all(texts) }
+    }
+
+    /// Text split at white space. Its first word holds only what was placed at the very start.
+    pub fn words(&mut self, text: Value<'a>, site: FileSpan) -> Value<'a> {
+        let leading = self.filter_taint(text.flows, |flow| flow.sanitized & sanitized::REQUEST == 0);
+        let word = |(index, word): (usize, &'a str)| {
+            let flows = if !word.contains(HOLE) {
+                &[]
+            } else if index == 0 {
+                leading
+            } else {
+                text.flows
+            };
+            Value { kind: Kind::Str(word), flows }
+        };
+        let words = self.spelling(text).split_whitespace().enumerate().map(word).collect();
+        self.list(words, site)
+    }
+
+    pub fn joined(&mut self, separator: Value<'a>, list: Value<'a>) -> Value<'a> {
+        let mut parts: Vec<Value> = self.items(list).into_iter().flat_map(|item| [item, separator]).collect();
+        parts.pop();
+        if list.object().is_none_or(|id| self.object(id).is_reordered || !self.object(id).is_list()) {
+            parts.push(Kind::Numeric.into());
+        }
+        self.concat(&parts)
+    }
+
+    pub fn arithmetic(&mut self, operator: Operator, values: &[Value<'a>], site: FileSpan) -> Value<'a> {
+        let first = values[0];
+        if let Some(numbers) = values.iter().map(|value| value.number()).collect::<Option<Vec<f64>>>() {
+            let result = numbers.into_iter().reduce(|left, right| match operator {
+                Operator::Add => left + right,
+                Operator::Subtract => left - right,
+                Operator::Multiply => left * right,
+                Operator::Divide => left / right,
+                _ => f64::NAN,
+            });
+            return result
+                .filter(|result| result.is_finite())
+                .map_or(Value::UNKNOWN, |result| Kind::Number(result).into());
+        }
+        let any_object =
+            |is: fn(&Object) -> bool| values.iter().flat_map(|value| value.objects()).any(|id| is(self.object(id)));
+        let (has_list, has_table) = (any_object(|object| object.is_list()), any_object(|object| object.is_table()));
+        let is_number = values.iter().any(|value| value.number().is_some() || matches!(value.kind, Kind::Numeric))
+            && !values.iter().any(|value| matches!(value.kind, Kind::Str(_)));
+        match operator {
+            Operator::Modulo if matches!(first.kind, Kind::Str(_)) => {
+                self.formatted(first, self.args(&values[1..]), '%', site)
+            }
+            Operator::Add | Operator::Pipe if has_list => {
+                let items = values.iter().flat_map(|value| self.spliced(*value)).collect();
+                self.list(items, site)
+            }
+            Operator::Add if !is_number => self.concat(values),
+            // Whatever multiplies text or a list is a number.
+            Operator::Multiply if has_list => {
+                let items =
+                    values.iter().filter(|value| value.object().is_some()).flat_map(|list| self.items(*list)).collect();
+                self.loose_list(items, site)
+            }
+            Operator::Multiply if matches!(first.kind, Kind::Str(_)) => self.concat(&[first, Kind::Numeric.into()]),
+            Operator::Pipe
+                if has_table && values.iter().all(|value| value.objects().all(|id| self.object(id).is_table())) =>
+            {
+                let table = self.table(site);
+                values.iter().for_each(|value| self.update(table, *value));
+                Kind::Object(table).into()
+            }
+            // Invoking a chain of runnables invokes each of them.
+            Operator::Pipe => self.join_all(
+                values
+                    .iter()
+                    .copied()
+                    .filter(|value| value.object().is_none_or(|id| !self.object(id).is_table()))
+                    .collect::<Vec<_>>(),
+            ),
+            Operator::Divide if !is_number && self.is_python(site.file) && self.may_be_path(values) => {
+                self.extended_path(values, site)
+            }
+            _ => {
+                let flows = self.taint_of_all(values.iter().copied());
+                self.as_number(Value::tainted(flows))
+            }
+        }
+    }
+
+    /// Only a path is divided by text.
+    fn may_be_path(&mut self, operands: &[Value<'a>]) -> bool {
+        let first = self.force(operands[0]);
+        let is_path = |each: Value| match each.kind {
+            Kind::Library(path, _) => path.text.starts_with("pathlib."),
+            _ => each
+                .object()
+                .and_then(|id| self.object(id).library)
+                .is_some_and(|made| made.result.text.starts_with("pathlib.")),
+        };
+        operands.iter().any(|operand| matches!(operand.kind, Kind::Str(_))) || first.alternatives().any(is_path)
+    }
+
+    /// `folder / name`
+    fn extended_path(&mut self, parts: &[Value<'a>], site: FileSpan) -> Value<'a> {
+        let flows = self.taint_of_all(parts.iter().copied());
+        let (whole, callee) =
+            (self.file_path(parts), self.library_path(crate::analysis::libraries::Language::Python, "pathlib.Path"));
+        let made = self.library_use(callee, None, self.args(&[whole]), site);
+        Value { kind: Kind::Object(self.foreign(made)), flows }
+    }
+
+    fn file_path(&mut self, parts: &[Value<'a>]) -> Value<'a> {
+        self.concat(&parts.iter().flat_map(|part| [Kind::Str("/").into(), *part]).skip(1).collect::<Vec<_>>())
+    }
+
+    /// `"{}".format(x)` and `"%s" % x`.
+    pub fn formatted(&mut self, template: Value<'a>, args: Args<'a>, mark: char, site: FileSpan) -> Value<'a> {
+        let Kind::Str(mut rest) = template.kind else { return self.computed_from(Some(template), args, site) };
+        let mut positional = args
+            .positional
+            .iter()
+            .flat_map(|value| if mark == '%' && value.object().is_some() { self.items(*value) } else { vec![*value] })
+            .collect::<Vec<_>>()
+            .into_iter();
+        let anything = self.computed_from(None, args, site);
+        let mut parts = Vec::new();
+        while let Some((before, after)) = rest.split_once(mark) {
+            parts.push(Kind::Str(before).into());
+            if let Some(after) = after.strip_prefix(mark) {
+                rest = after;
+                continue;
+            }
+            let (field, after) = if mark == '{' {
+                after.split_once('}').unwrap_or(("", after))
+            } else {
+                (after.get(..1).unwrap_or(""), after.get(1..).unwrap_or(""))
+            };
+            let name = field.split([':', '!']).next().unwrap_or(field);
+            let value =
+                if name.is_empty() || (mark == '%' && field != "(") { positional.next() } else { args.keyword(name) }
+                    .unwrap_or(anything);
+            parts.push(if mark == '%' && matches!(field, "d" | "f" | "i") { self.as_number(value) } else { value });
+            rest = after;
+        }
+        parts.push(Kind::Str(rest).into());
+        let text = self.concat(&parts);
+        self.step(self.with_taint(text, template.flows), site)
+    }
+}
+
+fn append(text: &mut String, more: &str) {
+    if text.len() + more.len() <= MAX_TEXT {
+        text.push_str(if (more == UNKNOWN_TEXT || more == FIXED_TEXT) && text.ends_with(more) { "" } else { more });
+    } else if !text.ends_with(HOLE) {
+        text.push_str(&more[..more.floor_char_boundary(MAX_TEXT.saturating_sub(text.len()))]);
+        text.push(HOLE);
+    }
+}
+
+/// Stands for any of several texts.
+fn any_of(spellings: &[&str]) -> &'static str {
+    let is_fixed = |text: &&str| text.matches(HOLE).count() == text.matches(FIXED).count();
+    if !spellings.is_empty() && spellings.iter().all(is_fixed) { FIXED_TEXT } else { UNKNOWN_TEXT }
+}

@@ -1,0 +1,172 @@
+//! `isinstance`, `instanceof`, `typeof` and `type`.
+
+use crate::analysis::flow::domain::{Few, FileSpan, Kind, ObjectKind, PROTOTYPE, TRAPS, Test, Value};
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::libraries::Language;
+use crate::base::vocabulary::GapCause;
+use crate::syntax::ir::{Comparison, Expr, ExprKind, Operator};
+
+impl<'a> Interpreter<'a> {
+    /// The built-in types that a value may be said to be of, if that is known.
+    fn builtin_types(&self, value: Value<'a>) -> Option<&'static [&'static str]> {
+        Some(match value.kind {
+            Kind::None => &[],
+            Kind::Bool(_) | Kind::Test(_) => &["bool", "int"],
+            Kind::Number(_) => &["int", "float"],
+            Kind::Str(_) => &["str", "bytes"],
+            Kind::Function(_) | Kind::Partial(_) => &["Function", "Object"],
+            Kind::Object(id) => {
+                let object = self.object(id);
+                match (object.kind, self.source_text(object.site).bytes().next()) {
+                    (ObjectKind::List, Some(b'[')) if self.source_text(object.site).ends_with(']') => {
+                        &["list", "Array", "Object"]
+                    }
+                    (ObjectKind::List, Some(b'('))
+                        if !object.is_reordered && self.source_text(object.site).ends_with(')') =>
+                    {
+                        &["tuple"]
+                    }
+                    (ObjectKind::List, _) => &["list", "tuple", "set", "frozenset", "Array", "Set", "Object"],
+                    (ObjectKind::Table, _) if !object.is_record && object.field(PROTOTYPE).is_none() => {
+                        &["dict", "Map", "Object"]
+                    }
+                    _ => return None,
+                }
+            }
+            _ => return None,
+        })
+    }
+
+    /// Whether one value is an instance of a class, or of any of a list of them. `None` if that is not known.
+    pub fn is_instance(&mut self, value: Value<'a>, classes: Value<'a>) -> Option<bool> {
+        let is_list = classes.object().is_some_and(|id| self.object(id).is_list());
+        let classes = if is_list { self.items(classes) } else { classes.alternatives().collect() };
+        let answers: Few<Option<bool>> =
+            classes.into_iter().map(|class| self.is_instance_of(value.unkeyed(), class)).collect();
+        if answers.contains(&Some(true)) && is_list {
+            return Some(true);
+        }
+        answers.iter().all(|answer| *answer == answers[0]).then(|| answers.first().copied().flatten()).flatten()
+    }
+
+    fn is_instance_of(&mut self, value: Value<'a>, class: Value<'a>) -> Option<bool> {
+        const BUILT_IN: [&str; 12] =
+            ["str", "bytes", "int", "float", "bool", "list", "tuple", "set", "dict", "Array", "Map", "Set"];
+        let own = value.object().and_then(|id| self.class_of(id));
+        let is_exact = value.objects().all(|id| !self.object(id).is_assumed);
+        match class.kind {
+            Kind::Object(class) => {
+                let definition = self.class_definition(class)?;
+                // An enum's member is its value here, and a typed dictionary a table.
+                let is_plain = !definition.is_structural
+                    && self.library_base(class).is_none_or(|base| !base.last.ends_with("Enum"));
+                match own {
+                    Some(own) if self.ancestry(own).contains(&class) => Some(true),
+                    Some(own) => (is_exact && is_plain && self.unread_base(own).is_none()).then_some(false),
+                    None => self
+                        .builtin_types(value)
+                        .filter(|_| is_plain && value.object().is_none_or(|id| !self.object(id).is_open))
+                        .map(|_| false),
+                }
+            }
+            Kind::Library(path, _) if path.is_standard() && BUILT_IN.contains(&path.last) => match own {
+                Some(own) => (is_exact && self.library_base(own).is_none()).then_some(false),
+                None => {
+                    let types = self.builtin_types(value)?;
+                    let is_only = types.iter().filter(|name| name.starts_with(char::is_lowercase)).count() == 1
+                        || (types.contains(&"str") && path.last == "str");
+                    if types.contains(&path.last) {
+                        (is_only && self.is_python(self.active.file)).then_some(true)
+                    } else {
+                        Some(false)
+                    }
+                }
+            },
+            _ => None,
+        }
+    }
+
+    /// The truth of a test that is decided for each thing that a value may be.
+    pub fn decided(
+        &mut self,
+        value: Value<'a>,
+        mut test: impl FnMut(&mut Self, Value<'a>) -> Option<bool>,
+    ) -> Test<'a> {
+        let answers: Few<Option<bool>> = value.alternatives().map(|each| test(self, each)).collect();
+        answers[0].filter(|_| answers.iter().all(|answer| *answer == answers[0])).map_or(Test::UNKNOWN, Test::known)
+    }
+
+    pub fn instance_test(&mut self, value: Value<'a>, classes: Value<'a>) -> Test<'a> {
+        self.decided(value, |interpreter, each| interpreter.is_instance(each, classes))
+    }
+
+    /// Keeps, in a variable, only what passes or fails `isinstance`, for the branch that begins.
+    pub fn narrow(&mut self, condition: &'a Expr, holds: bool) {
+        let module = self.module(self.active.file);
+        let (subject, classes) = match &condition.kind {
+            ExprKind::Not(inner) => return self.narrow(inner, !holds),
+            ExprKind::Chain(Operator::And, parts) if holds => {
+                return parts.iter().for_each(|part| self.narrow(part, true));
+            }
+            ExprKind::Compare(Comparison::InstanceOf, sides) => (&sides[0], &sides[1]),
+            ExprKind::Call(call) if call.args.len() == 2 && call.callee.last_name(module) == Some("isinstance") => {
+                (&call.args[0], &call.args[1])
+            }
+            _ => return,
+        };
+        let ExprKind::Var(var) = subject.kind else { return };
+        let Some(slot) = self.own_slot(var) else { return };
+        let value = self.heap.slot(self.active.frame, slot);
+        if !matches!(value.kind, Kind::Either(_)) && !(holds && value.is_unknown()) {
+            return;
+        }
+        let written = classes;
+        let classes = self.eval(classes);
+        let narrowed = self.map_alternatives(value, |interpreter, each| match interpreter.is_instance(each, classes) {
+            Some(answer) if answer != holds => Value::UNSET,
+            None if holds
+                && each.gap().is_some_and(|gap| gap.cause == GapCause::UnknownValue)
+                && !matches!(written.kind, ExprKind::List(_)) =>
+            {
+                Value { kind: Kind::Declared(written, interpreter.active.frame), ..each }
+            }
+            _ => each,
+        });
+        if !narrowed.is_unset() {
+            self.set_slot(slot, narrowed);
+        }
+    }
+
+    /// JavaScript's `typeof`.
+    pub fn type_name(&mut self, value: Value<'a>) -> Value<'a> {
+        let name = |interpreter: &mut Self, each: Value<'a>| match each.unkeyed().kind {
+            Kind::Str(_) => Kind::Str("string").into(),
+            Kind::Number(_) => Kind::Str("number").into(),
+            Kind::Bool(_) | Kind::Test(_) => Kind::Str("boolean").into(),
+            Kind::Function(_) | Kind::Partial(_) | Kind::Resolver(_) => Kind::Str("function").into(),
+            Kind::Object(id) if interpreter.object(id).is_list() => Kind::Str("object").into(),
+            Kind::Object(id) if interpreter.object(id).is_table() && interpreter.object(id).field(TRAPS).is_none() => {
+                Kind::Str("object").into()
+            }
+            _ => Value::UNKNOWN,
+        };
+        self.map_alternatives(value.kind.into(), name)
+    }
+
+    /// Python's `type(value)`.
+    pub fn type_of(&mut self, value: Value<'a>, site: FileSpan) -> Value<'a> {
+        self.map_alternatives(value.kind.into(), |interpreter, each| {
+            let class =
+                each.object().filter(|id| !interpreter.object(*id).is_assumed).and_then(|id| interpreter.class_of(id));
+            let built_in = interpreter.builtin_types(each).and_then(|types| types.first().filter(|_| types.len() <= 3));
+            match (class, built_in) {
+                (Some(class), _) => Kind::Object(class).into(),
+                (_, Some(name)) if !matches!(each.kind, Kind::Number(_) | Kind::Function(_)) => {
+                    let root = interpreter.library_root(Language::Python, "builtins");
+                    Kind::Library(interpreter.extend(root, name), None).into()
+                }
+                _ => interpreter.unknown_value(site),
+            }
+        })
+    }
+}

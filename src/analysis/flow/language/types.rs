@@ -1,0 +1,264 @@
+//! What annotations tell about values that are otherwise unknown.
+
+use crate::analysis::flow::budget::Limit;
+use crate::analysis::flow::domain::{Args, FileSpan, FrameId, Kind, ObjectKind, Pointer, Value};
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::syntax::ir::{Expr, ExprKind, Operator};
+
+/// Types that are their arguments, for every purpose here.
+const WRAPPERS: &[&str] = &[
+    "Optional",
+    "Union",
+    "Promise",
+    "Awaitable",
+    "ClassVar",
+    "Final",
+    "Readonly",
+    "Partial",
+    "Required",
+    "NotRequired",
+    "NonNullable",
+    "Awaited",
+    "SkipValidation",
+    "InstanceOf",
+];
+const SEQUENCES: &[&str] = &[
+    "list",
+    "List",
+    "Sequence",
+    "Iterable",
+    "Iterator",
+    "set",
+    "Set",
+    "tuple",
+    "Tuple",
+    "Array",
+    "ReadonlyArray",
+    "AsyncIterator",
+    "AsyncIterable",
+    "Generator",
+    "AsyncGenerator",
+];
+const PLAIN: &[&str] =
+    &["str", "bytes", "string", "bigint", "void", "null", "undefined", "never", "AnyStr", "LiteralString"];
+const MAPPINGS: &[&str] = &["dict", "Dict", "Mapping", "Record", "Map"];
+/// Types whose values cannot hold a command, a query or an address.
+const INERT: &[&str] = &[
+    "int",
+    "float",
+    "bool",
+    "number",
+    "boolean",
+    "Literal",
+    "Decimal",
+    "UUID",
+    "date",
+    "datetime",
+    "PositiveInt",
+    "PositiveFloat",
+    "NonNegativeInt",
+    "conint",
+    "confloat",
+];
+
+fn arguments(key: &Expr) -> &[Expr] {
+    if let ExprKind::List(arguments) = &key.kind { arguments } else { std::slice::from_ref(key) }
+}
+
+impl<'a> Interpreter<'a> {
+    /// Gives the annotation to whatever part of the value is unknown.
+    pub fn declared(&mut self, value: Value<'a>, annotation: &'a Expr, frame: FrameId) -> Value<'a> {
+        let name = annotation.last_name(self.module(self.heap.frame(frame).file));
+        let is_any = matches!(name, Some("Any" | "any" | "unknown" | "object"));
+        let is_vague = |interpreter: &Self, each: Value| match each.kind {
+            Kind::Unknown | Kind::Unset => !is_any,
+            // A variable or a call that can still be followed says more than its type.
+            Kind::Gap(_, pointer) => !is_any && pointer.is_none_or(|pointer| matches!(pointer, Pointer::Call(_))),
+            Kind::Object(id) => {
+                matches!(interpreter.object(id).kind, ObjectKind::Foreign)
+                    && interpreter.object(id).library.is_some_and(|made| {
+                        !made.callee.is_known()
+                            && made.args.values().all(|value| !matches!(value.kind, Kind::Function(_)))
+                    })
+            }
+            _ => false,
+        };
+        if !value.alternatives().any(|each| is_vague(self, each)) || matches!(annotation.kind, ExprKind::Opaque(_)) {
+            return value;
+        }
+        self.map_alternatives(value, |interpreter, each| {
+            if is_vague(interpreter, each) { Value { kind: Kind::Declared(annotation, frame), ..each } } else { each }
+        })
+    }
+
+    /// Replaces an annotation with an instance of its type, and a gap with what it turns out to stand for.
+    pub fn force(&mut self, value: Value<'a>) -> Value<'a> {
+        match value.kind {
+            Kind::Declared(annotation, frame) => {
+                let key = (std::ptr::from_ref(annotation).addr(), frame);
+                let typed = self.caches.typed.get(&key).copied().unwrap_or_else(|| {
+                    // A type that names itself is unknown.
+                    self.caches.typed.insert(key, Value::UNKNOWN);
+                    let mut typed = Value::UNKNOWN;
+                    self.loading(|interpreter| {
+                        _ = interpreter.in_frame(frame, |interpreter| typed = interpreter.instance_of(annotation))
+                    });
+                    let typed = self.force(typed);
+                    self.caches.typed.insert(key, typed);
+                    typed
+                });
+                // What a model or a request gave is data, whatever its type allows.
+                let is_data =
+                    typed.is_unset() || (typed.gap().is_some() && value.flows.iter().any(|flow| !flow.is_uncertain));
+                Value { kind: if is_data { Kind::Unknown } else { typed.kind }, flows: value.flows }
+            }
+            Kind::Gap(gap, Some(pointer)) => {
+                let held = self.follow(value, gap, *pointer);
+                if self.spend(0) && self.allows(Limit::Nesting, self.memo.forcing) {
+                    self.memo.forcing += 1;
+                    let held = self.force(held);
+                    self.memo.forcing -= 1;
+                    return held;
+                }
+                Value { kind: Kind::Gap(gap, None), ..value }
+            }
+            Kind::Either(many)
+                if many.iter().any(|each| matches!(each.kind, Kind::Declared(..) | Kind::Gap(_, Some(_)))) =>
+            {
+                self.map_alternatives(value, Self::force)
+            }
+            _ => value,
+        }
+    }
+
+    fn instance_of(&mut self, annotation: &'a Expr) -> Value<'a> {
+        let (site, frame) = (self.site(annotation.span), self.active.frame);
+        let declared = |annotation| Value::from(Kind::Declared(annotation, frame));
+        let (base, arguments) = match &annotation.kind {
+            ExprKind::None => return Value::UNSET,
+            ExprKind::Chain(Operator::Pipe, members) => return self.instance_of_any(members),
+            ExprKind::Object(fields) => {
+                let table = self.table(site);
+                fields.iter().for_each(|(name, field)| {
+                    self.put(table, name.as_ref().and_then(Expr::as_str).unwrap_or(""), declared(field))
+                });
+                self.object_mut(table).is_open = true;
+                return Kind::Object(table).into();
+            }
+            ExprKind::Index(base, key) => (&**base, arguments(key)),
+            _ => (annotation, &[][..]),
+        };
+        let name = base.last_name(self.module(site.file)).unwrap_or("");
+        match (name, arguments) {
+            ("Annotated", [inner, ..]) => self.instance_of(inner),
+            ("type" | "Type" | "typeof", [inner]) => self.eval(inner),
+            ("ReturnType", [function]) => {
+                let function = self.instance_of(function);
+                self.call(function, self.any_args(self.unknown_value(site)), site)
+            }
+            ("int" | "float" | "number", _) => Kind::Numeric.into(),
+            ("Pick" | "Omit", [inner, ..]) => self.instance_of(inner),
+            (_, [_, ..]) if WRAPPERS.contains(&name) => self.instance_of_any(arguments),
+            (_, [item, ..]) if SEQUENCES.contains(&name) => self.loose_list(vec![declared(item)], site),
+            (_, [_, item]) if MAPPINGS.contains(&name) => {
+                let table = self.table(site);
+                self.push(table, declared(item));
+                self.object_mut(table).is_open = true;
+                Kind::Object(table).into()
+            }
+            _ if [PLAIN, INERT, SEQUENCES, MAPPINGS].iter().any(|names| names.contains(&name))
+                || matches!(base.kind, ExprKind::Opaque(_) | ExprKind::Str(_)) =>
+            {
+                Value::UNKNOWN
+            }
+            _ => {
+                let class = self.eval(base);
+                let class = if class.gap().is_some() { self.force(class) } else { class };
+                self.map_alternatives(class, |interpreter, class| {
+                    interpreter.instance_of_class(class, arguments.first().map(declared), site)
+                })
+            }
+        }
+    }
+
+    fn instance_of_any(&mut self, annotations: &'a [Expr]) -> Value<'a> {
+        let instances: Vec<Value> = annotations.iter().map(|annotation| self.instance_of(annotation)).collect();
+        self.join_all(instances)
+    }
+
+    fn instance_of_class(&mut self, class: Value<'a>, argument: Option<Value<'a>>, site: FileSpan) -> Value<'a> {
+        match class.kind {
+            Kind::Object(id) if self.class_definition(id).is_some() => Kind::Object(self.assume(id)).into(),
+            Kind::Declared(..) => self.force(class),
+            // An enum of TypeScript.
+            Kind::Object(id) if self.object(id).is_table() => Value::UNKNOWN,
+            Kind::Gap(..) => class,
+            Kind::Library(path, _)
+                if !["builtins.", "typing", "collections."].iter().any(|plain| path.text.starts_with(plain))
+                    && (path.has_models() || !path.text.starts_with("globalThis.") || path.is_named())
+                    && !WRAPPERS.contains(&path.last)
+                    && !matches!(path.last, "Function" | "Object" | "Map" | "Array" | "Set") =>
+            {
+                let made = self.library_use(path, None, Args::default(), site);
+                let id = self.foreign(made);
+                self.object_mut(id).is_assumed = true;
+                // `RunContext[Deps]` and its like hold the project's own object.
+                for field in ["deps", "context"]
+                    .into_iter()
+                    .filter(|_| path.last.contains("Context") || path.last.ends_with("Runtime"))
+                {
+                    self.put(id, field, argument.unwrap_or_else(|| self.unknown_value(site)));
+                }
+                Kind::Object(id).into()
+            }
+            _ => self.unknown_value(site),
+        }
+    }
+
+    /// Whether a declared type is a number, a flag, or one of a fixed set.
+    pub fn is_inert(&mut self, declared: Value<'a>) -> bool {
+        let Kind::Declared(annotation, frame) = declared.kind else { return false };
+        let module = self.module(self.heap.frame(frame).file);
+        let mut all_inert =
+            |members: &'a [Expr]| members.iter().all(|member| self.is_inert(Kind::Declared(member, frame).into()));
+        match (&annotation.kind, annotation.last_name(module).unwrap_or("")) {
+            (ExprKind::None, _) => true,
+            (ExprKind::Chain(Operator::Pipe, members), _) => all_inert(members),
+            (ExprKind::Index(base, key), _) => match base.last_name(module).unwrap_or("") {
+                "Annotated" => all_inert(&arguments(key)[..1.min(arguments(key).len())]),
+                name if WRAPPERS.contains(&name) || SEQUENCES.contains(&name) => all_inert(arguments(key)),
+                name => INERT.contains(&name),
+            },
+            (_, name) if INERT.contains(&name) => true,
+            (_, "str" | "string" | "Any" | "any" | "dict" | "list") => false,
+            _ => {
+                let class = self.force(declared).object().and_then(|id| self.class_of(id));
+                class.and_then(|class| self.library_base(class)).is_some_and(|base| base.last.ends_with("Enum"))
+            }
+        }
+    }
+
+    /// Evaluates an expression of a definition, such as a default or a schema's bound.
+    pub fn value_in(&mut self, expr: &'a Expr, frame: FrameId) -> Value<'a> {
+        let mut value = Value::UNKNOWN;
+        self.loading(|interpreter| _ = interpreter.in_frame(frame, |interpreter| value = interpreter.eval(expr)));
+        value
+    }
+
+    pub fn default_value(&mut self, default: &'a Expr) -> Value<'a> {
+        let value = self.eval(default);
+        self.field_default(value)
+    }
+
+    /// What `Field(default=…)`, `field(default_factory=…)` or an injected parameter stands for.
+    pub fn field_default(&mut self, value: Value<'a>) -> Value<'a> {
+        let Some(made) = value.object().and_then(|id| self.object(id).library) else { return value };
+        if !matches!(made.callee.last, "Field" | "field" | "PrivateAttr") {
+            return self.injected(value).unwrap_or(value);
+        }
+        match made.args.keyword("default_factory").or(made.args.keyword("factory")) {
+            Some(factory) => self.muted(|interpreter| interpreter.call(factory, Args::default(), made.site)),
+            None => made.args.keyword("default").or(made.args.at(0)).unwrap_or_default(),
+        }
+    }
+}

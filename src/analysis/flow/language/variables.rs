@@ -1,0 +1,171 @@
+//! Reading and assigning variables.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use crate::analysis::flow::domain::{Few, FileSpan, FrameId, Gap, Kind, Pointer, Value};
+use crate::analysis::flow::frame::Frame;
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::flow::memo::Read;
+use crate::base::source::Span;
+use crate::base::vocabulary::GapCause;
+use crate::model::facts::Destination;
+use crate::syntax::ir::{FunctionId, Target, Var, VarId};
+
+impl<'a> Interpreter<'a> {
+    fn frame_of(&self, function: FunctionId) -> Option<FrameId> {
+        let mut frames = std::iter::successors(Some(self.active.frame), |frame| self.heap.frame(*frame).parent);
+        frames.find(|frame| self.heap.frame(*frame).function == function)
+    }
+
+    pub fn read(&mut self, var: VarId) -> Value<'a> {
+        match &self.module(self.active.file).vars[var as usize] {
+            Var::Global(name) => self.global(name),
+            Var::Local { function, slot } => {
+                self.frame_of(*function).map_or(Value::UNKNOWN, |frame| self.read_slot(frame, *slot))
+            }
+        }
+    }
+
+    pub fn read_slot(&mut self, frame: FrameId, slot: u32) -> Value<'a> {
+        let Frame { file, function, parent, first_slot, .. } = *self.heap.frame(frame);
+        let local = &self.module(file).function(function).locals[slot as usize];
+        let value = self.heap.slot_at(first_slot + slot);
+        if !local.imports.is_empty() && (value.is_unset() || value.is_scalar()) {
+            // A constant beside an import is the fallback for when the import fails.
+            let imported: Few<Value> = local.imports.iter().map(|import| self.import(file, *import)).collect();
+            return self.join_all(imported);
+        }
+        let is_outer = frame != self.active.frame;
+        if !is_outer && !local.is_volatile {
+            return value;
+        }
+        let is_empty = value.alternatives().all(|each| each.is_scalar() || each.is_unset());
+        let may_change = local.is_volatile || (parent.is_none() && is_empty && self.is_mutated(file, &local.name));
+        if may_change
+            || parent.is_some()
+            || value.is_unset()
+            || (file == self.root && self.stack.chain.is_some() && is_empty)
+        {
+            self.outer_slot(frame, slot);
+        }
+        let site = FileSpan { file, span: self.module(file).function(function).span };
+        match value.kind {
+            Kind::None | Kind::Unset if may_change => {
+                let later = self.set_elsewhere(Pointer::Slot(frame, slot), &local.name, site);
+                self.join(value, later)
+            }
+            // Its module has a syntax error, passed a limit, or is still being imported.
+            Kind::Unset => Value {
+                kind: Kind::Gap(
+                    self.arena.alloc(Gap { cause: GapCause::UnreadCode, subject: &local.name, site, package: None }),
+                    Some(self.arena.alloc(Pointer::Slot(frame, slot))),
+                ),
+                flows: &[],
+            },
+            Kind::Number(_) if may_change => self.join(value, Kind::Numeric.into()),
+            _ if may_change && is_empty => self.join(value, Value::UNKNOWN),
+            _ => value,
+        }
+    }
+
+    /// Reads a variable that other calls may change.
+    pub fn outer_slot(&mut self, frame: FrameId, slot: u32) -> Value<'a> {
+        let index = self.heap.frame(frame).first_slot + slot;
+        let value = self.heap.slot_at(index);
+        self.memo.reads.push(Read::Slot { index, digest: value.digest() });
+        if self.heap.is_shared_frame(frame) {
+            self.output.start_up.reads.insert(self.slot_digest(frame, slot));
+        }
+        value
+    }
+
+    fn slot_digest(&self, frame: FrameId, slot: u32) -> u64 {
+        let Frame { file, function, .. } = *self.heap.frame(frame);
+        FxBuildHasher.hash_one((file, function, slot))
+    }
+
+    pub fn set_slot(&mut self, slot: u32, value: Value<'a>) {
+        self.stack.trail.push((slot, self.heap.slot(self.active.frame, slot)));
+        self.heap.set_slot(self.active.frame, slot, value);
+    }
+
+    /// Assigns to a frame that other code shares, which keeps what it held.
+    pub fn add_to_slot(&mut self, frame: FrameId, slot: u32, value: Value<'a>) {
+        let added = self.join_all(value.alternatives().filter(|each| !matches!(each.kind, Kind::Gap(_, Some(Pointer::Slot(other, own))) if (*other, *own) == (frame, slot))));
+        let joined = self.join(self.heap.slot(frame, slot), added);
+        self.heap.set_slot(frame, slot, joined);
+        self.note_written(self.heap.frame(frame).owner);
+        if self.heap.is_shared_frame(frame) {
+            self.publish(self.slot_digest(frame, slot), value);
+        }
+    }
+
+    /// `statement` is where the assignment is written, if it is one that a flow should show.
+    pub fn assign(&mut self, target: &'a Target, value: Value<'a>, statement: Option<Span>) {
+        let site = self.site(statement.unwrap_or_default());
+        let value = if statement.is_some() { self.step(value, site) } else { value };
+        match target {
+            Target::Var(var) => self.write(*var, value),
+            Target::Attr(base, name) => {
+                let base = self.eval(base);
+                if matches!(&**name, "innerHTML" | "outerHTML") {
+                    self.observe(value.flows, &Destination::Markup, name, site);
+                }
+                self.set_member(base, name, value, site);
+            }
+            Target::Index(base, key) => {
+                let (base, key) = (self.eval(base), self.eval(key));
+                self.set_index(base, key, value, site);
+            }
+            Target::List(targets) => {
+                for (position, target) in targets.iter().enumerate() {
+                    let item = match target {
+                        Target::Rest(_) => self.sliced(value, site),
+                        _ => self.unpacked(value, position, site),
+                    };
+                    self.assign(target, item, None);
+                }
+            }
+            Target::Object(targets) => {
+                for (name, target) in targets {
+                    let member = if matches!(target, Target::Rest(_)) { value } else { self.member(value, name, site) };
+                    self.assign(target, member, None);
+                }
+            }
+            Target::Rest(inner) => self.assign(inner, value, None),
+            Target::Default(inner, default) => {
+                let default = self.eval(default);
+                let value = self.map_alternatives(value, |interpreter, each| match each.kind {
+                    Kind::None => default,
+                    _ if each.is_unknown() => interpreter.join(each, default),
+                    _ => each,
+                });
+                self.assign(inner, value, None);
+            }
+            Target::Ignored => {}
+        }
+    }
+
+    fn write(&mut self, var: VarId, value: Value<'a>) {
+        let module = self.module(self.active.file);
+        let Var::Local { function, slot } = module.vars[var as usize] else { return };
+        // `if amount > LIMIT: amount = LIMIT`
+        if let Some(cap) =
+            self.path.exceeded.filter(|cap| cap.subject == Some(module.var_name(var)) && !value.is_from_model())
+        {
+            self.add_cap(cap);
+        }
+        match self.frame_of(function) {
+            Some(frame) if frame == self.active.frame => {
+                self.set_slot(slot, if value.is_unset() { Value::UNKNOWN } else { value });
+                if self.heap.is_shared_frame(frame) {
+                    self.publish(self.slot_digest(frame, slot), value);
+                }
+            }
+            Some(frame) => self.add_to_slot(frame, slot, value),
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,527 @@
+//! Reading and calling into libraries, and what such a call returns.
+
+use crate::analysis::flow::domain::{
+    Args, BACKING, EventKind, FileSpan, Gap, Kind, LibraryPath, LibraryUse, Object, ObjectId, ObjectKind,
+    PathCondition, Role, Taint, Value, sanitized_by,
+};
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::libraries::{CALL, CallModel, LibraryFile, SourceKind, Unlisted};
+use crate::base::vocabulary::GapCause;
+use crate::model::facts::Provenance;
+
+impl<'a> Interpreter<'a> {
+    /// The models that apply to a call. A fallback applies only where no other does.
+    pub fn models(&mut self, call: LibraryUse<'a>) -> Vec<(&'a LibraryFile, &'a CallModel)> {
+        if call.callee.matches.is_empty() {
+            return Vec::new();
+        }
+        let candidates = call.callee.calls().filter(|(_, spec)| !spec.property);
+        let mut models: Vec<_> = candidates.filter(|(_, spec)| self.applies(call, &spec.when, &spec.unless)).collect();
+        if call.callee.concerns_agents() || models.iter().any(|(_, spec)| !spec.fallback) {
+            models.retain(|(_, spec)| !spec.fallback);
+        }
+        models
+    }
+
+    pub fn library_use(
+        &mut self,
+        callee: &'a LibraryPath<'a>,
+        receiver: Option<Value<'a>>,
+        args: Args<'a>,
+        site: FileSpan,
+    ) -> LibraryUse<'a> {
+        let mut call = LibraryUse { callee, result: self.extend(callee, CALL), receiver, args, site };
+        let of_agents = callee.agents().map(|(_, spec)| &spec.returns);
+        if let Some(returns) =
+            self.models(call).into_iter().map(|(_, spec)| &spec.returns).chain(of_agents).flatten().next()
+        {
+            call.result = self.returned_path(call, returns);
+        }
+        call
+    }
+
+    /// A model's `returns`, with any `<selector>` replaced by that argument.
+    fn returned_path(&mut self, call: LibraryUse<'a>, returns: &'a str) -> &'a LibraryPath<'a> {
+        let Some((head, (selector, tail))) =
+            returns.split_once('<').and_then(|(head, rest)| Some((head, rest.split_once('>')?)))
+        else {
+            return self.library_path(call.callee.language(), returns);
+        };
+        let argument = selector.split('|').find_map(|name| self.argument(call, name));
+        let path =
+            [head, argument.and_then(|argument| argument.constants().next()).unwrap_or("unknown"), tail].concat();
+        self.library_path(call.callee.language(), self.arena.alloc_str(&path))
+    }
+
+    pub fn foreign(&mut self, call: LibraryUse<'a>) -> ObjectId {
+        self.allocate(Object {
+            library: Some(call),
+            origin: self.stack.current_item,
+            ..Object::new(ObjectKind::Foreign, call.site)
+        })
+    }
+
+    pub fn library_member(
+        &mut self,
+        path: &'a LibraryPath<'a>,
+        receiver: Option<Value<'a>>,
+        flows: &'a [Taint<'a>],
+        name: &'a str,
+        site: FileSpan,
+    ) -> Value<'a> {
+        let mut member = self.extend(path, name);
+        let mut flows = self.member_taint(Value::tainted(flows), name);
+        for (_, spec) in member.calls() {
+            if spec.property
+                && !spec.passes.is_empty()
+                && let Some(receiver) = receiver
+            {
+                return receiver;
+            }
+            if let Some(returns) = spec.returns.as_ref().filter(|_| spec.property) {
+                member = self.library_path(path.language(), returns);
+            }
+            let is_read = spec.property || matches!(spec.source, Some(SourceKind::Request | SourceKind::Environment));
+            if let Some(source) = spec.source.filter(|_| is_read && site.span.end > 0) {
+                flows = self.source(provenance(source, name), site, name).flows;
+            }
+        }
+        let value = Value {
+            kind: Kind::Library(member, receiver.map(|receiver| &*self.arena.alloc(Value::from(receiver.kind)))),
+            flows,
+        };
+        if receiver.is_some() { self.personal(value, name, site) } else { value }
+    }
+
+    /// A member of a library's object, or of an instance whose class inherits from one.
+    pub fn foreign_member(&mut self, base: Value<'a>, id: ObjectId, name: &'a str, site: FileSpan) -> Value<'a> {
+        let Some(made) = self.object(id).library else {
+            // A record holds only data; any other object may have been given anything.
+            let is_data = self.object(id).is_record && self.object(id).escaped.is_none();
+            let unread =
+                self.class_of(id).and_then(|class| self.unread_base(class)).map(|gap| Kind::Gap(gap, None).into());
+            let missing = if is_data { Value::UNKNOWN } else { unread.unwrap_or_else(|| self.unknown_value(site)) };
+            return self.member(Value { flows: base.flows, ..missing }, name, site);
+        };
+        if made.callee.last.ends_with("Event")
+            && name == "type"
+            && let Some(kind) = made.args.at(0)
+        {
+            return kind;
+        }
+        let is_made_from_arguments = made.callee.last.starts_with(char::is_uppercase)
+            || made.callee.tools().next().is_some()
+            || self.is_agent(id);
+        let given = self
+            .contents(id)
+            .field(name)
+            .or_else(|| if is_made_from_arguments { self.argument(made, name) } else { None });
+        match self.framework_member(id, name, given) {
+            Some(found) if is_made_from_arguments => found,
+            Some(found) => self.with_taint(found, base.flows),
+            None => self.library_member(made.result, Some(base), base.flows, name, site),
+        }
+    }
+
+    pub fn call_foreign_method(
+        &mut self,
+        receiver: Value<'a>,
+        id: ObjectId,
+        name: &'a str,
+        args: Args<'a>,
+        site: FileSpan,
+    ) -> Value<'a> {
+        let Some(made) = self.object(id).library else { return self.call_unknown(receiver, args, site) };
+        if let Some(backing) = self.object(id).field(BACKING) {
+            return self.call_method(self.with_taint(backing, receiver.flows), name, args, site);
+        }
+        let callee = self.extend(made.result, name);
+        if let Some(result) = self.framework_method(receiver, id, callee, args, site) {
+            return result;
+        }
+        self.call_on_library_value(receiver, callee, Some(receiver), args, site)
+    }
+
+    /// A method of something of a library that is reached by names alone.
+    pub fn call_library_method(
+        &mut self,
+        receiver: Value<'a>,
+        (path, owner): (&'a LibraryPath<'a>, Option<Value<'a>>),
+        name: &'a str,
+        args: Args<'a>,
+        site: FileSpan,
+    ) -> Option<Value<'a>> {
+        // `agent.tool.name(…)` calls one of the agent's tools directly.
+        if let Some(agent) =
+            owner.filter(|owner| path.last == "tool" && owner.object().is_some_and(|id| self.is_agent(id)))
+        {
+            return Some(self.run_agents(agent, args, site));
+        }
+        let callee = self.extend(path, name);
+        let is_function = path.has_models() || path.since_call.is_some_and(|steps| steps > 0) || name == "bind";
+        if !callee.has_models()
+            && is_function
+            && let Some(result) = self.function_method(receiver, name, args, site)
+        {
+            return Some(result);
+        }
+        let owner = Value { kind: owner.map_or(Kind::Unknown, |owner| owner.kind), flows: receiver.flows };
+        let owner = if path.tools().next().is_some() && owner.is_unknown() { receiver } else { owner };
+        Some(self.call_on_library_value(receiver, callee, Some(owner), args, site))
+    }
+
+    fn call_on_library_value(
+        &mut self,
+        value: Value<'a>,
+        callee: &'a LibraryPath<'a>,
+        owner: Option<Value<'a>>,
+        args: Args<'a>,
+        site: FileSpan,
+    ) -> Value<'a> {
+        let name = callee.last;
+        if !callee.has_models() {
+            if let Some(result) = self.call_held_method(value, name, args, site) {
+                return result;
+            }
+            let is_result = callee.since_call.is_some() || !value.flows.is_empty();
+            let is_lookup = matches!(name, "get" | "find" | "filter" | "count")
+                && value.flows.is_empty()
+                && args.values().all(|given| !matches!(given.kind, Kind::Function(_)));
+            if is_result
+                && !is_lookup
+                && callee.is_known()
+                && self.is_plain_method(site.file, "reads", name)
+                && let Some(result) = self.common_method(value, name, args, site)
+            {
+                return result;
+            }
+        }
+        self.call_library(callee, owner, args, site)
+    }
+
+    /// Whether only the repository's own code makes the receiver call its handlers.
+    fn is_emitter(&self, call: LibraryUse<'a>) -> bool {
+        call.callee.since_call == Some(1)
+            && self.lineage(call).get(1).is_some_and(|maker| {
+                maker.callee.last.contains("Event")
+                    || maker.callee.last.contains("Emitter")
+                    || maker.callee.last == "mitt"
+            })
+            || call.callee.calls().any(|(_, spec)| spec.channel.is_some())
+    }
+
+    /// A container of a library keeps the code that it is given, and an item of it that is called may be that code.
+    fn use_held(&mut self, call: LibraryUse<'a>) -> Option<Value<'a>> {
+        let receiver = call.receiver?;
+        let holder = receiver.object().filter(|id| self.object(*id).is_foreign() && !self.is_agent(*id))?;
+        if call.callee.is_item || call.callee.since_call == Some(0) {
+            let functions: Vec<Value> =
+                self.held(receiver).into_iter().filter(|code| code.object().is_none()).collect();
+            let any = self.join_all(functions);
+            return (!any.is_unset()).then(|| self.call(any, call.args, call.site));
+        }
+        if call.callee.unlisted() == Unlisted::Harmless && !self.is_tool(holder) {
+            call.args
+                .positional
+                .iter()
+                .flat_map(|given| self.code_in(*given))
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|code| self.push(holder, code));
+        }
+        None
+    }
+
+    /// Records what the library's data says of a call that no model describes. Returns whether it does anything.
+    fn apply_unlisted(&mut self, call: LibraryUse<'a>, models: &[(&'a LibraryFile, &'a CallModel)]) -> bool {
+        let callee = call.callee;
+        if self.is_muted() && callee.is_known() {
+            return false;
+        }
+        let is_exempt = self.is_exempt(call);
+        let is_stated = models.iter().any(|(_, spec)| spec.unknown && !(spec.fallback && is_exempt));
+        let is_covered = !models.is_empty() || callee.concerns_agents() || is_exempt;
+        // What a framework's context holds is the program's own, and not the framework's.
+        let is_in_context = || {
+            let is_assumed = call.receiver.is_some_and(|owner| {
+                owner.objects().any(|id| self.object(id).is_assumed && self.object(id).is_foreign())
+            });
+            is_assumed
+                && callee.since_call.is_some_and(|steps| steps > 1)
+                && callee.libraries().any(|file| !file.tool.is_empty() || !file.route.is_empty())
+        };
+        match callee.unlisted() {
+            _ if is_stated || callee.is_item => self.log_unlisted(call, call.args, call.site),
+            _ if is_covered => {}
+            Unlisted::Harmless if is_in_context() && !self.is_plain_method(call.site.file, "changes", callee.last) => {
+                _ = self.log_unknown_call(Value::UNKNOWN, call.args, call.site)
+            }
+            Unlisted::Harmless => {}
+            Unlisted::Unknown => self.log_unlisted(call, call.args, call.site),
+            Unlisted::Effect(_) => {}
+        }
+        let Unlisted::Effect(capability) = callee.unlisted() else { return false };
+        if !is_covered {
+            self.log_unlisted_effect(call, capability);
+        }
+        !is_covered
+    }
+
+    /// A described library's constructors, and the language's reading methods on its results, need no model.
+    pub fn is_exempt(&mut self, call: LibraryUse<'a>) -> bool {
+        let callee = call.callee;
+        let is_global = callee.text.starts_with("builtins.") || callee.text.starts_with("globalThis.");
+        let is_constructor = callee.last.starts_with(char::is_uppercase)
+            && callee.since_call != Some(0)
+            && !(is_global && !callee.last.ends_with("Error"));
+        callee.is_known()
+            && !callee.is_item
+            && (is_constructor
+                || (callee.since_call.is_some_and(|steps| steps > 0)
+                    && self.is_plain_method(call.site.file, "reads", callee.last)))
+    }
+
+    fn log_unlisted(&mut self, call: LibraryUse<'a>, args: Args<'a>, site: FileSpan) {
+        let callee = call.callee;
+        let cause = match callee.is_known() {
+            _ if callee.is_item => GapCause::ComputedCall,
+            true => GapCause::UnlistedCall,
+            false => GapCause::UnknownLibrary,
+        };
+        self.log_gap(Gap { cause, subject: callee.text, site, package: Some(callee.package()) }, args, site);
+    }
+
+    /// Calls what a library's call returned.
+    pub fn call_foreign(&mut self, callee: Value<'a>, id: ObjectId, args: Args<'a>, site: FileSpan) -> Value<'a> {
+        let Some(made) = self.object(id).library else { return self.call_unknown(callee, args, site) };
+        if let Some(result) = self.framework_call(callee, id, args, site) {
+            return result;
+        }
+        if let Some(result) = self.call_builtin(made.result, Some(callee), args, site) {
+            return result;
+        }
+        match (args.positional, made.args.at(0)) {
+            _ if made.result.has_models() => self.call_library(made.result, Some(callee), args, site),
+            ([function @ Value { kind: Kind::Function(_), .. }], _) if made.callee.is_python => {
+                self.decorated_by(made, *function)
+            }
+            // A wrapper calls what it wraps, and one that the data does not describe may do more.
+            (_, Some(wrapped @ Value { kind: Kind::Function(_) | Kind::Partial(_) | Kind::Library(..), .. })) => {
+                if !made.callee.is_known() {
+                    self.log_unlisted(made, args, site);
+                }
+                let given = Args { positional: &made.args.positional[1..], ..made.args };
+                let args = if made.callee.last == "partial" { self.with_given(given, args) } else { args };
+                self.call(wrapped, args, site)
+            }
+            _ => self.call_library(made.result, Some(callee), args, site),
+        }
+    }
+
+    pub fn call_library(
+        &mut self,
+        callee: &'a LibraryPath<'a>,
+        receiver: Option<Value<'a>>,
+        args: Args<'a>,
+        site: FileSpan,
+    ) -> Value<'a> {
+        self.budget.steps += 2;
+        if let Some(result) = self.call_builtin(callee, receiver, args, site) {
+            return result;
+        }
+        let mut call = self.library_use(callee, receiver, args, site);
+        let models = self.models(call);
+        let any = |holds: fn(&CallModel) -> bool| models.iter().any(|(_, spec)| holds(spec));
+        if let [function @ Value { kind: Kind::Function(_), .. }] = args.positional
+            && callee.is_python
+            && any(|spec| spec.retry)
+        {
+            return self.decorated_by(call, *function);
+        }
+        if !any(|spec| !spec.is_silent())
+            && let Some(result) = self.use_held(call)
+        {
+            return result;
+        }
+        let has_effect = self.apply_effects(call, &models) | self.apply_unlisted(call, &models);
+        let source = self.result_source(call, &models);
+        let handing = models.iter().filter(|(_, spec)| spec.hands_on());
+        let handed = handing.fold(None, |result, (_, spec)| self.hand_on(call, spec).or(result));
+        if let Some(bound) =
+            receiver.and_then(|receiver| self.path_of(receiver)).filter(|_| any(|spec| !spec.binds.is_empty()))
+        {
+            call.result = bound;
+        } else if let Some(passed) = handed.or_else(|| self.passed(call, &models)) {
+            return self.with_taint(passed, source.map_or(&[], |source| source.flows));
+        }
+        let id = self.foreign(call);
+        let is_kept = self.note_made(id);
+        let mut flows = match source {
+            Some(source) => source.flows,
+            None if has_effect || is_kept => &[],
+            None => self.passed_on(call, &models),
+        };
+        let runs_later =
+            any(|spec| !spec.calls.is_empty() || !spec.stores.is_empty() || !spec.injects.is_empty() || spec.emits)
+                || (any(|spec| !spec.listens.is_empty()) && self.is_emitter(call) && self.is_thorough());
+        if !(is_kept || runs_later) || any(|spec| !spec.yields.is_empty()) {
+            let returned = self.run_callbacks(call, id, &models, flows);
+            flows = self.merge_taint(flows, returned);
+        }
+        // `getenv(name, default)`
+        match args
+            .at(1)
+            .or(args.keyword("default"))
+            .filter(|_| any(|spec| spec.source == Some(SourceKind::Environment)))
+        {
+            Some(default) => self.join(Value::tainted(flows), default),
+            None if any(|spec| spec.data) => Value::tainted(flows),
+            None => Value { kind: Kind::Object(id), flows },
+        }
+    }
+
+    fn path_of(&self, value: Value<'a>) -> Option<&'a LibraryPath<'a>> {
+        Some(self.object(value.object()?).library?.result)
+    }
+
+    fn passed(&mut self, call: LibraryUse<'a>, models: &[(&'a LibraryFile, &'a CallModel)]) -> Option<Value<'a>> {
+        let passed: Vec<Value> = models.iter().flat_map(|(_, spec)| self.select(call, &spec.passes)).collect();
+        if passed.is_empty() {
+            return None;
+        }
+        let passed = self.join_all(passed);
+        let is_marked = models.iter().any(|(_, spec)| spec.retry || !spec.control.is_empty());
+        Some(if is_marked && matches!(passed.kind, Kind::Function(_)) {
+            self.decorated_by(call, passed)
+        } else {
+            passed
+        })
+    }
+
+    /// What the result of a call with no effect carries.
+    fn passed_on(&mut self, call: LibraryUse<'a>, models: &[(&'a LibraryFile, &'a CallModel)]) -> &'a [Taint<'a>] {
+        let computed = self.computed_from(call.receiver, call.args, call.site);
+        if computed.flows.is_empty() {
+            return &[];
+        }
+        // A client that is given a key does not put it in what it returns.
+        let is_client = !call.callee.is_standard()
+            && !call.callee.last.contains("Message")
+            && !call.callee.text.contains("Template");
+        let flows = self.filter_taint(computed.flows, |flow| !(is_client && flow.source.provenance.is_private()));
+        let cleans =
+            models.iter().flat_map(|(_, spec)| spec.cleans.iter()).fold(0, |all, word| all | sanitized_by(*word));
+        let is_uncertain = !call.callee.is_known();
+        self.map_taint(Value::tainted(flows), |flow| Taint {
+            sanitized: flow.sanitized | cleans,
+            is_uncertain: flow.is_uncertain || is_uncertain,
+            ..flow
+        })
+        .flows
+    }
+
+    fn run_callbacks(
+        &mut self,
+        call: LibraryUse<'a>,
+        result: ObjectId,
+        models: &[(&'a LibraryFile, &'a CallModel)],
+        flows: &'a [Taint<'a>],
+    ) -> &'a [Taint<'a>] {
+        let is_thorough = self.is_thorough();
+        let mut callbacks: Vec<Value> = call
+            .args
+            .values()
+            .filter(|value| {
+                !value.is_scalar()
+                    && !value.is_unknown()
+                    && value.object().is_none_or(|id| self.object(id).is_instance())
+            })
+            .collect();
+        for options in call.args.positional.iter().filter_map(|value| value.object()).filter(|_| !call.callee.is_python)
+        {
+            let handlers = self.object(options).fields.iter().filter(|field| {
+                (field.name.starts_with("on") || is_thorough) && matches!(field.value.kind, Kind::Function(_))
+            });
+            callbacks.extend(handlers.map(|field| field.value));
+        }
+        if callbacks.is_empty() || call.callee.last == "wraps" {
+            return &[];
+        }
+        let mut typed = Vec::new();
+        for path in models.iter().flat_map(|(_, spec)| spec.yields.iter()) {
+            let path = self.library_path(call.callee.language(), path);
+            let yielded = LibraryUse {
+                callee: path,
+                result: path,
+                receiver: Some(Kind::Object(result).into()),
+                args: Args::default(),
+                site: call.site,
+            };
+            typed.push(Kind::Object(self.foreign(yielded)).into());
+        }
+        let retry = self.ctx.retry;
+        if models.iter().any(|(_, spec)| spec.retry) {
+            self.ctx.retry = Some(call.callee.text);
+        }
+        let each = if models.is_empty() { self.callback_argument(call) } else { Value::UNKNOWN };
+        let each = if call.callee.is_known() { each } else { self.join(each, self.unknown_value(call.site)) };
+        let returned = self.call_back(self.args(&callbacks), &typed, self.with_taint(each, flows), call.site);
+        self.ctx.retry = retry;
+        returned
+    }
+
+    /// The source that a call's result is, if it is one.
+    fn result_source(
+        &mut self,
+        call: LibraryUse<'a>,
+        models: &[(&'a LibraryFile, &'a CallModel)],
+    ) -> Option<Value<'a>> {
+        if let Some(output) = self.model_output(call, models) {
+            return Some(output);
+        }
+        let (_, spec) = models.iter().find(|(_, spec)| spec.source.is_some())?;
+        let label = call
+            .args
+            .at(0)
+            .and_then(Value::constant)
+            .filter(|_| spec.source == Some(SourceKind::Environment))
+            .unwrap_or(call.callee.last);
+        match spec.source? {
+            SourceKind::Human => self.ask(spec, call.site),
+            // A file whose name nobody outside chose is part of the program.
+            SourceKind::File => {
+                let chosen = self.computed_from(call.receiver, call.args, call.site);
+                if chosen.flows.iter().all(|flow| flow.source.provenance == Provenance::Environment) {
+                    return Some(Value::UNKNOWN);
+                }
+            }
+            _ => {}
+        }
+        let source = self.source(provenance(spec.source?, label), call.site, label);
+        Some(if spec.free_text { self.in_role(source, Role::FreeText) } else { source })
+    }
+
+    pub fn ask(&mut self, spec: &CallModel, site: FileSpan) {
+        self.log(EventKind::Asked, site);
+        if spec.aborts {
+            self.path = self.path.and(PathCondition::approved_at(site, self.arena), self.arena);
+        }
+    }
+}
+
+fn provenance(source: SourceKind, name: &str) -> Provenance {
+    let is_secret = || {
+        let name = name.to_uppercase();
+        ["API_KEY", "APIKEY", "SECRET", "PASSWORD", "PRIVATE_KEY", "ACCESS_KEY"].iter().any(|word| name.contains(word))
+            || name.ends_with("_TOKEN")
+    };
+    match source {
+        SourceKind::Model => Provenance::Model,
+        SourceKind::Human => Provenance::Human,
+        SourceKind::Request => Provenance::Request,
+        SourceKind::File => Provenance::File,
+        SourceKind::Retrieved => Provenance::Retrieved,
+        SourceKind::Environment if is_secret() => Provenance::Secret,
+        SourceKind::Environment => Provenance::Environment,
+    }
+}

@@ -1,0 +1,89 @@
+//! The repository's own code inside a library's objects, which a harmless call must not hide.
+
+use crate::analysis::flow::budget::Limit;
+use crate::analysis::flow::domain::{Args, Few, FileSpan, Kind, LibraryUse, ObjectId, Value};
+use crate::analysis::flow::interpreter::Interpreter;
+
+impl<'a> Interpreter<'a> {
+    /// The functions, objects and clients that a value is or holds.
+    pub fn code_in(&self, value: Value<'a>) -> Vec<Value<'a>> {
+        let (mut code, mut pending, mut opened) = (Vec::new(), Few::from_slice(&[value]), Few::<ObjectId>::new());
+        let mut searched = 0;
+        while let Some(value) = pending.pop() {
+            for each in value.alternatives().map(Value::unkeyed) {
+                let is_code = match each.kind {
+                    Kind::Function(_) | Kind::Partial(_) | Kind::Module(_) => true,
+                    Kind::Library(path, _) => path.calls().any(|(_, spec)| spec.acts() && !spec.fallback),
+                    Kind::Object(id) => {
+                        let object = self.object(id);
+                        let is_container = object.is_list() || object.is_table();
+                        if is_container && !opened.contains(&id) {
+                            searched += object.len();
+                            if opened.is_empty() || searched < Limit::Contents.value() {
+                                opened.push(id);
+                                pending.extend(object.values().into_iter().filter(|inner| !inner.is_scalar()));
+                            }
+                        }
+                        let is_client = |made: LibraryUse| {
+                            each.flows.is_empty() && !made.callee.is_standard() && made.result.is_named()
+                        };
+                        !is_container
+                            && (!object.is_foreign()
+                                || object.library.is_some_and(is_client)
+                                || self.is_agent(id)
+                                || self.is_tool(id))
+                    }
+                    _ => false,
+                };
+                code.extend(is_code.then_some(each));
+            }
+        }
+        code
+    }
+
+    /// The code that was given to the calls which made a library's value, where no model says what becomes of it.
+    pub fn held(&mut self, value: Value<'a>) -> Vec<Value<'a>> {
+        let owner = if let Kind::Library(_, Some(owner)) = value.kind { *owner } else { value };
+        let Some(id) = owner.object().filter(|id| self.object(*id).is_foreign()) else { return Vec::new() };
+        let Some(made) = self.object(id).library else { return Vec::new() };
+        let mut held = self.contents(id).items.clone();
+        for call in self
+            .lineage(made)
+            .into_iter()
+            .take_while(|call| call.callee.calls().all(|(_, spec)| spec.is_silent()) && !call.callee.concerns_agents())
+        {
+            held.extend(call.args.positional.iter().flat_map(|given| self.code_in(*given)));
+            held.extend(
+                call.receiver
+                    .and_then(Value::object)
+                    .filter(|id| self.object(*id).is_foreign())
+                    .into_iter()
+                    .flat_map(|id| self.object(id).items.clone()),
+            );
+        }
+        held
+    }
+
+    /// Calls a method on each held object that has it.
+    pub fn call_held_method(
+        &mut self,
+        holder: Value<'a>,
+        name: &'a str,
+        args: Args<'a>,
+        site: FileSpan,
+    ) -> Option<Value<'a>> {
+        let mut results = Vec::new();
+        for each in self.held(holder) {
+            let Some(id) = each.object() else { continue };
+            let has_method = match (self.class_of(id), self.object(id).library) {
+                (Some(class), _) => self.object(id).field(name).or_else(|| self.class_attribute(class, name)).is_some(),
+                (None, Some(made)) => {
+                    self.extend(made.result, name).calls().any(|(_, spec)| spec.acts() && !spec.fallback)
+                }
+                _ => false,
+            };
+            results.extend(has_method.then(|| self.call_method(each, name, args, site)));
+        }
+        (!results.is_empty()).then(|| self.join_all(results))
+    }
+}

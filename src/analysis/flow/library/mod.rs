@@ -1,0 +1,13 @@
+//! What calls into libraries do, by their data.
+
+mod calls;
+mod deferred;
+mod effects;
+mod framework;
+mod held;
+mod injection;
+mod model;
+mod paths;
+mod request;
+mod select;
+mod sql;

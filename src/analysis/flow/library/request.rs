@@ -1,0 +1,185 @@
+//! Requests over HTTP, and what their hosts say about them.
+
+use crate::analysis::flow::domain::{Effect, EventKind, Few, FileSpan, Gap, LibraryUse, Taint, Value, sanitized};
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::libraries::{CallModel, HostModel};
+use crate::base::source::HOLE;
+use crate::base::url::{is_local_host, split_url};
+use crate::base::vocabulary::{Capability, GapCause};
+use crate::model::facts::{Destination, Provenance};
+
+/// The paths by which any host serves a model.
+const MODEL_PATHS: &[&str] = &["/chat/completions", "/v1/messages", "/v1/responses", ":generateContent"];
+
+/// What the methods that a request may have amount to.
+#[derive(Clone, Copy)]
+struct Methods {
+    /// Any but `GET` and its like.
+    writes: bool,
+    /// `PUT`, `PATCH` or `DELETE`, which never only ask a question.
+    changes: bool,
+}
+
+impl<'a> Interpreter<'a> {
+    /// Each address that a request may go to.
+    fn addresses(&mut self, call: LibraryUse<'a>, spec: &'a CallModel) -> Vec<&'a str> {
+        let Some(url) = self.selected(call, &spec.url) else { return Vec::new() };
+        let base = self.lineage(call).into_iter().find_map(|maker| {
+            ["base_url", "baseURL", "prefixUrl"].into_iter().find_map(|name| self.argument(maker, name))
+        });
+        let is_absolute = self.spellings(url).iter().any(|url| url.contains("://"));
+        let url = base.filter(|_| !is_absolute).map_or(url, |base| self.concat(&[base, url]));
+        self.spellings(url).into_vec()
+    }
+
+    pub fn host_models(&self, url: &str) -> Vec<&'a HostModel> {
+        let (Some(host), path) = split_url(url) else { return Vec::new() };
+        let path = path.split('?').next().unwrap_or(path);
+        self.project
+            .libraries
+            .hosts()
+            .filter(|spec| spec.host.matches(host) && (spec.under.is_empty() || spec.under.matches(path)))
+            .collect()
+    }
+
+    /// Whether a request goes to a model, and whose if that is known.
+    pub fn model_provider(&mut self, call: LibraryUse<'a>, spec: &'a CallModel) -> Option<Option<&'static str>> {
+        let addresses = self.addresses(call, spec);
+        let provider = addresses.iter().flat_map(|url| self.host_models(url)).find_map(|spec| spec.provider);
+        let is_model_path = addresses
+            .iter()
+            .any(|url| url.starts_with([HOLE, 'h']) && MODEL_PATHS.iter().any(|path| url.ends_with(path)));
+        (provider.is_some() || is_model_path).then_some(provider.map(|provider| provider.0))
+    }
+
+    /// What a request sends in its body, without its headers and credentials.
+    pub fn request_body(&mut self, call: LibraryUse<'a>) -> Option<Value<'a>> {
+        let named = ["json", "data", "body", "content", "form"].into_iter().find_map(|name| self.argument(call, name));
+        let is_positional = matches!(call.callee.last, "post" | "put" | "patch");
+        let body = named.or(call.args.at(1).filter(|_| is_positional))?;
+        let serialized = body
+            .object()
+            .and_then(|id| self.object(id).library)
+            .filter(|made| matches!(made.callee.last, "dumps" | "stringify"));
+        Some(serialized.and_then(|made| made.args.at(0)).unwrap_or(body))
+    }
+
+    pub fn log_request(&mut self, call: LibraryUse<'a>, spec: &'a CallModel, effect: Effect<'a>) {
+        if self.model_provider(call, spec).is_some() {
+            return;
+        }
+        let (site, addresses) = (call.site, self.addresses(call, spec));
+        let url = self.selected(call, &spec.url).unwrap_or_default();
+        let has_base = self
+            .lineage(call)
+            .into_iter()
+            .any(|maker| ["base_url", "baseURL"].into_iter().any(|name| self.argument(maker, name).is_some()));
+        if !has_base && url.object().is_none_or(|id| !self.object(id).is_table()) {
+            self.observe(url.flows, &Destination::Request, call.callee.text, site);
+        }
+        let methods = self.methods(call, spec);
+        let body = self.request_body(call);
+        let sent = self.taint_of_all(body);
+        let effect = Effect { chosen_by: self.merge_taint(url.flows, sent), ..effect };
+        let mut sends_out =
+            url.flows.iter().any(|flow| flow.source.provenance.is_model() && flow.sanitized & sanitized::REQUEST == 0);
+        let mut is_described = false;
+        for address in if addresses.is_empty() { &[""] } else { &addresses[..] } {
+            let hosts = self.host_models(address);
+            is_described |= !hosts.is_empty();
+            sends_out |= hosts.is_empty() && methods.writes && Value::tainted(sent).is_from_model();
+            self.log_host_effects(&hosts, address, methods, body, effect, site);
+            match methods {
+                _ if !hosts.is_empty() || !methods.writes => {}
+                Methods { changes: true, .. } => self.log_effect(effect, Capability::ServiceWrite, site),
+                _ => {
+                    let host = split_url(address).0.filter(|host| !host.contains(HOLE));
+                    let subject =
+                        self.arena.alloc_str(&format!("a write to {}", host.unwrap_or("an address that is not known")));
+                    self.log_gap(
+                        Gap { cause: GapCause::UnknownHost, subject, site, package: host },
+                        self.args(body.as_slice()),
+                        site,
+                    );
+                }
+            }
+        }
+        self.log_effect(Effect { sends_out, ..effect }, Capability::ExternalHttp, site);
+        let everything = self.merge_taint(effect.taint, sent);
+        for host in addresses
+            .iter()
+            .filter_map(|url| split_url(url).0)
+            .filter(|host| !host.contains(HOLE) && !is_local_host(host))
+        {
+            let is_sent = |flow: &Taint| sent.iter().any(|other| other.source.site == flow.source.site);
+            // A key in a header or a query is how a service is called. Only a body discloses one.
+            let disclosed = self.filter_taint(everything, |flow| {
+                flow.source.provenance != Provenance::Secret
+                    || (!is_described && is_sent(flow) && !is_own_service(flow.source.label, host))
+            });
+            self.observe(disclosed, &Destination::Host(host.to_owned()), call.callee.text, site);
+        }
+    }
+
+    fn methods(&mut self, call: LibraryUse<'a>, spec: &'a CallModel) -> Methods {
+        let names = match self.selected(call, &spec.method_from) {
+            Some(given) => self.spellings(given),
+            None => Few::from_slice(&[spec.method.as_deref().unwrap_or("GET")]),
+        };
+        let is_among = |name: &str, known: &[&str]| known.iter().any(|known| known.eq_ignore_ascii_case(name));
+        // Options that cannot be seen may hold any method.
+        let is_hidden = !spec.method_from.is_empty()
+            && self.selected(call, &spec.method_from).is_none()
+            && call.args.positional.len() > 1
+            && self.has_unresolved_arguments(call);
+        Methods {
+            writes: is_hidden || !names.iter().all(|name| is_among(name, &["GET", "HEAD", "OPTIONS"])),
+            changes: names.iter().any(|name| is_among(name, &["PUT", "PATCH", "DELETE"])),
+        }
+    }
+
+    /// The models of one address count together: a general one, and those for some of its paths.
+    fn log_host_effects(
+        &mut self,
+        hosts: &[&'a HostModel],
+        address: &str,
+        methods: Methods,
+        body: Option<Value<'a>>,
+        effect: Effect<'a>,
+        site: FileSpan,
+    ) {
+        let path = split_url(address).1.split('?').next().unwrap_or("");
+        let only_asks = hosts.iter().any(|host| {
+            host.reads.matches(path)
+                || (host.graphql.matches(path)
+                    && body.and_then(|body| self.setting(body, "query")).is_some_and(|query| !self.may_mutate(query)))
+        });
+        let writes = methods.changes || (methods.writes && !only_asks);
+        let names_write = |host: &&HostModel| {
+            host.provider.is_some()
+                || !host.write_effect.is_empty()
+                || host.effect.iter().any(|capability| capability.is_high_impact())
+        };
+        if writes && !hosts.is_empty() && !hosts.iter().any(names_write) {
+            self.log_effect(effect, Capability::ServiceWrite, site);
+        }
+        for host in hosts {
+            let effect = Effect { tags: if writes { &host.tags } else { &[] }, ..effect };
+            let always = host.effect.iter().filter(|capability| !writes || **capability != Capability::PaymentRead);
+            for capability in always.chain(host.write_effect.iter().filter(|_| writes)) {
+                self.log_effect(effect, *capability, site);
+            }
+            host.integration.into_iter().for_each(|integration| self.log(EventKind::Integration(integration.0), site));
+        }
+    }
+}
+
+/// Whether a secret's name shares a word with the host that it is sent to.
+fn is_own_service(secret: &str, host: &str) -> bool {
+    let host = host.replace('-', "");
+    let is_generic =
+        |word: &str| matches!(word, "api" | "key" | "token" | "secret" | "access" | "password" | "client" | "app");
+    let secret = secret.to_lowercase();
+    let mut words = secret.split('_').filter(|word| !is_generic(word)).peekable();
+    words.peek().is_none() || words.any(|word| word.len() > 1 && host.contains(word))
+}

@@ -1,0 +1,65 @@
+//! What the interpreter remembers so as not to work it out again.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::domain::{FrameId, ObjectId, PathCondition, Value};
+use crate::analysis::resolve::FileId;
+
+/// An object or a variable that a call read, and what it then held.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Read {
+    Object { id: ObjectId, version: u32, growth: u32 },
+    Slot { index: u32, digest: u64 },
+}
+
+/// A call's result, which stands for as long as all that it read is unchanged.
+#[derive(Clone, Copy)]
+pub struct Remembered<'a> {
+    pub result: Value<'a>,
+    pub path: PathCondition<'a>,
+    pub reads: &'a [Read],
+}
+
+/// The calls of one run.
+#[derive(Default)]
+pub struct Memo<'a> {
+    pub results: FxHashMap<u64, Remembered<'a>>,
+    /// The steps that each function has taken again, and the general contexts that it has been run in.
+    pub spent: FxHashMap<u64, (usize, usize)>,
+    /// The calls in progress: each function, and its key.
+    pub running: Vec<(u64, u64)>,
+    pub reads: Vec<Read>,
+    pub nesting: u32,
+    /// How many gaps are being followed, each to the next.
+    pub forcing: usize,
+    /// The call that last ended gives a coroutine or a promise.
+    pub called_async: bool,
+}
+
+impl Memo<'_> {
+    pub fn forget(&mut self) {
+        // Clearing costs the capacity, which one large run would make every later one pay.
+        if self.results.capacity() > 512 {
+            *self = Self::default();
+        }
+        self.results.clear();
+        self.spent.clear();
+        self.reads.clear();
+    }
+}
+
+/// What lasts through all the runs of one file. None of it is shared, so that each file notes what it depends on.
+#[derive(Default)]
+pub struct Caches<'a> {
+    pub imported: FxHashMap<(FileId, &'a str), Option<Value<'a>>>,
+    /// Each class's method resolution order, once none of it can change.
+    pub ancestries: FxHashMap<ObjectId, &'a [ObjectId]>,
+
+    /// The instance that stands for every value of a class.
+    pub assumed: FxHashMap<ObjectId, ObjectId>,
+    /// The instance that each annotation stands for, by its address and frame.
+    pub typed: FxHashMap<(usize, FrameId), Value<'a>>,
+    pub implementations: FxHashMap<(ObjectId, &'a str), &'a [Value<'a>]>,
+    /// The digests of the pointers whose writers have been run.
+    pub followed: FxHashSet<u64>,
+}
