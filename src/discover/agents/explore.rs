@@ -24,8 +24,8 @@ pub struct Explorer<'a> {
     pub report: Report,
     /// The controls that the file's top-level code sets up.
     pub setup: Vec<(Control, &'a str, FileSpan)>,
-    /// The reach of the tools that have been run, by their function and their place.
-    pub described: FxHashMap<(u64, FileSpan), Reach>,
+    /// The reach of the tools that have been run, by their function, their place, their approval and their cap.
+    pub described: FxHashMap<(u64, FileSpan, Option<FileSpan>, Option<FileSpan>), Reach>,
     pub tools_in_progress: Vec<FileSpan>,
     /// The wrappers round each agent.
     pub wrappers: FxHashMap<ObjectId, Vec<ObjectId>>,

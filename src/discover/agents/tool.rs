@@ -32,7 +32,7 @@ impl<'a> Explorer<'a> {
     /// What a tool's own code does when a model calls it.
     pub(super) fn run_tool(&mut self, tool: &ToolSpec<'a>, is_presumed: bool) -> Reach {
         let Some(function) = tool.function else { return Reach::default() };
-        let identity = (function.kind.digest(), tool.site);
+        let identity = (function.kind.digest(), tool.site, tool.approval, tool.threshold.first().map(|cap| cap.site));
         if let Some(reach) = self.described.get(&identity) {
             return reach.clone();
         }

@@ -55,7 +55,7 @@ pub struct Agent {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tools_complete: Option<bool>,
     /// Where sight is lost outside any one tool: in the list of tools, or in what the agent does itself.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unresolved_calls: Vec<UnresolvedCall>,
     /// What the agent does outside its tools.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
