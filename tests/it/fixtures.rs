@@ -8,7 +8,7 @@ use crate::support::{Project, findings_of, fixture};
 use serde_json::Value;
 
 const HIGH_IMPACT: &str = "shell_execution code_execution database_write filesystem_write payment_access email_send \
-                           messaging source_control cloud_resource_access";
+                           messaging source_control cloud_resource_access service_write computer_control";
 
 type Words = BTreeSet<String>;
 
@@ -69,6 +69,7 @@ fn of_tool(tool: &Value, key: &str) -> Words {
         "money" => yes_no(tool["money_action"] == true),
         "idempotent" => yes_no(tool["idempotency_key"] == true),
         "resolved" => yes_no(tool["resolved"] == true),
+        "gaps" => list(tool, "unresolved_calls").map(|gap| gap["cause"].as_str().unwrap().to_owned()).collect(),
         _ => panic!("unknown key {key}"),
     }
 }

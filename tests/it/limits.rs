@@ -112,7 +112,7 @@ fn an_effect_beyond_a_limit_leaves_the_agent_indeterminate_and_one_within_it_is_
     for (shape, call, within, beyond) in [
         (functions, "table[x](x)", 200, 300),
         (entries, "table['last'](x)", 1_900, 2_100),
-        (subclasses, "pick().go(x)", 9, 10),
+        (subclasses, "pick().go(x)", 39, 40),
         (ancestors, "Last().go(x)", 60, 70),
         (calls, "f0(x)", 1_400, 1_600),
     ] {

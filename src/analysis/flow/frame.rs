@@ -2,6 +2,7 @@
 
 use super::domain::{Args, CallLink, Closure, FrameId, ObjectId, PathCondition, Value};
 use crate::analysis::resolve::FileId;
+use crate::base::source::Span;
 use crate::syntax::ir::FunctionId;
 
 /// The variables of one call, module or class body.
@@ -49,6 +50,8 @@ pub struct Activation<'a> {
     pub returns: Vec<(Value<'a>, PathCondition<'a>)>,
     pub yields: Vec<Value<'a>>,
     pub exits: Vec<Exits<'a>>,
+    /// The argument in progress, of a call that only shows it.
+    pub message: Option<Span>,
     /// A branch was passed over because its condition was constant.
     pub has_pruned: bool,
 }

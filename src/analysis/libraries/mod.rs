@@ -61,6 +61,7 @@ impl Library {
         self.file.call.iter().any(|spec| {
             !spec.timeout.is_empty()
                 || !spec.artifact.is_empty()
+                || !spec.provides.is_empty()
                 || (spec.channel.is_some() && !spec.listens.is_empty())
         })
     }

@@ -165,6 +165,17 @@ impl CallModel {
                 .any(|selectors| !selectors.is_empty())
     }
 
+    /// Whether the model only states that the call is harmless.
+    pub fn is_blank(&self) -> bool {
+        let selectors = [&self.passes, &self.runs, &self.markup, &self.deserialize, &self.model, &self.instructions];
+        self.is_silent()
+            && selectors.iter().all(|selectors| selectors.is_empty())
+            && self.cleans.is_empty()
+            && self.control.is_empty()
+            && self.yields.is_empty()
+            && !(self.retry || self.delays)
+    }
+
     /// Whether the model says nothing of what becomes of the call's arguments.
     pub fn is_silent(&self) -> bool {
         !self.acts() && !self.hands_on() && self.source.is_none() && self.returns.is_none() && self.binds.is_empty()

@@ -4,7 +4,7 @@ use super::explore::Explorer;
 use super::parameters;
 use super::spec::ToolSpec;
 use super::tool_set::{ToolBinding, ToolSet};
-use crate::analysis::flow::{FileSpan, Kind, PathCondition, Value};
+use crate::analysis::flow::{Cap, FileSpan, Kind, PathCondition, Value};
 use crate::model::facts::{Reach, ToolFacts};
 
 impl<'a> Explorer<'a> {
@@ -58,7 +58,12 @@ impl<'a> Explorer<'a> {
                 let schema = tool.schema.and_then(|schema| parameters::of_schema(interpreter, schema));
                 interpreter.path = match tool.approval {
                     Some(site) => PathCondition::approved_at(site, interpreter.arena),
-                    None => PathCondition::capped(tool.threshold, interpreter.arena),
+                    None => {
+                        // The test was run on arguments of its own, which stand for these.
+                        let caps =
+                            tool.threshold.iter().map(|cap| &*interpreter.arena.alloc(Cap { flows: &[], ..**cap }));
+                        PathCondition::capped(interpreter.arena.alloc_slice_fill_iter(caps), interpreter.arena)
+                    }
                 };
                 let args = parameters::model_arguments(interpreter, each, schema.as_deref(), site, is_presumed);
                 interpreter.call(each, args, site);

@@ -103,4 +103,6 @@ pub struct Splice {
     pub code: String,
     /// It is a constant, a number or a setting.
     pub is_fixed: bool,
+    /// It comes from the fields of the object whose method this is.
+    pub is_field: bool,
 }

@@ -83,15 +83,15 @@ fn diagnostic(location: &Location, text: &str, splices: &[Splice]) -> Option<Dia
     if is_value.len() != splices.len() {
         is_value = vec![is_value.contains(&true); splices.len()];
     }
-    let is_field = |splice: &Splice| ["self.", "this.", "cls."].iter().any(|owner| splice.code.starts_with(owner));
+
     let is_open = |(splice, is_value): &(&Splice, bool)| {
         let is_setting = || SETTING_WORDS.iter().any(|word| splice.code.to_lowercase().contains(word));
-        !splice.is_fixed && !is_constant_name(&splice.code) && (!is_field(splice) || (*is_value && !is_setting()))
+        !splice.is_fixed && !is_constant_name(&splice.code) && (!splice.is_field || (*is_value && !is_setting()))
     };
     let open: Vec<&Splice> = splices.iter().zip(is_value).filter(is_open).map(|(splice, _)| splice).collect();
     let values = join_list(open.iter().map(|splice| named(&splice.code)))?;
     let mut diagnostic = RULE.at(location.clone(), format!("This SQL has {values} spliced into its text."));
-    if open.into_iter().all(is_field) {
+    if open.into_iter().all(|splice| splice.is_field) {
         diagnostic.confidence = Confidence::Medium;
     }
     Some(diagnostic)

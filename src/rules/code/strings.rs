@@ -8,14 +8,6 @@ use crate::base::source::HOLE;
 use crate::base::source::Span;
 use crate::syntax::ir::{Expr, ExprKind, Module, Operator, Stmt, Target};
 
-/// Calls that show or examine a string, and neither run nor fetch it.
-#[rustfmt::skip]
-const READERS: &[&str] = &[
-    "print", "log", "debug", "info", "warn", "warning", "error", "exception", "startswith", "endswith", "startsWith",
-    "endsWith", "includes", "indexOf", "replace", "replaceAll", "removeprefix", "split", "createElementNS",
-    "setAttributeNS", "getAttributeNS", "register_namespace", "Namespace", "URIRef", "QName",
-];
-
 pub struct Built<'a> {
     pub span: Span,
     pub text: Cow<'a, str>,
@@ -93,8 +85,7 @@ impl<'a> Reader<'a> {
                 }
             }
             ExprKind::Call(call) => {
-                let name = call.callee.last_name(self.module).unwrap_or("");
-                if READERS.contains(&name) || name.ends_with("Error") || name.ends_with("Exception") {
+                if call.only_reads_text(self.module) {
                     call.args.iter().for_each(|argument| self.pass(argument));
                 }
                 call.keywords.iter().for_each(|(name, value)| self.name(value, name.as_deref().unwrap_or("")));

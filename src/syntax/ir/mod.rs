@@ -344,6 +344,18 @@ impl Call {
     pub fn new(callee: Expr, args: Vec<Expr>) -> Self {
         Self { callee, args: args.into(), keywords: Vec::new(), is_new: false, is_awaited: false }
     }
+
+    /// Whether the call shows or examines the text that it is given, and neither runs nor fetches it.
+    pub fn only_reads_text(&self, module: &Module) -> bool {
+        #[rustfmt::skip]
+        const READERS: &[&str] = &[
+            "print", "log", "debug", "info", "warn", "warning", "error", "exception", "startswith", "endswith",
+            "startsWith", "endsWith", "includes", "indexOf", "replace", "replaceAll", "removeprefix", "split",
+            "createElementNS", "setAttributeNS", "getAttributeNS", "register_namespace", "Namespace", "URIRef", "QName",
+        ];
+        let name = self.callee.last_name(module).unwrap_or("");
+        READERS.contains(&name) || name.ends_with("Error") || name.ends_with("Exception")
+    }
 }
 
 #[derive(Debug)]

@@ -53,6 +53,11 @@ impl<'a> LibraryPath<'a> {
         self.matches.iter().any(|state| state.calls().next().is_none() || state.calls().any(|spec| !spec.fallback))
     }
 
+    /// Whether some model says more of it than that it is harmless.
+    pub fn is_described(&self) -> bool {
+        self.concerns_agents() || self.calls().any(|(_, spec)| !spec.fallback && !spec.is_blank())
+    }
+
     /// The files that describe the package which the path lies in.
     pub fn libraries(&self) -> impl Iterator<Item = &'a LibraryFile> + use<'a> {
         self.states.iter().filter(|state| state.is_in_package()).map(|state| &state.library.file)

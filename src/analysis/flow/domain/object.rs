@@ -63,6 +63,8 @@ pub struct Object<'a> {
     pub escaped: Option<&'a Gap<'a>>,
     /// The file that was being evaluated when it was made.
     pub owner: FileId,
+    /// The digest of the shared object or variable that it has been put in, through which other files see it.
+    pub cell: Option<u64>,
     /// Counts the changes to it.
     pub version: u32,
     /// Counts those that gave it a new kind of value, or new taint.
@@ -91,6 +93,7 @@ impl<'a> Object<'a> {
             generator: None,
             escaped: None,
             owner: site.file,
+            cell: None,
             version: 0,
             growth: 0,
             is_noted: false,

@@ -36,6 +36,8 @@ pub mod sanitized {
     pub const REQUEST: u8 = 8;
     pub const DESERIALIZE: u8 = 16;
     pub const CODE: u8 = 32;
+    /// It is a value of a tagged template, which some tags quote for a shell.
+    pub const TAGGED: u8 = 64;
     pub const ALL: u8 = u8::MAX;
 }
 

@@ -7,7 +7,11 @@ use crate::syntax::ir::{Call, ExprKind, FunctionKind, Param, ParamKind};
 impl<'a> Interpreter<'a> {
     pub fn eval_args(&mut self, call: &'a Call) -> Args<'a> {
         let (mut positional, mut keywords, mut rest) = (Few::new(), Vec::new(), Value::UNSET);
+        let module = self.module(self.active.file);
         for argument in &call.args {
+            if module.has_sql && call.only_reads_text(module) {
+                self.active.message = Some(argument.span);
+            }
             let value = self.eval(argument);
             match (&argument.kind, value.object().filter(|id| self.object(*id).is_list())) {
                 (ExprKind::Spread(_), Some(list)) => {

@@ -22,7 +22,7 @@ impl<'a> Interpreter<'a> {
                 let receiver = self.eval(base);
                 let args = self.eval_args(call);
                 let result = self.call_method(receiver, name, args, site);
-                if name == "format" {
+                if name == "format" && !matches!(base.kind, ExprKind::Call(_)) {
                     self.note_formatted(call, result, args, site);
                 }
                 result

@@ -34,7 +34,7 @@ impl<'a> Interpreter<'a> {
                 let parts = self.eval_all(parts);
                 let text = self.concat(&parts);
                 self.map_taint(text, |flow| Taint {
-                    sanitized: flow.sanitized | sanitized::SQL | sanitized::SHELL,
+                    sanitized: flow.sanitized | sanitized::SQL | sanitized::TAGGED,
                     ..flow
                 })
             }

@@ -37,16 +37,20 @@ impl<'a> Interpreter<'a> {
         if !self.ctx.in_tool && !self.entry.in_test {
             let shapes: Vec<u64> = self.code_in(value).into_iter().map(|code| self.shape(code.kind)).collect();
             self.output.start_up.writes.extend(shapes.into_iter().map(|shape| (cell, shape)));
+            let own: Vec<ObjectId> =
+                value.objects().filter(|id| !self.heap.is_shared_object(*id) && self.shared.is_some()).collect();
+            own.into_iter().for_each(|id| self.object_mut(id).cell = Some(cell));
         }
     }
 
     fn note_write(&mut self, id: ObjectId, value: Value<'a>, has_grown: bool) {
         let object = self.object_mut(id);
         (object.version, object.growth) = (object.version + 1, object.growth + u32::from(has_grown));
-        let (owner, site) = (object.owner, object.site);
+        let (owner, site, cell) = (object.owner, object.site, object.cell);
         self.note_written(owner);
-        if self.heap.is_shared_object(id) && !self.is_agent(id) {
-            self.publish(FxBuildHasher.hash_one(site), value);
+        let cell = cell.or_else(|| self.heap.is_shared_object(id).then(|| FxBuildHasher.hash_one(site)));
+        if let Some(cell) = cell.filter(|_| !self.is_agent(id)) {
+            self.publish(cell, value);
         }
     }
 

@@ -5,7 +5,7 @@ use crate::analysis::flow::interpreter::Interpreter;
 use crate::base::source::HOLE;
 use crate::base::sql::begins_like_sql;
 use crate::model::facts::{Remark, Splice};
-use crate::syntax::ir::{Call, Expr, ExprKind, Operator};
+use crate::syntax::ir::{Call, Expr, ExprKind, FunctionKind, Operator};
 
 impl<'a> Interpreter<'a> {
     /// `parts` are what the text is made of here, each with its value.
@@ -15,7 +15,11 @@ impl<'a> Interpreter<'a> {
         parts: impl Iterator<Item = (&'a Expr, Value<'a>)>,
         site: FileSpan,
     ) {
-        if site.file != self.root || self.is_muted() || !self.module(site.file).has_sql {
+        if site.file != self.root
+            || self.is_muted()
+            || !self.module(site.file).has_sql
+            || self.active.message == Some(site.span)
+        {
             return;
         }
         let is_sql = |each: &Value| matches!(each.kind, Kind::Str(text) if begins_like_sql(text));
@@ -30,7 +34,11 @@ impl<'a> Interpreter<'a> {
                 _ => {
                     written.push(HOLE);
                     let code = self.source_text(self.site(part.span));
-                    splices.push(Splice { code: code.to_owned(), is_fixed: self.is_fixed(value) });
+                    splices.push(Splice {
+                        code: code.to_owned(),
+                        is_fixed: self.is_fixed(value),
+                        is_field: self.is_field(code, value),
+                    });
                 }
             }
         }
@@ -84,4 +92,29 @@ impl<'a> Interpreter<'a> {
                 || text.matches(HOLE).count() == text.matches(FIXED).count()
         })
     }
+
+    /// Whether the object at hand decides a value, and not the method's caller.
+    fn is_field(&self, code: &str, value: Value<'a>) -> bool {
+        let is_member = |site| {
+            self.functions_at(site).next().is_some_and(|function| {
+                function.is_constructor() || (function.class_name.is_some() && function.kind == FunctionKind::Body)
+            })
+        };
+        names_only_fields(code)
+            || value.alternatives().all(|each| match each.kind {
+                Kind::Gap(gap, _) => names_only_fields(self.source_text(gap.site)) || is_member(gap.site),
+                Kind::Declared(annotation, frame) => {
+                    is_member(FileSpan { file: self.heap.frame(frame).file, span: annotation.span })
+                }
+                _ => each.constant().is_some() || matches!(each.kind, Kind::None),
+            })
+    }
+}
+
+fn names_only_fields(code: &str) -> bool {
+    let mut names = code
+        .split(|letter: char| !letter.is_alphanumeric() && !"_.#".contains(letter))
+        .filter(|name| name.starts_with(char::is_alphabetic))
+        .peekable();
+    names.peek().is_some() && names.all(|name| ["self.", "this.", "cls."].iter().any(|owner| name.starts_with(owner)))
 }

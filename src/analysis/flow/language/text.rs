@@ -164,7 +164,8 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn joined(&mut self, separator: Value<'a>, list: Value<'a>) -> Value<'a> {
-        let mut parts: Vec<Value> = self.items(list).into_iter().flat_map(|item| [item, separator]).collect();
+        let items = if matches!(list.kind, Kind::Str(_)) { vec![list] } else { self.items(list) };
+        let mut parts: Vec<Value> = items.into_iter().flat_map(|item| [item, separator]).collect();
         parts.pop();
         if list.object().is_none_or(|id| self.object(id).is_reordered || !self.object(id).is_list()) {
             parts.push(Kind::Numeric.into());

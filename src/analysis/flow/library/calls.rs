@@ -159,7 +159,7 @@ impl<'a> Interpreter<'a> {
         }
         let callee = self.extend(path, name);
         let is_function = path.has_models() || path.since_call.is_some_and(|steps| steps > 0) || name == "bind";
-        if !callee.has_models()
+        if !callee.is_described()
             && is_function
             && let Some(result) = self.function_method(receiver, name, args, site)
         {
@@ -179,7 +179,7 @@ impl<'a> Interpreter<'a> {
         site: FileSpan,
     ) -> Value<'a> {
         let name = callee.last;
-        if !callee.has_models() {
+        if !callee.is_described() {
             if let Some(result) = self.call_held_method(value, name, args, site) {
                 return result;
             }
@@ -301,7 +301,7 @@ impl<'a> Interpreter<'a> {
             return result;
         }
         match (args.positional, made.args.at(0)) {
-            _ if made.result.has_models() => self.call_library(made.result, Some(callee), args, site),
+            _ if made.result.is_described() => self.call_library(made.result, Some(callee), args, site),
             ([function @ Value { kind: Kind::Function(_), .. }], _) if made.callee.is_python => {
                 self.decorated_by(made, *function)
             }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::flow::domain::{Cap, Effect, EventKind, FileSpan, Kind, LibraryUse, Taint, Value, sanitized};
 use crate::analysis::flow::interpreter::Interpreter;
-use crate::analysis::libraries::{CallModel, LibraryFile, ToolModel};
+use crate::analysis::libraries::{CallModel, Cleans, LibraryFile, ToolModel};
 use crate::base::vocabulary::{Capability, Control, PermissionTag};
 use crate::model::facts::{Destination, Remark};
 
@@ -215,11 +215,22 @@ impl<'a> Interpreter<'a> {
             // With a list, Python's shell takes only the first item as the command.
             let run = if call.callee.is_python { &words[..words.len().min(1)] } else { &words[..] };
             let flows = self.taint_of_all(run.iter().copied());
+            let is_quoted =
+                |flow: &Taint| spec.cleans.contains(&Cleans::Exec) && flow.sanitized & sanitized::TAGGED != 0;
+            let quoted = |flow| Taint {
+                sanitized: if is_quoted(&flow) { flow.sanitized | sanitized::SHELL } else { flow.sanitized },
+                ..flow
+            };
+            let flows = self.map_taint(Value::tainted(flows), quoted).flows;
             runs(self, flows, Capability::ShellExecution, Destination::Shell);
             self.log_git(&words, effect, call.site);
         }
         if !spec.argv.is_empty() {
-            let words = self.command_words(call, &spec.argv);
+            let mut words = self.command_words(call, &spec.argv);
+            if let ([template], true) = (&words[..], self.source_text(call.site).ends_with('`')) {
+                let split = self.words(*template, call.site);
+                words = self.items(split);
+            }
             let flows = self.executed_words(&words);
             runs(self, flows, Capability::ShellExecution, Destination::Code);
             self.log_git(&words, effect, call.site);
