@@ -10,6 +10,7 @@ mod findings;
 mod fixtures;
 mod forensics;
 mod git;
+mod idioms;
 mod layers;
 mod limits;
 mod manifests;

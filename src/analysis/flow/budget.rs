@@ -18,8 +18,10 @@ pub enum Limit {
     LoopTurns,
     Alternatives,
     Entries,
+    /// The values in one collection or field that are alike as far as they are compared.
+    Twins,
     Sources,
-    /// The values inside one collection that are searched for taint or code.
+    /// The values inside one collection that are searched for code.
     Contents,
     Ancestors,
     Subclasses,
@@ -36,13 +38,14 @@ impl Limit {
         match self {
             Self::Steps => 600_000,
             Self::SearchSteps => 10_000,
-            Self::SearchDepth => 3,
-            Self::RepeatedSteps => 30_000,
+            Self::SearchDepth | Self::Twins => 3,
+            Self::RepeatedSteps => 8_000,
             Self::Contexts | Self::Ancestors | Self::Receivers => 64,
             Self::CallDepth | Self::ImportDepth => 1_500,
             Self::LoopTurns => 12,
             Self::Alternatives => 256,
-            Self::Entries | Self::Contents => 2_000,
+            Self::Entries => 2_000,
+            Self::Contents => 20_000,
             Self::Sources | Self::Subclasses => 40,
             Self::Nesting => 16,
             Self::Remade => 512,
@@ -59,7 +62,7 @@ impl Limit {
             Self::ImportDepth => "imports nested too deep",
             Self::LoopTurns => "a loop that keeps producing new values",
             Self::Alternatives => "a value with too many alternatives",
-            Self::Entries | Self::Contents => "a collection with too many entries",
+            Self::Entries | Self::Contents | Self::Twins => "a collection with too many entries",
             Self::Sources => "a value with too many sources",
             Self::Ancestors => "a class with too many ancestors",
             Self::Subclasses => "a method with too many implementations",

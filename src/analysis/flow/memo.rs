@@ -2,14 +2,14 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::domain::{FrameId, ObjectId, PathCondition, Value};
+use super::domain::{FrameId, Kind, ObjectId, PathCondition, Value};
 use crate::analysis::resolve::FileId;
 
 /// An object or a variable that a call read, and what it then held.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Read {
     Object { id: ObjectId, version: u32, growth: u32 },
-    Slot { index: u32, digest: u64 },
+    Slot { index: u32, digest: u64, shape: u64 },
 }
 
 /// A call's result, which stands for as long as all that it read is unchanged.
@@ -30,6 +30,8 @@ pub struct Memo<'a> {
     pub running: Vec<(u64, u64)>,
     pub reads: Vec<Read>,
     pub nesting: u32,
+    /// A call in progress stands for every further one of its shape.
+    pub is_general: bool,
     /// How many gaps are being followed, each to the next.
     pub forcing: usize,
     /// The call that last ended gives a coroutine or a promise.
@@ -60,6 +62,8 @@ pub struct Caches<'a> {
     /// The instance that each annotation stands for, by its address and frame.
     pub typed: FxHashMap<(usize, FrameId), Value<'a>>,
     pub implementations: FxHashMap<(ObjectId, &'a str), &'a [Value<'a>]>,
+    /// What stands for any library value of a shape.
+    pub generic: FxHashMap<u64, Kind<'a>>,
     /// The digests of the pointers whose writers have been run.
     pub followed: FxHashSet<u64>,
 }

@@ -182,6 +182,10 @@ impl<'a> State<'a> {
         self.node().models.contains(&ModelRef::Package)
     }
 
+    pub fn position(self) -> (&'a str, usize) {
+        (&self.library.file.name, self.node)
+    }
+
     /// Whether any model describes the path, beyond placing it in a package.
     pub fn has_models(self) -> bool {
         self.node().models.iter().any(|spec| *spec != ModelRef::Package)

@@ -90,6 +90,12 @@ pub fn without_extension(path: &str) -> &str {
     EXTENSIONS.iter().find_map(|extension| path.strip_suffix(extension)).unwrap_or(path)
 }
 
+/// The package that Deno imports from an address: `https://host/openai@4`, `https://deno.land/x/openai@v4/mod.ts`.
+fn package_at_address(specifier: &str) -> Option<&str> {
+    let path = crate::base::url::Url::parse(specifier)?.path.split('?').next()?.trim_start_matches('/');
+    Some(["x/", "npm/", "stable/"].iter().find_map(|folder| path.strip_prefix(folder)).unwrap_or(path))
+}
+
 impl<'a> Resolver<'a> {
     pub fn new(paths: &'a Paths<'a>, libraries: &'a Libraries) -> Self {
         let mut resolver = Self {
@@ -151,7 +157,9 @@ impl<'a> Resolver<'a> {
         }
         let bare =
             ["node:", "npm:", "jsr:"].iter().find_map(|scheme| specifier.strip_prefix(scheme)).unwrap_or(specifier);
+        let bare = package_at_address(bare).unwrap_or(bare);
         let (package, subpath) = split_package(bare);
+        let subpath = if subpath == "mod.ts" { "" } else { subpath };
         // Deno pins a version in the specifier.
         let package = package.rfind('@').filter(|at| *at > 0).map_or(package, |at| &package[..at]);
         let is_alias = ["@/", "~", "#", "$"].iter().any(|mark| specifier.starts_with(mark));

@@ -36,6 +36,23 @@ fn is_decided_by_model(event: &Event) -> bool {
 }
 
 impl<'a> Dispatch<'a, '_> {
+    fn compared(&self) -> impl Iterator<Item = &'a str> {
+        self.events
+            .iter()
+            .flat_map(|event| if let EventKind::Compared(names) = event.kind { names } else { &[] })
+            .copied()
+    }
+
+    /// The name of a tool's branch, where the code takes a prefix off or changes the case before it compares.
+    fn shortened(&self, name: &str, tools: &[ToolSpec]) -> Option<&'a str> {
+        let name = name.to_lowercase();
+        let fits = |compared: &&str| {
+            !compared.is_empty()
+                && name.ends_with(&compared.to_lowercase())
+                && tools.iter().all(|tool| tool.name != *compared)
+        };
+        self.compared().filter(fits).max_by_key(|compared| compared.len())
+    }
     fn belongs(&self, event: &Event<'a>, tool: &ToolSpec<'a>, is_only_tool: bool) -> bool {
         if !event.path.names.contains(tool.name) {
             return false;
@@ -92,7 +109,11 @@ impl<'a> Explorer<'a> {
                 event.path.names.only().is_some_and(|names| names.contains(&tool.name))
                     || matches!(event.kind, EventKind::Compared(names) if names.contains(&tool.name))
             };
-            let takes_all = tool_set.falls_back_to_all && !dispatch.events.iter().any(is_named);
+            let has_branch = dispatch.events.iter().any(is_named);
+            let takes_all = tool_set.falls_back_to_all && !has_branch;
+            let alias = (!has_branch).then(|| dispatch.shortened(tool.name, &tool_set.tools)).flatten();
+            let renamed = alias.map(|name| ToolSpec { name, ..tool.clone() });
+            let (name, tool) = (tool.name, renamed.as_ref().unwrap_or(tool));
             let mut own = Vec::new();
             for (event, is_claimed) in dispatch.events.iter().zip(&mut claimed) {
                 if takes_all || dispatch.belongs(event, tool, tool_set.tools.len() == 1) {
@@ -101,7 +122,7 @@ impl<'a> Explorer<'a> {
                 }
             }
             let facts = self.describe_tool(tool, &own, dispatch);
-            candidate.facts.tools.push(facts);
+            candidate.facts.tools.push(ToolFacts { name: name.to_owned(), ..facts });
         }
         if !tool_set.tools.is_empty() || !tool_set.servers.is_empty() {
             candidate.note("AGENT_TOOLS", 3, "It is given tools".to_owned());
@@ -133,12 +154,15 @@ impl<'a> Explorer<'a> {
         if dispatch.is_handler {
             tool.kind = ToolKind::McpTool;
         }
-        let is_compared = dispatch
-            .events
-            .iter()
-            .any(|event| matches!(event.kind, EventKind::Compared(names) if names.contains(&tool.name)));
-        let is_handled =
-            is_compared || own.iter().any(|event| !matches!(event.kind, EventKind::Dispatch | EventKind::Gap(..)));
+        // Where other tools have branches, merely entering the dispatcher shows nothing of this one.
+        let has_branches = dispatch.compared().next().is_some()
+            || dispatch.events.iter().any(|event| event.path.names.only().is_some());
+        let shows_handling = |event: &Event| match event.kind {
+            EventKind::Dispatch | EventKind::Gap(..) => false,
+            EventKind::Effect(_) | EventKind::Run(_) => true,
+            _ => !has_branches || event.path.names.only().is_some(),
+        };
+        let is_handled = dispatch.compared().any(|name| name == tool.name) || own.iter().any(shows_handling);
         if tool.function.is_none() && tool.kind == ToolKind::JsonSchema && !is_handled {
             // A declaration that nothing is seen to dispatch is taken to name the function beside it.
             let name = tool.name;

@@ -7,6 +7,8 @@ pub struct LibraryPath<'a> {
     /// The last name, before any calls or subscripts.
     pub last: &'a str,
     pub digest: u64,
+    /// Equal for paths that end alike and that the data cannot tell apart, now or after further steps.
+    pub shape: u64,
     pub is_python: bool,
     /// How many names and subscripts have been taken since the last call, if there was one.
     pub since_call: Option<u32>,

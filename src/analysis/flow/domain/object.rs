@@ -53,6 +53,8 @@ pub struct Object<'a> {
     /// A list's items, or a table's values under keys that are not known.
     pub items: Vec<Value<'a>>,
     pub fields: Vec<Field<'a>>,
+    /// The likeness of each object or function that was added to its items.
+    pub likenesses: Vec<u64>,
     /// The call that made it, or that its class inherits.
     pub library: Option<LibraryUse<'a>>,
     /// What it was built from, item by item: the tool that a schema describes.
@@ -88,6 +90,7 @@ impl<'a> Object<'a> {
             site,
             items: Vec::new(),
             fields: Vec::new(),
+            likenesses: Vec::new(),
             library: None,
             origin: None,
             generator: None,

@@ -93,7 +93,7 @@ impl<'a> Interpreter<'a> {
             }
             for (name, value) in source.entries() {
                 let old = self.object(table).field(name).filter(|_| !is_certain || !is_new).unwrap_or(Value::UNSET);
-                let value = self.join(old, value);
+                let value = if old.is_unset() { value } else { self.accumulate(old, value) };
                 self.put(table, name, value);
             }
             source.items.iter().for_each(|item| self.push(table, *item));

@@ -118,7 +118,9 @@ impl<'a> Interpreter<'a> {
     /// A value that the path has found in a constant set can do no harm.
     #[inline]
     pub fn checked_on(&self, path: PathCondition<'a>, value: Value<'a>) -> Value<'a> {
-        if path.checked.is_empty() || value.flows.is_empty() {
+        if path.checked.is_empty()
+            || !value.flows.iter().any(|flow| is_checked(path, flow) || is_in_unknown_set(path, flow))
+        {
             return value;
         }
         self.map_taint(value, |flow| Taint {
@@ -148,12 +150,14 @@ impl<'a> Interpreter<'a> {
     fn conditional(&mut self, [condition, then, otherwise]: &'a [Expr; 3]) -> Value<'a> {
         let test = self.test(condition);
         let (mut values, mut outcomes) = (Few::new(), Few::new());
-        for (side, result) in [(test.yes, then), (test.no, otherwise)] {
+        for (side, result, holds) in [(test.yes, then, true), (test.no, otherwise, false)] {
             let path = self.path.and(side, self.arena);
             self.active.has_pruned |= !path.is_live();
             if path.is_live() {
-                outcomes
-                    .push(self.branch(path, |interpreter| values.push((interpreter.eval(result), interpreter.path))));
+                outcomes.push(self.branch(path, |interpreter| {
+                    interpreter.narrow(condition, holds);
+                    values.push((interpreter.eval(result), interpreter.path));
+                }));
             }
         }
         self.merge(&outcomes);

@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHasher};
 
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{
-    Args, CallLink, Closure, EventKind, Few, FileSpan, FrameId, Gap, Kind, ObjectId, PathCondition, Value,
+    Args, CallLink, Closure, EventKind, Few, FileSpan, FrameId, Gap, Kind, ObjectId, PathCondition, Value, sanitized,
 };
 use crate::analysis::flow::frame::{Activation, EvalContext, Frame};
 use crate::analysis::flow::interpreter::Interpreter;
@@ -18,6 +18,7 @@ use crate::syntax::ir::{FunctionId, Stmt};
 
 /// How many calls of one function may be in progress before its constants are no longer told apart.
 const CONCRETE_RECURSION: usize = 4;
+const FEW_CONTEXTS: usize = 6;
 /// A search has less to learn from running a function again than a tool has.
 const SEARCH_REPEATS: usize = 4_000;
 
@@ -130,13 +131,28 @@ impl<'a> Interpreter<'a> {
     ) -> Value<'a> {
         let positional: Few<Value> = args.positional.iter().map(|value| self.general(*value)).collect();
         let keywords: Vec<_> = args.keywords.iter().map(|(name, value)| (*name, self.general(*value))).collect();
-        let args = Args { rest: args.rest, ..self.pack(&positional, &keywords, Value::UNSET) };
+        let mut args = Args { rest: args.rest, ..self.pack(&positional, &keywords, Value::UNSET) };
+        // Past a few shapes, every argument is given all that any carries.
+        if contexts >= FEW_CONTEXTS {
+            let all = self.taint_of_all(args.values());
+            let all =
+                self.filter_taint(all, |flow| flow.source.provenance.is_model() && flow.sanitized != sanitized::ALL);
+            let widened = |value: &Value<'a>| Value { flows: if value.is_from_model() { all } else { &[] }, ..*value };
+            let keywords: Vec<_> = keywords.iter().map(|(name, value)| (*name, widened(value))).collect();
+            args = Args {
+                rest: args.rest,
+                ..self.pack(&positional.iter().map(widened).collect::<Few<_>>(), &keywords, Value::UNSET)
+            };
+        }
         let mut hasher = FxHasher::default();
         (function, self.path.digest(), self.is_muted(), self.ctx.is_guessed).hash(&mut hasher);
         args.keywords.iter().for_each(|(name, _)| name.hash(&mut hasher));
         for value in args.values() {
             self.shape(value.kind).hash(&mut hasher);
-            value.flows.iter().for_each(|flow| (flow.source.site, flow.sanitized).hash(&mut hasher));
+            if contexts < FEW_CONTEXTS {
+                value.flows.iter().for_each(|flow| (flow.source.site, flow.sanitized).hash(&mut hasher));
+            }
+            value.flows.is_empty().hash(&mut hasher);
         }
         let key = hasher.finish();
         let taint = self.taint_of_all(args.values());
@@ -145,14 +161,28 @@ impl<'a> Interpreter<'a> {
             return Value::tainted(taint);
         }
         if let Some(result) = self.recall(key) {
-            return result;
+            return self.with_taint(result, if contexts < FEW_CONTEXTS { &[] } else { taint });
+        }
+        // What it read has changed, but has gained no new kind of value.
+        let has_not_grown = |read: &Read| match *read {
+            Read::Object { id, growth, .. } => self.object(id).growth == growth,
+            Read::Slot { index, shape, .. } => self.shape(self.heap.slot_at(index).kind) == shape,
+        };
+        if let Some(known) = self.memo.results.get(&key).copied().filter(|known| known.reads.iter().all(has_not_grown))
+        {
+            self.memo.reads.extend(known.reads);
+            self.path = known.path;
+            return self.with_taint(known.result, taint);
         }
         if !self.allows(Limit::Contexts, contexts) {
             return self
                 .uncertain(Value { kind: Kind::Gap(self.limit_gap(Limit::Contexts, site), None), flows: taint });
         }
         self.memo.spent.entry(account).or_default().1 += 1;
-        self.run_remembered(closure, args, (function, key), site)
+        let was_general = std::mem::replace(&mut self.memo.is_general, true);
+        let result = self.run_remembered(closure, args, (function, key), site);
+        self.memo.is_general = was_general;
+        result
     }
 
     fn general(&mut self, value: Value<'a>) -> Value<'a> {
@@ -161,7 +191,7 @@ impl<'a> Interpreter<'a> {
             Kind::Str(_) | Kind::Bool(_) | Kind::Test(_) => Value::tainted(each.flows),
             Kind::Object(id)
                 if (interpreter.object(id).is_list() || interpreter.object(id).is_table())
-                    && interpreter.code_in(each).is_empty() =>
+                    && !interpreter.holds_code(each) =>
             {
                 Value::tainted(interpreter.taint_of(each))
             }
@@ -171,13 +201,15 @@ impl<'a> Interpreter<'a> {
 
     /// Whether a search has spent so much that it leaves this call to the search of the callee's own file.
     fn is_over_budget(&self, callee: &Closure, has_model_taint: bool) -> bool {
-        if self.entry.in_test
-            && callee.file != self.root
-            && self.ctx.distant_depth as usize >= Limit::SearchDepth.value()
-        {
-            return true;
-        }
         let steps = Limit::SearchSteps.value();
+        if self.entry.in_test && callee.file != self.root {
+            let allowance = if self.budget.steps as usize > 5 * steps { 0 } else { steps / 5 };
+            let is_deep = self.ctx.distant_depth as usize >= Limit::SearchDepth.value();
+            return is_deep
+                || (self.budget.spent() > allowance
+                    && !self.project.is_test(callee.file)
+                    && (self.ctx.distant_depth > 0 || !callee.function.is_constructor()));
+        }
         // In a framework's own repository, the data serves for what its samples call.
         let is_in_used_library = || {
             !self.entry.in_test
@@ -215,7 +247,7 @@ impl<'a> Interpreter<'a> {
         self.budget.steps += known.reads.len() as u64 / 8;
         let still_holds = |read: &Read| match *read {
             Read::Object { id, version, .. } => self.object(id).version == version,
-            Read::Slot { index, digest } => self.heap.slot_at(index).digest() == digest,
+            Read::Slot { index, digest, .. } => self.heap.slot_at(index).digest() == digest,
         };
         known.reads.iter().all(still_holds).then(|| {
             self.memo.reads.extend(known.reads);
@@ -247,7 +279,7 @@ impl<'a> Interpreter<'a> {
         self.memo.reads.extend(&reads);
         // A function that builds something gives a new one each time.
         let is_built = |id: ObjectId| id >= first_object && (self.is_agent(id) || !self.object(id).is_foreign());
-        if !result.objects().any(is_built) || (self.ctx.depth > 2 && !self.is_thorough()) {
+        if self.memo.is_general || !result.objects().any(is_built) || (self.ctx.depth > 2 && !self.is_thorough()) {
             self.memo
                 .results
                 .insert(key, Remembered { result, path: self.path, reads: self.arena.alloc_slice_copy(&reads) });

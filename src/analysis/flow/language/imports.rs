@@ -166,11 +166,18 @@ impl<'a> Interpreter<'a> {
         if let Some(known) = self.caches.imported.get(&(file, name)) {
             return *known;
         }
+        let is_redefined = || {
+            module
+                .functions
+                .iter()
+                .any(|function| function.parent == Some(TOP_LEVEL) && function.name.as_deref() == Some(name))
+        };
         // Re-exports may form a cycle, which finds nothing.
         self.caches.imported.insert((file, name), None);
         self.memo.nesting += 4;
         let found = match local {
             _ if !self.allows(Limit::ImportDepth, self.memo.nesting as usize / 4) => None,
+            Some(_) if is_redefined() => self.load(file).zip(slot).map(|(frame, slot)| self.read_slot(frame, slot)),
             Some(local) => {
                 let values: Vec<Value> = local.imports.iter().map(|import| self.import(file, *import)).collect();
                 Some(self.join_all(values))

@@ -8,6 +8,9 @@ use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{Alternative, Args, Few, Keyed, Kind, ObjectKind, PathCondition, Taint, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 
+/// A larger union is searched for values that need not be told apart.
+const MANY_ALTERNATIVES: usize = 6;
+
 impl<'a> Interpreter<'a> {
     pub fn join(&mut self, one: Value<'a>, other: Value<'a>) -> Value<'a> {
         match (one.kind, other.kind) {
@@ -42,8 +45,12 @@ impl<'a> Interpreter<'a> {
                 kind => self.add_alternative(&mut known, Alternative::of(kind)),
             }
         }
+        let has_grown = known.len() > from_first;
+        if has_grown && known.len() > MANY_ALTERNATIVES {
+            flows = self.thin_out(&mut known, flows);
+        }
         let kind = match known.as_slice() {
-            same if same.len() == from_first => first.kind,
+            _ if !has_grown => first.kind,
             [only] => only.kind,
             many => Kind::Either(self.arena.alloc_slice_copy(many)),
         };
@@ -52,12 +59,20 @@ impl<'a> Interpreter<'a> {
 
     fn add_alternative(&mut self, known: &mut Few<Alternative<'a>>, more: Alternative<'a>) {
         self.budget.steps += 1;
-        let has_room = known.len() < Limit::Alternatives.value();
-        let more =
-            if has_room { more } else { Alternative::of(self.left_out(more.kind.into(), Limit::Alternatives).kind) };
-        if known.iter().all(|each| each.digest != more.digest) {
-            known.push(more);
+        let is_new = |known: &[Alternative], more: Alternative| known.iter().all(|each| each.digest != more.digest);
+        if !is_new(known, more) {
+            return;
         }
+        if known.len() < Limit::Alternatives.value() {
+            return known.push(more);
+        }
+        let is_data = Value::from(more.kind).is_scalar();
+        let stand_in = Alternative::of(if is_data {
+            Kind::Unknown
+        } else {
+            Kind::Gap(self.limit_gap(Limit::Alternatives, self.entry.function), None)
+        });
+        known.extend(is_new(known, stand_in).then_some(stand_in));
     }
 
     /// Applies an operation to each thing that a value may be.
@@ -66,6 +81,12 @@ impl<'a> Interpreter<'a> {
         value: Value<'a>,
         mut apply: impl FnMut(&mut Self, Value<'a>) -> Value<'a>,
     ) -> Value<'a> {
+        if !matches!(value.kind, Kind::Either(_)) {
+            return apply(self, value);
+        }
+        if self.is_exhausted() {
+            return Value { kind: Kind::Gap(self.limit_gap(Limit::Steps, self.entry.function), None), ..value };
+        }
         let results: Few<Value> = value.alternatives().map(|each| apply(self, each)).collect();
         self.join_all(results)
     }
@@ -96,7 +117,7 @@ impl<'a> Interpreter<'a> {
                 let object = self.object(id);
                 let class =
                     if let ObjectKind::Instance(class) = object.kind { Some(self.object(class).site) } else { None };
-                FxBuildHasher.hash_one((object.site, class, object.library.map(|made| made.callee.last)))
+                FxBuildHasher.hash_one((object.site, class, object.library.map(|made| made.callee.shape)))
             }
             Kind::Function(closure) => FxBuildHasher.hash_one((
                 closure.site(),
@@ -105,7 +126,7 @@ impl<'a> Interpreter<'a> {
             )),
             Kind::Partial((callee, _)) => self.shape(callee.kind),
             Kind::Keyed(keyed) => self.shape(keyed.value.kind),
-            Kind::Library(path, _) => FxBuildHasher.hash_one((path.package(), path.last)),
+            Kind::Library(path, _) => path.shape,
             Kind::Either(many) => many.iter().fold(0, |all, each| all | 1 << (self.shape(each.kind) >> 58)),
             Kind::Module(_) | Kind::None => kind.digest(),
             Kind::Gap(..) => u64::MAX,
@@ -119,6 +140,9 @@ impl<'a> Interpreter<'a> {
             |flow: &Taint| old.flows.iter().any(|known| known.is_like(flow) && known.sanitized & !flow.sanitized == 0);
         if !new.flows.iter().all(is_known) {
             return true;
+        }
+        if new.is_unset() || old.kind.is_like(&new.kind) {
+            return false;
         }
         let shapes: Few<u64> = old.alternatives().map(|each| self.shape(each.kind)).collect();
         new.alternatives().any(|each| !each.is_unset() && !shapes.contains(&self.shape(each.kind)))

@@ -27,6 +27,9 @@ impl<'a> Interpreter<'a> {
             }
             _ => {}
         }
+        if let Some(reply) = self.call_provider(receiver, name, args, site) {
+            return reply;
+        }
         if let Some(method) = self.own_method(receiver, name, site) {
             return self.call_own_method(receiver, method, name, args, site);
         }
@@ -44,7 +47,15 @@ impl<'a> Interpreter<'a> {
             }
             _ => {}
         }
-        let is_plain = self.is_plain_call(receiver, name, site);
+        let is_pattern = |given: Value| {
+            matches!(given.kind, Kind::Str(_))
+                || given.objects().any(|id| self.object(id).library.is_some_and(|made| made.callee.last == "RegExp"))
+        };
+        let replaces_text = name == "replace"
+            && args.positional.len() > 1
+            && is_pattern(args.positional[0])
+            && args.positional[1].object().is_none();
+        let is_plain = replaces_text || self.is_plain_call(receiver, name, site);
         match self.common_method(receiver, name, args, site) {
             Some(result) if is_plain || !receiver.is_unknown() => result,
             Some(result) => {

@@ -15,6 +15,7 @@ mod functions;
 mod gaps;
 mod imports;
 mod joins;
+mod likeness;
 mod locations;
 mod log;
 mod loops;

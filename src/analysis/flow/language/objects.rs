@@ -5,9 +5,13 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use crate::analysis::flow::budget::Limit;
-use crate::analysis::flow::domain::{Field, FileSpan, Kind, Object, ObjectId, ObjectKind, Value};
+use crate::analysis::flow::domain::{Args, Field, FileSpan, Gap, Kind, Object, ObjectId, ObjectKind, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::flow::memo::Read;
+use crate::base::vocabulary::GapCause;
+
+/// With so many values under unknown keys, a table no longer tells constants apart.
+const CROWDED: usize = 12;
 
 impl<'a> Interpreter<'a> {
     #[inline]
@@ -34,7 +38,7 @@ impl<'a> Interpreter<'a> {
 
     /// Notes that a shared object or variable was given code, which other files may call.
     pub fn publish(&mut self, cell: u64, value: Value<'a>) {
-        if !self.ctx.in_tool && !self.entry.in_test {
+        if !self.ctx.in_tool && !self.entry.in_test && !value.is_scalar() {
             let shapes: Vec<u64> = self.code_in(value).into_iter().map(|code| self.shape(code.kind)).collect();
             self.output.start_up.writes.extend(shapes.into_iter().map(|shape| (cell, shape)));
             let own: Vec<ObjectId> =
@@ -94,37 +98,79 @@ impl<'a> Interpreter<'a> {
 
     pub fn push(&mut self, list: ObjectId, item: Value<'a>) {
         self.budget.steps += 1;
+        if self.ctx.in_tool && list < self.stack.first_object {
+            self.note_handed_on(item);
+        }
+        if self.object(list).is_table() {
+            return item.alternatives().for_each(|each| self.add_unkeyed(list, each));
+        }
         let is_like = |known: &Value| match (known.kind, item.kind) {
             (Kind::Either(one), Kind::Either(other)) => std::ptr::eq(one, other),
             (one, other) => !item.is_scalar() && one.is_like(&other),
         };
         let items = &self.object(list).items;
         let recent = items.len().saturating_sub(16);
-        let has_grown = self.ctx.loop_depth > 0
-            && self.is_thorough()
-            && items[recent..].iter().all(|known| self.adds_to(*known, item));
+        let has_grown = self.is_thorough() && items[recent..].iter().all(|known| self.adds_to(*known, item));
         // A loop adds the same unknown again and again. A repeated string may be a flag, and stays.
         match items[recent..].iter().position(is_like).map(|index| (recent + index, items[recent + index])) {
             Some((_, twin)) if !self.adds_to(twin, item) => return,
             Some((index, twin)) => self.object_mut(list).items[index] = self.with_taint(twin, item.flows),
             None if items.len() >= Limit::Entries.value() => self.leave_out(list, item),
-            None => self.object_mut(list).items.push(item),
+            None => match self.instead_of_twin(list, item) {
+                Some(stand_in) => return self.add_stand_in(list, stand_in),
+                None => self.object_mut(list).items.push(item),
+            },
         }
         self.note_write(list, item, has_grown);
     }
 
-    /// One last item stands for all that there is no room for.
+    /// A table's values under keys that are not known have no order, so each is kept once.
+    fn add_unkeyed(&mut self, table: ObjectId, value: Value<'a>) {
+        let items = &self.object(table).items;
+        let is_crowded = items.len() >= CROWDED;
+        let value = if is_crowded && (value.is_scalar() || matches!(value.kind, Kind::Test(_))) {
+            Value::tainted(value.flows)
+        } else {
+            value
+        };
+        let (position, count) = (items.iter().position(|known| known.kind.is_like(&value.kind)), items.len());
+        self.budget.steps += count as u64 / 16;
+        match position.map(|position| (position, self.object(table).items[position])) {
+            Some((_, twin)) if !self.adds_to(twin, value) => return,
+            Some((position, twin)) => self.object_mut(table).items[position] = self.with_taint(twin, value.flows),
+            None if count >= Limit::Entries.value() => return self.leave_out(table, value),
+            None => match self.instead_of_twin(table, value) {
+                Some(stand_in) => return self.add_stand_in(table, stand_in),
+                None => self.object_mut(table).items.push(value),
+            },
+        }
+        let is_new =
+            || position.is_some() || self.object(table).items[..count].iter().all(|known| self.adds_to(*known, value));
+        self.note_write(table, value, self.is_thorough() && is_new());
+    }
+
+    /// One item stands for all that there is no room for.
     fn leave_out(&mut self, full: ObjectId, value: Value<'a>) {
-        let (stand_in, object) = (self.left_out(value, Limit::Entries), self.object_mut(full));
-        let earlier = object.items.pop_if(|last| last.alternatives().all(Value::is_unknown)).unwrap_or(Value::UNSET);
-        object.is_open = true;
-        let stand_in = self.join(earlier, stand_in);
-        self.object_mut(full).items.push(stand_in);
+        let stand_in = self.left_out(value, Limit::Entries);
+        self.add_stand_in(full, stand_in);
+    }
+
+    fn add_stand_in(&mut self, full: ObjectId, stand_in: Value<'a>) {
+        let position =
+            self.object(full).items.iter().rposition(|item| stand_in.is_unset() || item.kind.is_like(&stand_in.kind));
+        let joined =
+            position.map_or(stand_in, |position| self.with_taint(self.object(full).items[position], stand_in.flows));
+        let object = self.object_mut(full);
+        object.is_reordered |= object.is_list();
+        match position {
+            Some(position) => object.items[position] = joined,
+            None => object.items.push(joined),
+        }
     }
 
     /// Stands for a value that there is no room for. Code becomes a gap.
     pub fn left_out(&mut self, value: Value<'a>, limit: Limit) -> Value<'a> {
-        let is_data = value.gap().is_none() && self.code_in(value).is_empty();
+        let is_data = value.gap().is_none() && !self.holds_code(value);
         let kind = if is_data { Kind::Unknown } else { Kind::Gap(self.limit_gap(limit, self.entry.function), None) };
         Value { kind, flows: self.taint_of(value) }
     }
@@ -139,7 +185,7 @@ impl<'a> Interpreter<'a> {
         let region = self.stack.region;
         match self.object(id).fields.iter().find(|field| field.is_named(name) && field.region != region).copied() {
             Some(old) => {
-                let joined = self.join(old.value, value);
+                let joined = self.accumulate(old.value, value);
                 self.write_field(id, Field { name, value: joined, region: 0 }, value);
             }
             None => self.put(id, name, value),
@@ -153,7 +199,7 @@ impl<'a> Interpreter<'a> {
         let is_same = old.is_some_and(|old| {
             old.kind.is_like(&new.value.kind) && !self.adds_to(old, Value { kind: Kind::Unset, ..new.value })
         });
-        let has_grown = self.ctx.loop_depth > 0 && self.is_thorough() && old.is_none_or(|old| self.adds_to(old, added));
+        let has_grown = self.is_thorough() && old.is_none_or(|old| self.adds_to(old, added));
         match position {
             Some(position) => self.object_mut(id).fields[position] = new,
             None if fields.len() >= Limit::Entries.value() => self.leave_out(id, added),
@@ -161,6 +207,23 @@ impl<'a> Interpreter<'a> {
         }
         if !is_same {
             self.note_write(id, added, has_grown);
+        }
+    }
+
+    /// Whoever is left a way to settle the tool's promise does the tool's work.
+    fn note_handed_on(&mut self, item: Value<'a>) {
+        let parts = item.objects().flat_map(|id| self.object(id).values());
+        let settles = parts.flat_map(Value::alternatives).any(|part| matches!(part.kind, Kind::Resolver(_)));
+        if let Some(link) = self.stack.chain.filter(|_| settles)
+            && Value::tainted(self.taint_of(item)).is_from_model()
+        {
+            let gap = Gap {
+                cause: GapCause::UnknownHandler,
+                subject: "work that is left for other code to finish",
+                site: link.site,
+                package: None,
+            };
+            self.log_gap(gap, Args::default(), link.site);
         }
     }
 }

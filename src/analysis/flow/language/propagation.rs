@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{Args, Few, FileSpan, Kind, ObjectId, Role, Source, Step, Taint, Value, sanitized};
@@ -11,6 +11,8 @@ use crate::model::facts::{Destination, ObservedFlow, Provenance};
 
 /// A longer way from a source to a sink is shown with a jump.
 const MAX_STEPS: u8 = 48;
+
+const MANY_SOURCES: usize = 8;
 
 impl<'a> Interpreter<'a> {
     /// An unknown value that is itself a source.
@@ -87,6 +89,17 @@ impl<'a> Interpreter<'a> {
     }
 
     fn union_of(&self, one: &'a [Taint<'a>], other: &'a [Taint<'a>]) -> &'a [Taint<'a>] {
+        let is_covered = |flow: &Taint| {
+            one.iter().any(|known| {
+                known.identity == flow.identity
+                    && known.sanitized == flow.sanitized
+                    && known.is_like(flow)
+                    && (flow.is_uncertain || !known.is_uncertain)
+            })
+        };
+        if other.iter().all(is_covered) {
+            return one;
+        }
         let mut merged = Few::from_slice(one);
         for flow in other {
             match merged.iter_mut().find(|known| known.is_like(flow)) {
@@ -102,13 +115,18 @@ impl<'a> Interpreter<'a> {
                 None => merged.push(*flow),
             }
         }
-        let room = Limit::Sources.value();
-        if merged.len() > room {
+        if merged.len() > MANY_SOURCES {
             let can_harm = |flow: &Taint| flow.source.provenance.is_model() && flow.sanitized != sanitized::ALL;
             merged.sort_by_key(|flow| (!can_harm(flow), flow.sanitized.count_ones(), flow.source.provenance));
+            // Each kind of source other than a model is reported once it arrives, so a few of each will do.
+            let mut counts = [0; 16];
+            merged.retain(|flow| {
+                counts[flow.source.provenance as usize] += 1;
+                flow.source.provenance.is_model() || counts[flow.source.provenance as usize] <= MANY_SOURCES / 2
+            });
             // Losing a source that can do no harm is no gap.
             _ = self.allows(Limit::Sources, merged.iter().filter(|flow| can_harm(flow)).count().saturating_sub(1));
-            merged.truncate(room);
+            merged.truncate(Limit::Sources.value());
         }
         self.arena.alloc_slice_copy(&merged)
     }
@@ -123,7 +141,7 @@ impl<'a> Interpreter<'a> {
             return value.flows;
         }
         let (mut flows, mut found): (_, Few<ObjectId>) = (value.flows, value.objects().collect());
-        let (mut next, mut searched) = (0, 0);
+        let (mut next, mut searched, mut seen) = (0, 0, FxHashSet::default());
         while let Some(id) = found.get(next).copied() {
             next += 1;
             let object = self.object(id);
@@ -135,21 +153,20 @@ impl<'a> Interpreter<'a> {
                 continue;
             }
             searched += object.len();
-            if next > 1 && !self.allows(Limit::Contents, searched) {
-                break;
-            }
+
             self.contents(id);
             let object = self.object(id);
             for inner in object.fields.iter().map(|field| &field.value).chain(&object.items) {
                 flows = self.merge_taint(flows, inner.flows);
                 for inner in inner.objects() {
-                    if !found.contains(&inner) {
+                    // Most values hold a few objects, for which a set would cost more than it saves.
+                    if !found[..found.len().min(16)].contains(&inner) && (found.len() < 16 || seen.insert(inner)) {
                         found.push(inner);
                     }
                 }
             }
         }
-        self.budget.steps += searched as u64 / 32;
+        self.budget.steps += searched as u64 / 8;
         flows
     }
 

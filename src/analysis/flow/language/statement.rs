@@ -261,6 +261,12 @@ impl<'a> Interpreter<'a> {
             }));
         }
         self.merge(&outcomes);
+        for (slot, value) in partial.into_iter().filter(|_| !finally.is_empty()) {
+            if self.heap.slot(self.active.frame, slot).alternatives().all(|each| each.is_unset() || each.is_scalar()) {
+                let joined = self.join(self.heap.slot(self.active.frame, slot), value);
+                self.set_slot(slot, joined);
+            }
+        }
         self.finally(start, finally);
     }
 

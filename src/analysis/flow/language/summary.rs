@@ -53,7 +53,7 @@ impl<'a> Interpreter<'a> {
         if !is_large || !taint.is_empty() || closure.receiver.is_some() || !self.heap.is_shared_frame(closure.frame) {
             return None;
         }
-        if args.values().any(|value| !self.code_in(value).is_empty()) {
+        if args.values().any(|value| self.holds_code(value)) {
             return None;
         }
         let summary = self.summary(closure)?;
@@ -88,8 +88,7 @@ impl<'a> Interpreter<'a> {
             EventKind::ModelCall(call) => !call.tools.is_empty(),
             kind => matches!(kind, EventKind::Run(_) | EventKind::Control(..) | EventKind::Asked),
         };
-        let is_plain =
-            own.code_in(result).is_empty() && own.output.agents.is_empty() && !trace.iter().any(involves_agents);
+        let is_plain = !own.holds_code(result) && own.output.agents.is_empty() && !trace.iter().any(involves_agents);
         let source = |flow: &Taint| {
             (flow.source.provenance, flow.source.site, flow.source.label.to_owned(), flow.source.agent, flow.sanitized)
         };

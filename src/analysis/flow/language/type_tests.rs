@@ -1,6 +1,6 @@
 //! `isinstance`, `instanceof`, `typeof` and `type`.
 
-use crate::analysis::flow::domain::{Few, FileSpan, Kind, ObjectKind, PROTOTYPE, TRAPS, Test, Value};
+use crate::analysis::flow::domain::{Few, FileSpan, Kind, ObjectId, ObjectKind, PROTOTYPE, TRAPS, Test, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::Language;
 use crate::base::vocabulary::GapCause;
@@ -108,6 +108,7 @@ impl<'a> Interpreter<'a> {
             ExprKind::Chain(Operator::And, parts) if holds => {
                 return parts.iter().for_each(|part| self.narrow(part, true));
             }
+            ExprKind::Compare(Comparison::Equal, sides) => return self.narrow_by_type_name(sides, holds),
             ExprKind::Compare(Comparison::InstanceOf, sides) => (&sides[0], &sides[1]),
             ExprKind::Call(call) if call.args.len() == 2 && call.callee.last_name(module) == Some("isinstance") => {
                 (&call.args[0], &call.args[1])
@@ -144,7 +145,13 @@ impl<'a> Interpreter<'a> {
             Kind::Number(_) => Kind::Str("number").into(),
             Kind::Bool(_) | Kind::Test(_) => Kind::Str("boolean").into(),
             Kind::Function(_) | Kind::Partial(_) | Kind::Resolver(_) => Kind::Str("function").into(),
-            Kind::Object(id) if interpreter.object(id).is_list() => Kind::Str("object").into(),
+            Kind::Object(id)
+                if interpreter.object(id).is_list()
+                    || interpreter.object(id).is_instance()
+                    || interpreter.is_constructed(id) =>
+            {
+                Kind::Str("object").into()
+            }
             Kind::Object(id) if interpreter.object(id).is_table() && interpreter.object(id).field(TRAPS).is_none() => {
                 Kind::Str("object").into()
             }
@@ -168,5 +175,29 @@ impl<'a> Interpreter<'a> {
                 _ => interpreter.unknown_value(site),
             }
         })
+    }
+
+    /// Whether an object is an instance of a library's class.
+    fn is_constructed(&self, id: ObjectId) -> bool {
+        self.object(id)
+            .library
+            .is_some_and(|made| !made.callee.is_standard() && self.source_text(made.site).starts_with("new "))
+    }
+
+    /// `typeof value === "string"`
+    fn narrow_by_type_name(&mut self, sides: &'a [Expr; 2], holds: bool) {
+        let (ExprKind::TypeOf(subject), Some(wanted)) = (&sides[0].kind, sides[1].as_str()) else { return };
+        let ExprKind::Var(var) = subject.kind else { return };
+        let Some(slot) = self.own_slot(var) else { return };
+        let narrowed = self.map_alternatives(self.heap.slot(self.active.frame, slot), |interpreter, each| {
+            match interpreter.type_name(each).constant() {
+                Some(name) if (name == wanted) != holds => Value::UNSET,
+                None if holds && wanted == "string" && each.gap().is_some() => Value::tainted(each.flows),
+                _ => each,
+            }
+        });
+        if !narrowed.is_unset() {
+            self.set_slot(slot, narrowed);
+        }
     }
 }

@@ -32,10 +32,11 @@ impl<'a> Interpreter<'a> {
         let Frame { file, function, parent, first_slot, .. } = *self.heap.frame(frame);
         let local = &self.module(file).function(function).locals[slot as usize];
         let value = self.heap.slot_at(first_slot + slot);
-        if !local.imports.is_empty() && (value.is_unset() || value.is_scalar()) {
-            // A constant beside an import is the fallback for when the import fails.
+        if !local.imports.is_empty() {
+            // What is assigned beside an import may replace it, or be the fallback for when it fails.
             let imported: Few<Value> = local.imports.iter().map(|import| self.import(file, *import)).collect();
-            return self.join_all(imported);
+            let own = Some(value).filter(|value| !value.is_scalar());
+            return self.join_all(own.into_iter().chain(imported));
         }
         let is_outer = frame != self.active.frame;
         if !is_outer && !local.is_volatile {
@@ -74,7 +75,7 @@ impl<'a> Interpreter<'a> {
     pub fn outer_slot(&mut self, frame: FrameId, slot: u32) -> Value<'a> {
         let index = self.heap.frame(frame).first_slot + slot;
         let value = self.heap.slot_at(index);
-        self.memo.reads.push(Read::Slot { index, digest: value.digest() });
+        self.memo.reads.push(Read::Slot { index, digest: value.digest(), shape: self.shape(value.kind) });
         if self.heap.is_shared_frame(frame) {
             self.output.start_up.reads.insert(self.slot_digest(frame, slot));
         }
@@ -94,7 +95,7 @@ impl<'a> Interpreter<'a> {
     /// Assigns to a frame that other code shares, which keeps what it held.
     pub fn add_to_slot(&mut self, frame: FrameId, slot: u32, value: Value<'a>) {
         let added = self.join_all(value.alternatives().filter(|each| !matches!(each.kind, Kind::Gap(_, Some(Pointer::Slot(other, own))) if (*other, *own) == (frame, slot))));
-        let joined = self.join(self.heap.slot(frame, slot), added);
+        let joined = self.accumulate(self.heap.slot(frame, slot), added);
         self.heap.set_slot(frame, slot, joined);
         self.note_written(self.heap.frame(frame).owner);
         if self.heap.is_shared_frame(frame) {

@@ -185,7 +185,10 @@ impl<'a> Interpreter<'a> {
             }
             let is_result = callee.since_call.is_some() || !value.flows.is_empty();
             let is_lookup = matches!(name, "get" | "find" | "filter" | "count")
-                && value.flows.is_empty()
+                && (value.flows.is_empty()
+                    || callee.is_named()
+                    || !args.keywords.is_empty()
+                    || callee.unlisted() != Unlisted::Harmless)
                 && args.values().all(|given| !matches!(given.kind, Kind::Function(_)));
             if is_result
                 && !is_lookup
@@ -464,7 +467,14 @@ impl<'a> Interpreter<'a> {
             self.ctx.retry = Some(call.callee.text);
         }
         let each = if models.is_empty() { self.callback_argument(call) } else { Value::UNKNOWN };
-        let each = if call.callee.is_known() { each } else { self.join(each, self.unknown_value(call.site)) };
+        let each = match call.callee.is_known() {
+            true if typed.is_empty() && self.gives_only_its_own(call, models) => {
+                let given = self.extend(call.result, "given");
+                Kind::Library(given, None).into()
+            }
+            true => each,
+            false => self.join(each, self.unknown_value(call.site)),
+        };
         let returned = self.call_back(self.args(&callbacks), &typed, self.with_taint(each, flows), call.site);
         self.ctx.retry = retry;
         returned
@@ -506,6 +516,28 @@ impl<'a> Interpreter<'a> {
         if spec.aborts {
             self.path = self.path.and(PathCondition::approved_at(site, self.arena), self.arena);
         }
+    }
+
+    /// Whether a harmless library has nothing of the program's to give a callback, so that it gives an object of its own.
+    fn gives_only_its_own(&mut self, call: LibraryUse<'a>, models: &[(&'a LibraryFile, &'a CallModel)]) -> bool {
+        let is_setting = |given: Value<'a>| match given.kind {
+            Kind::Object(id) => {
+                self.object(id).is_table()
+                    && !self.holds_code(given)
+                    && self.object(id).values().iter().all(|inner| inner.gap().is_none())
+            }
+            kind => given.is_scalar() || matches!(kind, Kind::Function(_)),
+        };
+        let has_settings_alone = call.args.values().all(is_setting);
+        let is_on_result = call.callee.since_call.is_some()
+            && call.receiver.is_some_and(|receiver| {
+                !receiver.flows.is_empty()
+                    || self.lineage(call).iter().skip(1).any(|maker| !maker.args.values().all(is_setting))
+            });
+        call.callee.unlisted() == Unlisted::Harmless
+            && has_settings_alone
+            && !is_on_result
+            && models.iter().all(|(_, spec)| !spec.hands_on() && spec.source.is_none())
     }
 }
 

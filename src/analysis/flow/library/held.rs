@@ -1,15 +1,28 @@
 //! The repository's own code inside a library's objects, which a harmless call must not hide.
 
+use rustc_hash::FxHashSet;
+
 use crate::analysis::flow::budget::Limit;
-use crate::analysis::flow::domain::{Args, Few, FileSpan, Kind, LibraryUse, ObjectId, Value};
+use crate::analysis::flow::domain::{Args, Few, FileSpan, Kind, LibraryUse, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 
 impl<'a> Interpreter<'a> {
     /// The functions, objects and clients that a value is or holds.
     pub fn code_in(&self, value: Value<'a>) -> Vec<Value<'a>> {
-        let (mut code, mut pending, mut opened) = (Vec::new(), Few::from_slice(&[value]), Few::<ObjectId>::new());
+        self.find_code(value, usize::MAX)
+    }
+
+    pub fn holds_code(&self, value: Value<'a>) -> bool {
+        !self.find_code(value, 1).is_empty()
+    }
+
+    fn find_code(&self, value: Value<'a>, wanted: usize) -> Vec<Value<'a>> {
+        if value.is_scalar() || value.is_unknown() {
+            return Vec::new();
+        }
+        let (mut code, mut pending, mut opened) = (Vec::new(), Few::from_slice(&[value]), FxHashSet::default());
         let mut searched = 0;
-        while let Some(value) = pending.pop() {
+        while let Some(value) = pending.pop().filter(|_| code.len() < wanted) {
             for each in value.alternatives().map(Value::unkeyed) {
                 let is_code = match each.kind {
                     Kind::Function(_) | Kind::Partial(_) | Kind::Module(_) => true,
@@ -17,11 +30,15 @@ impl<'a> Interpreter<'a> {
                     Kind::Object(id) => {
                         let object = self.object(id);
                         let is_container = object.is_list() || object.is_table();
-                        if is_container && !opened.contains(&id) {
+                        if is_container && object.len() > 0 && !opened.contains(&id) {
                             searched += object.len();
-                            if opened.is_empty() || searched < Limit::Contents.value() {
-                                opened.push(id);
-                                pending.extend(object.values().into_iter().filter(|inner| !inner.is_scalar()));
+                            if opened.is_empty() || self.allows(Limit::Contents, searched) {
+                                opened.insert(id);
+                                pending.extend(
+                                    (0..object.len())
+                                        .map(|index| object.value_at(index))
+                                        .filter(|inner| !inner.is_scalar()),
+                                );
                             }
                         }
                         let is_client = |made: LibraryUse| {

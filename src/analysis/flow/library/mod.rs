@@ -8,6 +8,7 @@ mod held;
 mod injection;
 mod model;
 mod paths;
+mod provider;
 mod request;
 mod select;
 mod sql;

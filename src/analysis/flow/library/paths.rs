@@ -30,6 +30,7 @@ impl<'a> Interpreter<'a> {
                 text: name,
                 last: name,
                 digest: 0,
+                shape: 0,
                 is_python,
                 since_call: None,
                 is_item: false,
@@ -44,7 +45,15 @@ impl<'a> Interpreter<'a> {
         let matches: Few<State> = states.iter().copied().filter(|state| state.has_models()).collect();
         let (states, matches) = (self.arena.alloc_slice_copy(states), self.arena.alloc_slice_copy(&matches));
         let digest = FxBuildHasher.hash_one((key.0.rotate_left(23), key.1));
-        let path = &*self.arena.alloc(LibraryPath { digest, states, matches, ..bare });
+        let positions = states.iter().fold(0u64, |all, state| all ^ FxBuildHasher.hash_one(state.position()));
+        let shape = FxBuildHasher.hash_one((
+            bare.package(),
+            bare.last,
+            bare.is_item,
+            bare.since_call.map(|steps| steps.min(2)),
+            positions,
+        ));
+        let path = &*self.arena.alloc(LibraryPath { digest, shape, states, matches, ..bare });
         self.heap.paths.insert(key, path);
         path
     }

@@ -29,11 +29,21 @@ impl<'a> Interpreter<'a> {
         });
         let is_absolute = self.spellings(url).iter().any(|url| url.contains("://"));
         let url = base.filter(|_| !is_absolute).map_or(url, |base| self.concat(&[base, url]));
-        self.spellings(url).into_vec()
+        let mut addresses = self.spellings(url).into_vec();
+        // A setting's default is its value.
+        let is_chosen =
+            url.flows.iter().any(|flow| flow.source.provenance.is_model() && flow.sanitized & sanitized::REQUEST == 0);
+        let known: Vec<&str> = addresses.iter().copied().filter(|address| split_url(address).0.is_some()).collect();
+        addresses.retain(|address| {
+            is_chosen
+                || !address.strip_prefix(HOLE).is_some_and(|rest| known.iter().any(|default| default.ends_with(rest)))
+        });
+        addresses
     }
 
     pub fn host_models(&self, url: &str) -> Vec<&'a HostModel> {
-        let (Some(host), path) = split_url(url) else { return Vec::new() };
+        let (host, path) = split_url(url);
+        let (host, path) = (host.unwrap_or(""), path.trim_start_matches(HOLE));
         let path = path.split('?').next().unwrap_or(path);
         self.project
             .libraries
@@ -91,6 +101,16 @@ impl<'a> Interpreter<'a> {
             self.log_host_effects(&hosts, address, methods, body, effect, site);
             match methods {
                 _ if !hosts.is_empty() || !methods.writes => {}
+                Methods { changes: false, .. }
+                    if let Some(operation) = body.and_then(|body| self.graphql_operation(body)) =>
+                {
+                    if self.may_mutate(operation) {
+                        self.log_effect(effect, Capability::ServiceWrite, site);
+                    }
+                }
+                // OAuth's request for a token.
+                Methods { changes: false, .. }
+                    if body.is_some_and(|body| self.setting(body, "grant_type").is_some()) => {}
                 Methods { changes: true, .. } => self.log_effect(effect, Capability::ServiceWrite, site),
                 _ => {
                     let host = split_url(address).0.filter(|host| !host.contains(HOLE));
@@ -171,6 +191,16 @@ impl<'a> Interpreter<'a> {
             }
             host.integration.into_iter().for_each(|integration| self.log(EventKind::Integration(integration.0), site));
         }
+    }
+
+    /// The `query` of a body, if it reads as GraphQL.
+    fn graphql_operation(&mut self, body: Value<'a>) -> Option<Value<'a>> {
+        let operation = self.setting(body, "query")?;
+        let is_graphql = |text: &&str| {
+            text.contains('{')
+                && ["query", "mutation", "{", "fragment"].iter().any(|start| text.trim_start().starts_with(start))
+        };
+        self.spellings(operation).iter().all(is_graphql).then_some(operation)
     }
 }
 
