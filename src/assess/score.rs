@@ -82,14 +82,22 @@ fn assess(agent: &Agent, findings: &[&Finding], definition: &Definition, taxonom
 
     let items = items(&findings, &capabilities, &controls, &taxonomy.weights);
     let score = total(items.iter());
+    let mut exposure = exposure(score, definition.assessability);
+    let mut statement = statement(findings.len(), &capabilities, &controls, definition.assessability);
+    if agent.has_lost_sight() && taxonomy.capability_dimensions.values().any(|ids| ids.contains(id)) {
+        statement += " Some of what the agent can do could not be followed.";
+        if exposure == Exposure::NoneObserved {
+            exposure = Exposure::NotAssessable;
+        }
+    }
     Dimension {
         id: id.clone(),
         group: definition.group.clone(),
         assessability: definition.assessability,
-        exposure: exposure(score, definition.assessability),
+        exposure,
         score,
         score_before_controls: Some(total(items.iter().filter(|item| item.points > 0.0))),
-        statement: statement(findings.len(), &capabilities, &controls, definition.assessability),
+        statement,
         contributing_findings: findings.iter().map(|finding| finding.reference().into()).collect(),
         contributing_capabilities: capabilities,
         controls_observed: controls,
@@ -229,6 +237,9 @@ pub fn summarise(registry: &mut Registry) {
         rollup.agents_elevated = count(Exposure::Elevated);
         rollup.agents_moderate = count(Exposure::Moderate);
         rollup.max_exposure = exposures.iter().copied().max().unwrap_or(rollup.max_exposure);
+        if rollup.max_exposure == Exposure::NoneObserved && exposures.contains(&Exposure::NotAssessable) {
+            rollup.max_exposure = Exposure::NotAssessable;
+        }
         // By length first, so that Art. 9 comes before Art. 10.
         let union = |class: fn(&FindingCrosswalk) -> Option<&str>| {
             let sorted: BTreeSet<_> = labels.iter().filter_map(|label| class(label)).map(|id| (id.len(), id)).collect();

@@ -6,6 +6,7 @@ pub mod disk;
 pub mod document;
 pub mod error;
 pub mod files;
+mod meanings;
 pub mod paths;
 pub mod source;
 pub mod sql;

@@ -9,7 +9,7 @@ use crate::base::disk;
 use crate::base::error::Result;
 use crate::diff::approvals::Approvals;
 use crate::diff::{self, Diff};
-use crate::model::registry::Registry;
+use crate::model::registry::{Registry, Version};
 use crate::report::verdict::Verdict;
 use crate::report::{self, markdown};
 use crate::scan;
@@ -81,13 +81,24 @@ pub fn compare(base: Option<Base>, head: &Path, options: &scan::Options, approva
         None => None,
     };
     let head = if is_registry { crate::model::registry::read_registry(head)? } else { scan(head, None)?.registry };
-    if let Some(base) = base.as_ref().filter(|base| base.tool.version != head.tool.version) {
-        let (from, to) = (&base.tool.version, &head.tool.version);
-        warn(format!(
-            "the base was written by version {from} and the head by {to}, so some changes may be the scanner's"
+    base.iter().filter_map(|base| mismatch(base, &head)).for_each(warn);
+    Ok(Comparison { diff: base.map(|base| diff::of_registries(&base, &head, approvals)).transpose()?, head })
+}
+
+/// What a reader must know when different scanners wrote the two sides.
+fn mismatch(base: &Registry, head: &Registry) -> Option<String> {
+    if (base.version() < Version::GAPS) != (head.version() < Version::GAPS) {
+        let (from, to) = (&base.schema_version, &head.schema_version);
+        return Some(format!(
+            "the base is registry {from} and the head {to}, which name capabilities and judge autonomy differently, \
+             so some changes may be the scanner's and a real one may be hidden; scan both with this version, \
+             or use --base-ref"
         ));
     }
-    Ok(Comparison { diff: base.map(|base| diff::of_registries(&base, &head, approvals)).transpose()?, head })
+    let (from, to) = (&base.tool.version, &head.tool.version);
+    (from != to).then(|| {
+        format!("the base was written by version {from} and the head by {to}, so some changes may be the scanner's")
+    })
 }
 
 pub fn run(args: Args) -> Result<Outcome> {

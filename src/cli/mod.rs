@@ -14,6 +14,7 @@ mod export_assurance;
 mod export_cyclonedx;
 #[cfg(fuzzing)]
 pub mod fuzz;
+mod gaps;
 mod gate;
 mod graph;
 mod init_declarations;
@@ -55,6 +56,7 @@ struct Cli {
 enum Command {
     Scan(Box<scan::Args>),
     Show(show::Args),
+    Gaps(gaps::Args),
     Diff(Box<diff::Args>),
     Approve(Box<approve::Args>),
     Explain(explain::Args),
@@ -99,6 +101,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
     match command {
         Command::Scan(args) => scan::run(*args),
         Command::Show(args) => show::run(args),
+        Command::Gaps(args) => gaps::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Diff(args) => diff::run(*args),
         Command::Approve(args) => approve::run(*args),

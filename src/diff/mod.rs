@@ -29,7 +29,7 @@ use crate::base::source::Redacted;
 use crate::base::vocabulary::{SENSITIVE_INTEGRATIONS, Severity, is_high_impact};
 use crate::diff::compare::{FileChanges, Side, pair_agents, pair_findings};
 use crate::model::registry::assessment::{Assessability, Exposure};
-use crate::model::registry::{Agent, Finding, Registry};
+use crate::model::registry::{Agent, Finding, Registry, Version};
 
 /// Compares two registries that were read from files.
 pub fn of_registries(base: &Registry, head: &Registry, approvals: &Approvals) -> Result<Diff> {
@@ -44,7 +44,7 @@ pub fn compare(base: Side, head: Side, files: &FileChanges, approvals: &Approval
     let delta = pair_findings(base, head, &pairing, files);
     let introduced: Vec<&Finding> = delta.introduced.iter().copied().filter(|finding| !finding.suppressed).collect();
     let (new, resolved) = (by_fingerprint(&introduced), by_fingerprint(&delta.resolved));
-    let records_guards = [base, head].iter().all(|side| minor_version(side.registry) >= 9);
+    let records_guards = [base, head].iter().all(|side| side.registry.version() >= Version::GUARDS);
     let mut matcher = ApprovalMatcher::new(head.registry, approvals);
 
     let removed =
@@ -84,10 +84,6 @@ pub fn compare(base: Side, head: Side, files: &FileChanges, approvals: &Approval
 
 fn by_fingerprint<'a>(findings: &[&'a Finding]) -> FxHashMap<&'a str, &'a Finding> {
     findings.iter().map(|finding| (&*finding.fingerprint, *finding)).collect()
-}
-
-fn minor_version(registry: &Registry) -> u32 {
-    registry.schema_version.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or(0)
 }
 
 fn check_taxonomies(base: &Registry, head: &Registry) -> Result<()> {
@@ -219,13 +215,9 @@ fn dimension_delta(base: Option<&Agent>, head: &Agent) -> Vec<DimensionDelta> {
     let delta = |id: &str| {
         let (from, to) = (base.map_or(Some(Exposure::NoneObserved), |base| exposure(base, id))?, exposure(head, id)?);
         let direction = if to > from { Direction::Increased } else { Direction::Decreased };
-        (from != to && to != Exposure::NotAssessable).then(|| DimensionDelta {
-            id: id.into(),
-            from,
-            to,
-            direction,
-            approved: false,
-        })
+        // Neither losing sight nor regaining it to find nothing moves an exposure.
+        let is_sight = to == Exposure::NotAssessable || (from, to) == (Exposure::NotAssessable, Exposure::NoneObserved);
+        (from != to && !is_sight).then(|| DimensionDelta { id: id.into(), from, to, direction, approved: false })
     };
     head.dimensions().iter().filter_map(|dimension| delta(&dimension.id)).collect()
 }

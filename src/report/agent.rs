@@ -1,9 +1,11 @@
 //! One agent in full: tool by tool, each effect with its call chain and approval.
 
+use std::borrow::Cow;
+
 use super::style::{BOLD, DIM, ERROR, GOOD, PLAIN, Table, WARNING, autonomy_words, printable, severity_style};
 use crate::assess::itemise;
 use crate::base::vocabulary::is_high_impact;
-use crate::model::registry::{Agent, Effect, Registry, Tool};
+use crate::model::registry::{Agent, Effect, Registry, Tool, UnresolvedCall};
 
 pub fn render(registry: &Registry, agent: &Agent) -> String {
     let title = agent.display_name.as_ref().map_or(String::new(), |name| format!(" \"{}\"", printable(name)));
@@ -20,7 +22,7 @@ pub fn render(registry: &Registry, agent: &Agent) -> String {
     };
     let sections = [
         (tools, agent.tools.iter().map(tool).collect()),
-        ("Outside its tools".into(), agent.effects.iter().map(effect).collect()),
+        ("Outside its tools".into(), agent.effects.iter().map(effect).chain(agent.own_gaps().map(gap)).collect()),
         ("Findings".into(), findings(agent)),
         ("Exposure".into(), scores(registry, agent)),
     ];
@@ -81,8 +83,7 @@ fn tool(tool: &Tool) -> String {
     text.extend(tool.effects.iter().map(effect));
     let key = if tool.idempotency_key { "with" } else { "without" };
     let notes = [
-        (!tool.resolved).then(|| "its code was not found".to_owned()),
-        (tool.resolved && tool.capabilities.is_empty()).then(|| "no capability observed".to_owned()),
+        (tool.gaps().next().is_none() && tool.capabilities.is_empty()).then(|| "no capability observed".to_owned()),
         (tool.effects.is_empty() && !tool.capabilities.is_empty()).then(|| joined(&tool.capabilities)),
         tool.approval
             .as_ref()
@@ -90,9 +91,25 @@ fn tool(tool: &Tool) -> String {
             .map(|location| format!("a person approves at {location}")),
         tool.retry.as_ref().map(|retry| format!("retried by {retry}, {key} an idempotency key")),
     ];
-    let calls = tool.unresolved_calls.iter().map(|call| format!("not followed: {} at {}", call.callee, call.location));
-    text.extend(notes.into_iter().flatten().chain(calls).map(|note| format!("    {DIM}{}{DIM:#}\n", printable(&note))));
+    let incidental = tool.incidental_effects.iter().filter_map(|effect| {
+        Some(format!("appends to a log at {}, which is not counted as {}", effect.chain.last()?, effect.capability))
+    });
+    let notes = notes.into_iter().flatten().chain(incidental);
+    text.extend(notes.map(|note| format!("    {DIM}{}{DIM:#}\n", printable(&note))));
+    text.extend(tool.gaps().map(gap));
     text
+}
+
+fn gap(gap: Cow<UnresolvedCall>) -> String {
+    let approval = gap.approval.as_ref().map_or(String::new(), |location| {
+        format!("  {GOOD}a person approves at {}{GOOD:#}", printable(&location.to_string()))
+    });
+    format!(
+        "    {WARNING}not followed:{WARNING:#} {}{approval}\n      {}\n      {DIM}remedy: {}{DIM:#}\n",
+        printable(&format!("{} at {}", gap.callee, gap.location)),
+        gap.why(),
+        gap.remedy(),
+    )
 }
 
 fn effect(effect: &Effect) -> String {

@@ -5,6 +5,7 @@
 pub mod agent;
 pub mod diagnostic;
 pub mod diff;
+pub mod gaps;
 pub mod github;
 pub mod markdown;
 pub mod packet;

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::diagnostic;
+use super::gaps::{self, Census};
 use super::style::{BOLD, DIM, PLAIN, Table, WARNING, autonomy_words, counted, printable, severity_style};
 use crate::base::vocabulary::{Confidence, Severity, is_high_impact};
 use crate::base::wording::some_of;
@@ -27,7 +28,7 @@ pub struct Report<'a> {
 impl Report<'_> {
     /// Every part ends with a blank line.
     pub fn render(&self) -> String {
-        let parts = [self.diagnostics(), self.agents(), self.findings(), self.coverage()];
+        let parts = [self.diagnostics(), self.agents(), self.findings(), self.gaps(), self.coverage()];
         parts.iter().filter(|part| !part.is_empty()).map(|part| format!("{}\n\n", part.trim_end())).collect()
     }
 
@@ -148,8 +149,12 @@ impl Report<'_> {
         format!("{heading}\n{listed}{}{}", if suppressed.is_empty() { "" } else { "  Suppressed\n" }, list(&suppressed))
     }
 
+    fn gaps(&self) -> String {
+        gaps::brief(&Census::of(&self.scan.registry), self.verbose)
+    }
+
     fn coverage(&self) -> String {
-        let Scan { registry, coverage, .. } = self.scan;
+        let coverage = &self.scan.coverage;
         let mut lines = Vec::new();
         let incomplete = coverage.incomplete();
         if !incomplete.is_empty() {
@@ -163,8 +168,7 @@ impl Report<'_> {
             );
             lines.extend((incomplete.len() > most).then(|| format!("  … and {} more", incomplete.len() - most)));
         }
-        let notes = self.skipped(coverage).into_iter().chain(self.unresolved(registry));
-        lines.extend(notes.map(|note| printable(&note).into_owned()));
+        lines.extend(self.skipped(coverage).iter().map(|note| printable(note).into_owned()));
         lines.join("\n")
     }
 
@@ -182,22 +186,6 @@ impl Report<'_> {
         let languages = languages.collect::<Vec<_>>().join(", ");
         lines.extend((!languages.is_empty()).then(|| format!("Not analysed (other languages): {languages}")));
         lines
-    }
-
-    fn unresolved(&self, registry: &Registry) -> Vec<String> {
-        let label = labeller(registry);
-        let line = |what: &str, applies: fn(&Agent) -> bool| {
-            let names: Vec<&str> = registry.agents.iter().filter(|agent| applies(agent)).map(&label).collect();
-            (!names.is_empty()).then(|| format!("Unresolved ({what}): {}", some_of(&names, self.limit(MAX_PATHS))))
-        };
-        let lines = [
-            line("may hold more tools, marked +", |agent| agent.tools_complete == Some(false)),
-            line("a tool's code was not found", |agent| agent.tools.iter().any(|tool| !tool.resolved)),
-            line("a tool makes calls that were not followed", |agent| {
-                agent.tools.iter().any(|tool| !tool.unresolved_calls.is_empty())
-            }),
-        ];
-        lines.into_iter().flatten().collect()
     }
 }
 

@@ -63,6 +63,19 @@ fn show() {
     assert_snapshot!(output(&service(), "show refund_agent", 0));
 }
 
+/// The service with a library that Stoa has no data for, and tools that are loaded at run time.
+fn service_with_gaps() -> Project {
+    let project = service();
+    project.write("desk/parcels.py", crate::gaps::PARCELS);
+    project
+}
+
+#[test]
+fn gaps() {
+    assert_snapshot!("gaps", output(&service_with_gaps(), "gaps", 0));
+    assert_snapshot!("show_with_gaps", output(&service_with_gaps(), "show parcels", 0));
+}
+
 #[test]
 fn explain() {
     let project = Project::new(&[]);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Commit, Extra, Finding, LineRef, assessment, runtime};
+use super::{Commit, Extra, Finding, LineRef, UnresolvedCall, assessment, runtime};
 use crate::base::source::Redacted;
 use crate::base::vocabulary::{Autonomy, Confidence, Severity};
 
@@ -96,6 +96,17 @@ pub struct Agent {
 impl Agent {
     pub fn autonomy(&self) -> Autonomy {
         self.autonomy_level.as_ref().map_or(Autonomy::Indeterminate, |autonomy| autonomy.level)
+    }
+
+    /// Whether its own reach or its delegates' accounts for a capability that a trace states.
+    pub fn accounts_for(&self, observed: &str) -> bool {
+        let covers = |found: &String| match (&**found, observed) {
+            ("payment_access", "payment_read")
+            | ("computer_control", "browser_automation")
+            | ("service_write", "external_http") => true,
+            (found, observed) => found == observed,
+        };
+        self.capabilities.iter().chain(&self.delegated_capabilities).any(covers)
     }
 
     /// The name that people know the agent by.
@@ -221,22 +232,6 @@ pub struct Bound {
     /// A cap's value, where it is a constant.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit: Option<f64>,
-    #[serde(flatten)]
-    pub location: LineRef,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct UnresolvedCall {
-    pub callee: Redacted,
-    /// Why it could not be followed. Absent before 1.10.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cause: Option<String>,
-    /// The library or host that needs data.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub package: Option<Redacted>,
-    /// Where a person confirms before it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub approval: Option<LineRef>,
     #[serde(flatten)]
     pub location: LineRef,
 }

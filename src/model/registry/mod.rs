@@ -4,20 +4,22 @@
 mod agent;
 pub mod assessment;
 mod finding;
+mod gap;
 mod read;
 pub mod review;
 pub mod runtime;
+mod version;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use agent::*;
 pub use finding::*;
+pub use gap::UnresolvedCall;
 pub use read::read_registry;
+pub use version::{SCHEMA_VERSION, Version};
 
 use crate::base::source::Redacted;
-
-pub const SCHEMA_VERSION: &str = "1.9";
 
 pub type Extra = serde_json::Map<String, serde_json::Value>;
 
@@ -50,6 +52,10 @@ pub struct Registry {
 }
 
 impl Registry {
+    pub fn version(&self) -> Version {
+        Version::of(&self.schema_version)
+    }
+
     pub fn agents_by_id(&self) -> rustc_hash::FxHashMap<&str, &Agent> {
         self.agents.iter().map(|agent| (&*agent.id, agent)).collect()
     }

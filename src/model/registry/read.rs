@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Registry;
+use super::{Registry, Version};
 use crate::base::disk::read_text;
 use crate::base::error::{Error, Result};
 
@@ -27,7 +27,7 @@ pub fn read_registry(path: &Path) -> Result<Registry> {
     }
     let header: Header = serde_json::from_str(&text).map_err(|error| located(error, "not a registry"))?;
     let problem = match (header.schema_version, header.schema) {
-        (Some(version), _) if version.split('.').next() == Some("1") => {
+        (Some(version), _) if Version::of(&version).major == 1 => {
             return serde_json::from_str(&text).map_err(|error| located(error, "a damaged registry"));
         }
         (Some(version), _) => format!("schema_version is {version}, and this Stoa reads 1.x; upgrade Stoa"),

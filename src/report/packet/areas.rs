@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{AgentRows, Area, Row, Status};
 use crate::base::paths::is_test_path;
+use crate::base::wording::some_of;
 use crate::model::registry::assessment::{Assessability, DECLARATIONS_FILE, Exposure};
 use crate::model::registry::runtime::Window;
 use crate::model::registry::{Agent, Finding, Registry};
@@ -99,9 +100,7 @@ fn stated(registry: &Registry, key: &str) -> Row {
     let texts = |values: Vec<&Value>| values.into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", ");
     let text = match &table[field] {
         // Before 1.9 an empty list was written whether or not one was declared.
-        Value::Array(list)
-            if list.is_empty() && registry.schema_version.as_str() == crate::model::registry::SCHEMA_VERSION =>
-        {
+        Value::Array(list) if list.is_empty() && registry.version() >= crate::model::registry::Version::GUARDS => {
             "none".into()
         }
         Value::Array(list) => texts(list.iter().collect()),
@@ -148,18 +147,13 @@ fn inventory(agent: &Agent) -> Fields {
 }
 
 fn data_access(agent: &Agent) -> Fields {
+    let is_financial = |name: &String| matches!(&**name, "payment_access" | "payment_read");
     let mut fields = vec![("declared_data_classes".to_owned(), declared(agent, "data_classes"))];
     for class in ["authentication", "financial", "personal"] {
         let finding = agent.findings.iter().find(|finding| !finding.suppressed && finding.data_class() == Some(class));
         let location = if class == "financial" {
-            let tool = agent.tools.iter().find(|tool| tool.capabilities.iter().any(|name| name == "payment_access"));
-            let own = || {
-                agent
-                    .capabilities
-                    .iter()
-                    .any(|name| name == "payment_access")
-                    .then(|| (&agent.path, agent.first_line()))
-            };
+            let tool = agent.tools.iter().find(|tool| tool.capabilities.iter().any(is_financial));
+            let own = || agent.capabilities.iter().any(is_financial).then(|| (&agent.path, agent.first_line()));
             tool.map(|tool| (&tool.path, tool.line)).or_else(own)
         } else {
             finding.map(|finding| (&finding.path, finding.line))
@@ -176,6 +170,10 @@ fn permissions(agent: &Agent) -> Fields {
     let mut rows = vec![scanned(agent, "permissions", agent.capabilities.iter().chain(&agent.permission_tags))];
     if !agent.delegated_capabilities.is_empty() {
         rows.push(scanned(agent, "through_other_agents", &agent.delegated_capabilities));
+    }
+    let gaps: Vec<String> = agent.gaps().map(|(_, gap)| format!("{} at {}", gap.callee, gap.location)).collect();
+    if !gaps.is_empty() {
+        rows.push(Row::new("not_followed", Status::Scanned, json!({"value": gaps}), some_of(&gaps, 3)));
     }
     keyed(rows)
 }

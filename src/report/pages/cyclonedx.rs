@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use crate::model::facts::{short_digest, uuid};
-use crate::model::registry::{Agent, McpServer, Registry, Tool};
+use crate::model::registry::{Agent, McpServer, Registry, Tool, UnresolvedCall};
 
 const ROOT: &str = "repository";
 /// The version of a UUID that is a digest of one's own choosing.
@@ -38,7 +38,7 @@ pub fn document(registry: &Registry) -> Value {
         }
     }
     let dependencies = bom.dependencies.iter().map(|(name, needs)| json!({"ref": name, "dependsOn": needs}));
-    let incomplete = registry.agents.iter().filter(|agent| agent.tools_complete == Some(false));
+    let incomplete = registry.agents.iter().filter(|agent| agent.gaps().next().is_some());
     let incomplete: BTreeSet<String> = incomplete.map(|agent| format!("agent:{}", agent.id)).collect();
     let mut document = json!({
         "bomFormat": "CycloneDX",
@@ -79,6 +79,7 @@ impl Bom {
             vec![property("kind", "agent"), property("id", &agent.id), property("autonomy", agent.autonomy())];
         properties.extend(agent.owner().map(|owner| property("owner", owner)));
         properties.extend(agent.capabilities.iter().map(|name| property("capability", name)));
+        properties.extend(agent.own_gaps().map(|gap| gap_property(&gap)));
         let mut component = json!({
             "type": "application",
             "name": agent.title(),
@@ -102,6 +103,7 @@ impl Bom {
             property("approval", approval),
         ];
         properties.extend(tool.capabilities.iter().map(|name| property("capability", name)));
+        properties.extend(tool.gaps().map(|gap| gap_property(&gap)));
         let needs = tool.integrations.iter().map(|name| self.service("integration", name)).collect();
         let component = json!({"type": "library", "name": tool.name, "evidence": occurrence(&tool.path, tool.line), "properties": properties});
         let identity = format!("{}:{}:{}:{approval}:{:?}", tool.path, tool.line, tool.name, tool.capabilities);
@@ -153,6 +155,10 @@ fn with_reference(reference: &str, mut entry: Value) -> Value {
 
 fn property(name: &str, value: impl ToString) -> Value {
     json!({"name": format!("stoa:{name}"), "value": value.to_string()})
+}
+
+fn gap_property(gap: &UnresolvedCall) -> Value {
+    property("gap", format!("{} at {}: {}", gap.callee, gap.location, gap.why()))
 }
 
 fn occurrence(path: &str, line: u32) -> Value {

@@ -29,7 +29,10 @@ pub fn check(agent: &AgentFacts, sinks: &Sinks) -> Option<Diagnostic> {
             && (sinks.open_requests.contains(effect.site()) || is_library_tool(tool, FETCHING_WORDS))
     };
     let is_untrusted = |tool: &ToolFacts, effect: &Effect| match effect.capability {
-        Capability::WebSearch | Capability::BrowserAutomation | Capability::CustomerSupport => true,
+        Capability::WebSearch
+        | Capability::BrowserAutomation
+        | Capability::ComputerControl
+        | Capability::CustomerSupport => true,
         Capability::ExternalHttp => fetches_anything(tool, effect) || is_library_tool(tool, INBOX_WORDS),
         _ => false,
     };
@@ -37,7 +40,7 @@ pub fn check(agent: &AgentFacts, sinks: &Sinks) -> Option<Diagnostic> {
     // What a web tool reads from an index is what it has fetched, and what it reads from disk may be.
     let is_web_tool = |tool: &ToolFacts| tool.reach.effects.iter().any(|effect| is_untrusted(tool, effect));
     let private = find_tool(agent, |tool, effect| {
-        effect.capability == Capability::DatabaseRead
+        matches!(effect.capability, Capability::DatabaseRead | Capability::PaymentRead)
             || (effect.capability == Capability::FilesystemRead && !is_web_tool(tool))
     });
     let confidence = if private.is_some() && !agent.is_mcp_server() { Confidence::High } else { Confidence::Medium };

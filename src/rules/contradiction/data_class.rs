@@ -23,10 +23,10 @@ pub fn check(subject: &Subject) -> Vec<Diagnostic> {
         let finding = findings.min_by_key(|finding| Reverse(finding.confidence))?;
         Some((class, location_of(finding), finding.confidence, format!("{} was raised here", finding.rule_id)))
     };
-    let payment =
-        subject.effects().find(|(_, effect)| effect.capability == Capability::PaymentAccess).map(|(owner, effect)| {
-            ("financial", effect.site().clone(), Confidence::High, format!("{owner} reaches payment_access"))
-        });
+    let is_financial = |capability| matches!(capability, Capability::PaymentAccess | Capability::PaymentRead);
+    let payment = subject.effects().find(|(_, effect)| is_financial(effect.capability)).map(|(owner, effect)| {
+        ("financial", effect.site().clone(), Confidence::High, format!("{owner} reaches {}", effect.capability))
+    });
     let listed = match &declared.data_classes[..] {
         [] => "it has no declared data class".to_owned(),
         classes => format!("it is declared to handle only {} data", classes.join(", ")),

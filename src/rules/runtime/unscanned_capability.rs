@@ -16,13 +16,9 @@ pub const RULE: Rule = Rule {
 };
 
 pub fn check(agent: &Agent, behaviour: &Behaviour) -> Vec<Observation> {
-    let saw_every_tool = agent.tools_complete == Some(true) && agent.tools.iter().all(|tool| tool.resolved);
+    let saw_every_tool = agent.tools_complete == Some(true) && !agent.has_lost_sight();
     let is_reach = |capability| !matches!(capability, Capability::ToolCalling | Capability::FunctionCalling);
-    let is_unscanned = |capability: &String| {
-        capability.parse().is_ok_and(is_reach)
-            && !agent.capabilities.contains(capability)
-            && !agent.delegated_capabilities.contains(capability)
-    };
+    let is_unscanned = |capability: &String| capability.parse().is_ok_and(is_reach) && !agent.accounts_for(capability);
     let report = |(capability, span): (&String, _)| {
         let message = format!("`{}` was observed to use {capability}, which the scan did not find for it.", agent.name);
         let mut found = Observation::new(&RULE, agent, format!("observed {capability}"), message, Some(span));

@@ -7,10 +7,12 @@ pub mod history;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use strum::VariantArray;
 
 use super::graph::{GraphBuilder, svg};
 use super::{html, reach};
 use crate::assess::{self, ARTICLES, OWASP_AGENTIC, OWASP_LLM};
+use crate::base::vocabulary::GapCause;
 use crate::diff::Diff;
 use crate::model::registry::Registry;
 use crate::model::registry::assessment::DimensionSummary;
@@ -61,6 +63,13 @@ struct Envelope<'a> {
     other_repositories: &'a [Repository<'a>],
     rules: BTreeMap<&'static str, RuleText>,
     classes: BTreeMap<&'static str, &'static str>,
+    gap_causes: BTreeMap<&'static str, CauseText>,
+}
+
+#[derive(Serialize)]
+struct CauseText {
+    why: &'static str,
+    remedy: &'static str,
 }
 
 #[derive(Serialize)]
@@ -113,6 +122,10 @@ pub fn render(first: &Repository, others: &[Repository]) -> String {
             .map(|rule| (rule.id, RuleText { title: rule.title, what: rule.page.what(), why: rule.page.why() }))
             .collect(),
         classes: OWASP_LLM.iter().chain(OWASP_AGENTIC).chain(ARTICLES).copied().collect(),
+        gap_causes: GapCause::VARIANTS
+            .iter()
+            .map(|cause| (cause.into(), CauseText { why: cause.meaning(), remedy: cause.remedy() }))
+            .collect(),
     };
     let mut pictures = vec![("legend".to_owned(), svg::inline_legend())];
     for (number, repository) in std::iter::once(first).chain(others).enumerate() {

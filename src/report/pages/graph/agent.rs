@@ -77,6 +77,11 @@ impl<'a> ToolNode<'a> {
             (Some(calls), None) => counted(*calls as usize, "call"),
             (None, None) => String::new(),
         };
+        let note = match tool.unresolved_calls.len() {
+            gaps @ 1.. if tool.resolved && note.is_empty() => counted(gaps, "gap"),
+            gaps @ 1.. if tool.resolved => format!("{note}, {}", counted(gaps, "gap")),
+            _ => note,
+        };
         let kind = if tool.resolved { Kind::Tool } else { Kind::Opaque };
         Self {
             reach: reach::of_tool(agent, tool),
@@ -108,8 +113,8 @@ impl<'a> ToolNode<'a> {
         let unscanned = |observed: &'a [String], scanned: &'a [String]| {
             observed.iter().filter(move |name| !scanned.contains(name)).map(|name| &**name)
         };
-        let reach: Reach =
-            unscanned(&traces.observed_capabilities, &agent.capabilities).map(|name| (name, Guard::Plain)).collect();
+        let reach = traces.observed_capabilities.iter().filter(|name| !agent.accounts_for(name));
+        let reach: Reach = reach.map(|name| (&**name, Guard::Plain)).collect();
         let services = unscanned(&traces.observed_integrations, &agent.integrations);
         let services: Vec<&str> = services.chain(unscanned(&traces.observed_providers, &agent.providers)).collect();
         let tool_node = Self::new(Kind::Opaque, "seen only in traces", "", traces.window.to_string());

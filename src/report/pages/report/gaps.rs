@@ -1,56 +1,53 @@
 //! What the scan could not see, so that silence is not read as a clean result.
 
-use std::collections::BTreeSet;
-
 use serde::Serialize;
 
 use crate::base::vocabulary::Autonomy;
 use crate::model::registry::{Agent, Registry};
+use crate::report::gaps::Census;
 
 const MAX_EXAMPLES: usize = 4;
 
 #[derive(Serialize)]
 pub struct Gap {
     heading: String,
+    remedy: Option<&'static str>,
     examples: Vec<String>,
     more: usize,
 }
 
+impl Gap {
+    fn new(heading: &str, mut examples: Vec<String>, remedy: Option<&'static str>) -> Option<Self> {
+        let count = examples.len();
+        examples.truncate(MAX_EXAMPLES);
+        let heading = format!("{heading} ({count})");
+        (count > 0).then(|| Self { heading, remedy, more: count - examples.len(), examples })
+    }
+}
+
 pub fn all(registry: &Registry) -> Vec<Gap> {
     let agents = |test: fn(&Agent) -> bool| registry.agents.iter().filter(move |agent| test(agent));
-    let names = |test| agents(test).map(|agent| agent.title().to_owned()).collect();
-    let tools = || registry.agents.iter().flat_map(|agent| &agent.tools);
     let indeterminate = agents(|agent| agent.autonomy() == Autonomy::Indeterminate).map(|agent| {
-        let reason = agent.autonomy_level.as_ref().and_then(|autonomy| autonomy.reason.as_deref());
-        reason.map_or(agent.title().into(), |reason| {
+        // The agent's own gaps are listed below, with the same remedy.
+        let level = agent.autonomy_level.as_ref().filter(|_| agent.gaps().all(|(_, gap)| gap.approval.is_some()));
+        level.and_then(|level| level.reason.as_deref()).map_or(agent.title().into(), |reason| {
             format!("{} ({})", agent.title(), reason.trim_end_matches('.').replace('`', ""))
         })
     });
-    let unresolved: BTreeSet<String> = tools()
-        .filter(|tool| !tool.resolved)
-        .map(|tool| format!("{} at {}:{}", tool.name, tool.path, tool.line))
-        .collect();
-    let calls: BTreeSet<String> = tools()
-        .flat_map(|tool| &tool.unresolved_calls)
-        .map(|call| format!("{} at {}", call.callee, call.location))
-        .collect();
-    let all: [(&str, Vec<String>); 8] = [
-        ("Files not read in full", registry.unread_files()),
-        ("Agents not analysed in full", indeterminate.collect()),
-        ("Agents that may have more tools", names(|agent| agent.tools_complete == Some(false))),
-        ("Agents whose code is elsewhere", names(|agent| agent.discovery_tier.as_deref() == Some("recognized"))),
-        ("Tools whose code was not found", unresolved.into_iter().collect()),
-        ("Calls in tools that were not followed", calls.into_iter().collect()),
-        (
-            "Paths skipped",
-            registry.skipped_files.iter().map(|file| format!("{} ({})", file.path, file.reason)).collect(),
-        ),
-        ("Warnings", registry.warnings.iter().map(|warning| warning.trim_end_matches('.').replace('`', "")).collect()),
+    let elsewhere = agents(|agent| agent.discovery_tier.as_deref() == Some("recognized"));
+    let skipped = registry.skipped_files.iter().map(|file| format!("{} ({})", file.path, file.reason));
+    let warnings = registry.warnings.iter().map(|warning| warning.trim_end_matches('.').replace('`', ""));
+    let mut all = vec![
+        Gap::new("Files not read in full", registry.unread_files(), None),
+        Gap::new("Agents not analysed in full", indeterminate.collect(), None),
     ];
-    let gap = |(heading, mut examples): (&str, Vec<String>)| {
-        let count = examples.len();
-        examples.truncate(MAX_EXAMPLES);
-        (count > 0).then(|| Gap { heading: format!("{heading} ({count})"), more: count - examples.len(), examples })
-    };
-    all.into_iter().filter_map(gap).collect()
+    for (cause, gaps) in Census::of(registry).by_cause() {
+        all.push(Gap::new(&format!("Not followed: {}", cause.why), gaps, Some(cause.remedy)));
+    }
+    all.extend([
+        Gap::new("Agents whose code is elsewhere", elsewhere.map(|agent| agent.title().into()).collect(), None),
+        Gap::new("Paths skipped", skipped.collect(), None),
+        Gap::new("Warnings", warnings.collect(), None),
+    ]);
+    all.into_iter().flatten().collect()
 }

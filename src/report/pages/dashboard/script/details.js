@@ -36,6 +36,7 @@ function agentView(address) {
     ]),
     drawing && section("What it can touch", drawing),
     toolsOf(row),
+    gapsOf(row),
     findings.length > 0 && section(
       "Findings",
       table(findings.slice(0, FINDINGS_SHOWN), findingColumns),
@@ -64,18 +65,35 @@ function toolsOf({ agent }) {
       tool.capabilities.map((name) => tag("plain", name)),
       tool.approval && tag("approved", "approval"),
       !tool.resolved && tag("indeterminate", "not resolved"),
+      tool.resolved && tool.unresolved_calls && tag("indeterminate", counted(tool.unresolved_calls.length, "gap")),
     ),
     facts([
       ["Defined at", fileLine(tool)],
       ["Services", tool.integrations.join(", ")],
       ["Guards", joined(tool.guards.map(code))],
-      ["Not followed", joined((tool.unresolved_calls ?? []).map((call) => [code(call.callee), " at ", fileLine(call)]))],
+      ["Only logs", joined((tool.incidental_effects ?? []).flatMap((effect) => effect.chain.slice(-1)).map(fileLine))],
     ]),
     tool.effects?.map(effectOf),
   ));
   const own = agent.effects && element("details", {}, element("summary", {}, "Outside its tools"), agent.effects.map(effectOf));
   const incomplete = agent.tools_complete === false && paragraph(muted("It may have more tools than the source shows."));
   return (tools.length > 0 || own || incomplete) && section("Tools and their call chains", tools, own, incomplete);
+}
+
+/** @param {AgentRow} row */
+function gapsOf({ agent }) {
+  /** @param {Gap[] | undefined} gaps @param {string} tool */
+  const rowsOf = (gaps, tool) => (gaps ?? []).map((gap) => {
+    const cause = gap.cause && Object.hasOwn(envelope.gap_causes, gap.cause) ? envelope.gap_causes[gap.cause] : undefined;
+    return { gap, tool, why: cause?.why ?? "not recorded", remedy: cause?.remedy ?? "scan again with this version" };
+  });
+  const rows = [...rowsOf(agent.unresolved_calls, ""), ...(agent.tools ?? []).flatMap((tool) => rowsOf(tool.unresolved_calls, tool.name))];
+  return rows.length > 0 && section("What was not followed", table(rows, [
+    { heading: "Where", cell: ({ gap }) => [gap.callee, small(fileLine(gap))] },
+    { heading: "Tool", cell: ({ gap, tool }) => [tool ? code(tool) : muted("none"), gap.approval && small("approval at ", fileLine(gap.approval))] },
+    { heading: "Why", cell: ({ why }) => why },
+    { heading: "Remedy", cell: ({ remedy }) => remedy },
+  ]));
 }
 
 /** @param {AgentRow} row */

@@ -5,6 +5,7 @@ type Address = Record<string, string | number | undefined>;
 
 interface LineRef { path: string; line: number }
 interface Effect { capability: string; chain: LineRef[]; approval?: LineRef; bounds?: (LineRef & { guard: string })[] }
+interface Gap extends LineRef { callee: string; cause?: string; approval?: LineRef }
 
 interface Tool extends LineRef {
   name: string;
@@ -15,7 +16,8 @@ interface Tool extends LineRef {
   resolved: boolean;
   approval?: LineRef;
   effects?: Effect[];
-  unresolved_calls?: (LineRef & { callee: string })[];
+  incidental_effects?: Effect[];
+  unresolved_calls?: Gap[];
 }
 
 interface Finding extends LineRef {
@@ -55,6 +57,7 @@ interface Agent {
   codeowners: string[];
   tools?: Tool[];
   tools_complete?: boolean;
+  unresolved_calls?: Gap[];
   effects?: Effect[];
   delegates_to?: string[];
   controls?: Record<string, LineRef>;
@@ -131,6 +134,7 @@ interface Envelope extends Repository {
   other_repositories: Repository[];
   rules: Record<string, { what: string; why: string }>;
   classes: Record<string, string>;
+  gap_causes: Record<string, { why: string; remedy: string }>;
 }
 
 /** A repository, with what the page looks up in it. */
