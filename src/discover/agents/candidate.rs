@@ -100,7 +100,12 @@ impl AgentCandidate {
             .functions_at(site)
             .flat_map(|function| [function.class_name.as_deref(), function.name.as_deref()]);
         let scope = scopes.flatten().find(|scope| *scope != symbol).map(str::to_owned);
-        let facts = AgentFacts { symbol, location: interpreter.location(site), language, ..AgentFacts::default() };
+        let around = interpreter.functions_at(site).flat_map(|function| {
+            [function.name.as_deref().filter(|_| function.kind != FunctionKind::Body), function.class_name.as_deref()]
+        });
+        let scopes = around.flatten().map(str::to_owned).collect();
+        let facts =
+            AgentFacts { symbol, scopes, location: interpreter.location(site), language, ..AgentFacts::default() };
         Self { identity: site, site, call_context, facts, scope, absorbs: Vec::new(), needs_delegate: false }
     }
 

@@ -21,6 +21,10 @@ pub struct AgentFacts {
     /// Replaces the symbol as the record's `name`.
     pub name: Option<String>,
     pub display_name: Option<String>,
+    /// The functions and classes around it, the innermost first.
+    pub scopes: Vec<String>,
+    /// What the outputs call it. Empty until every agent is known.
+    pub label: String,
     pub location: Location,
     pub language: &'static str,
     pub origin: Origin,
