@@ -2,14 +2,16 @@
 
 use serde_json::Value;
 
-const HIGH_IMPACT: [&str; 9] = [
+const HIGH_IMPACT: [&str; 11] = [
     "cloud_resource_access",
     "code_execution",
+    "computer_control",
     "database_write",
     "email_send",
     "filesystem_write",
     "messaging",
     "payment_access",
+    "service_write",
     "shell_execution",
     "source_control",
 ];

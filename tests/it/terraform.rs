@@ -214,6 +214,40 @@ resource "azapi_data_plane_resource" "setting" {
     assert_eq!(level(&registry["agents"][0]), "indeterminate");
 }
 
+#[test]
+fn a_foundry_agent_has_no_tools_only_if_it_is_a_prompt_agent_that_lists_none() {
+    for (definition, expected) in [
+        (r#"{ kind = "prompt", model = "gpt-4.1" }"#, "recommend_only"),
+        (r#"{ kind = "hosted", container_configuration = { image = "guide:1" } }"#, "indeterminate"),
+        (r#"{ kind = "workflow", workflow = "steps" }"#, "indeterminate"),
+        (r#"{ kind = var.kind, model = "gpt-4.1" }"#, "indeterminate"),
+        ("var.definition", "indeterminate"),
+    ] {
+        let text = format!(
+            "resource \"azapi_data_plane_resource\" \"guide\" {{\n  type = \"Microsoft.Foundry/agents@v1\"\n  \
+             body = {{ definition = {definition} }}\n}}"
+        );
+        assert_eq!(level(&Project::new(&[("main.tf", &text)]).scan(&[])["agents"][0]), expected, "{definition}");
+    }
+}
+
+#[test]
+fn a_harness_has_its_built_in_tools_unless_they_are_left_out() {
+    let both = ["file_operations", "shell"];
+    for (allowed, expected) in [
+        ("null", &both[..]),
+        (r#"["*"]"#, &both),
+        (r#"["@builtin"]"#, &both),
+        ("var.allowed", &both),
+        (r#"["@builtin/shell"]"#, &["shell"]),
+        (r#"["file_*"]"#, &["file_operations"]),
+        (r#"["@shell", "@git/*", "@*/status", "shellfish"]"#, &[]),
+    ] {
+        let text = format!("resource \"aws_bedrockagentcore_harness\" \"a\" {{\n  allowed_tools = {allowed}\n}}");
+        assert_eq!(tools(&Project::new(&[("main.tf", &text)]).scan(&[])["agents"][0]), expected, "{allowed}");
+    }
+}
+
 /// An `awscc` agent with one function, whose Lambda has the role `tool`.
 fn with_role(policies: &str, function: &str) -> Value {
     let agent = format!(

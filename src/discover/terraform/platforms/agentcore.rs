@@ -14,6 +14,11 @@ const RUNTIMES: Kinds = &["aws_bedrockagentcore_agent_runtime", "awscc_bedrockag
 const GATEWAYS: Kinds = &["aws_bedrockagentcore_gateway", "awscc_bedrockagentcore_gateway"];
 const TARGETS: Kinds = &["aws_bedrockagentcore_gateway_target", "awscc_bedrockagentcore_gateway_target"];
 const CODE: &str = "agent_runtime_artifact.code_configuration";
+/// A harness has these unless `allowed_tools` leaves them out.
+const BUILT_IN_TOOLS: [(&str, &[Capability]); 2] = [
+    ("shell", &[Capability::ShellExecution]),
+    ("file_operations", &[Capability::FilesystemRead, Capability::FilesystemWrite]),
+];
 
 /// A runtime that speaks MCP is a tool server.
 pub fn serves_tools(resource: &Resource) -> bool {
@@ -96,9 +101,24 @@ pub fn harness(record: &mut Record) {
             harness_tool(record, &written, &location);
         }
     }
+    for (name, capabilities) in BUILT_IN_TOOLS {
+        let may_allow = |pattern: &Value| pattern.text().is_none_or(|pattern| names_built_in(pattern, name));
+        if allowed.is_empty() || allowed.iter().any(may_allow) {
+            let mut tool = ToolFacts::new(name, ToolKind::LibraryTool, harness.location_of("allowed_tools"));
+            provide(&mut tool, capabilities);
+            record.tool(tool, "built-in tool");
+        }
+    }
     let reach = record.role(harness, "execution_role_arn").reach;
     record.grant_to_agent(reach);
     shared_settings(record);
+}
+
+/// A built-in tool is named plainly, or as one of the server `builtin`.
+fn names_built_in(pattern: &str, name: &str) -> bool {
+    let Some(served) = pattern.strip_prefix('@') else { return wildcard_match(pattern, name) };
+    let (server, tool) = served.split_once('/').unwrap_or((served, "*"));
+    wildcard_match(server, "builtin") && wildcard_match(tool, name)
 }
 
 fn shared_settings(record: &mut Record) {
@@ -119,7 +139,7 @@ fn harness_tool(record: &mut Record, written: &Value, fallback: &Location) {
     match kind.as_str() {
         "remote_mcp" => return record.mcp_server(&name, &written.at("config.remote_mcp.url"), &tool.location),
         "agentcore_code_interpreter" => provide(&mut tool, &[Capability::CodeExecution]),
-        "agentcore_browser" => provide(&mut tool, &[Capability::BrowserAutomation]),
+        "agentcore_browser" => provide(&mut tool, &[Capability::BrowserAutomation, Capability::ComputerControl]),
         "agentcore_gateway" => {
             let gateways = record
                 .deployment

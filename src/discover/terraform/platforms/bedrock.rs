@@ -125,7 +125,7 @@ fn action_group(record: &mut Record, group: &Value, fallback: &Location) {
             "AMAZON.CodeInterpreter" => provide(&mut whole, &[Capability::CodeExecution]),
             "ANTHROPIC.Bash" => provide(&mut whole, &[Capability::ShellExecution]),
             "ANTHROPIC.TextEditor" => provide(&mut whole, &[Capability::FilesystemRead, Capability::FilesystemWrite]),
-            "ANTHROPIC.Computer" => provide(&mut whole, &[Capability::BrowserAutomation]),
+            "ANTHROPIC.Computer" => provide(&mut whole, &[Capability::BrowserAutomation, Capability::ComputerControl]),
             _ => {}
         }
         return record.tool(whole, &format!("{signature} action group"));

@@ -17,8 +17,14 @@ pub fn agent(record: &mut Record) {
         record.model(model, &agent.location_of("body"));
     }
     record.instructions(agent, "body.definition.instructions");
-    if agent.at("body.definition.tools").is_given() != Some(false) {
-        record.unresolved(&agent.location_of("body"), "the tools of a Foundry agent are not read");
-        record.facts.unresolved_tools.insert("the tools of a Foundry agent are not read".to_owned());
-    }
+    // Only a prompt agent's tools are all in its definition. A hosted one runs an image, and a workflow other agents.
+    let kind = agent.at("body.definition.kind");
+    let is_prompt = kind.text() == Some("prompt") || (kind.is_null() && !agent.at("body.definition.model").is_null());
+    let problem = match agent.at("body.definition.tools").is_given() {
+        Some(false) if is_prompt => return,
+        Some(false) => "the Foundry agent is not of the kind `prompt`, so its tools are not in its definition",
+        _ => "the tools of a Foundry agent are not read",
+    };
+    record.unresolved(&agent.location_of("body"), problem);
+    record.facts.unresolved_tools.insert(problem.to_owned());
 }
