@@ -27,7 +27,7 @@ pub struct Args {
     /// The folder to scan, or the head's registry
     #[arg(default_value = ".")]
     path: PathBuf,
-    /// The agent's name
+    /// The agent's label or name
     #[arg(long, value_name = "NAME", required_unless_present_any = ["agent_id", "list"])]
     agent: Option<String>,
     /// The agent's id, which decides where a name is given too (repeatable)
@@ -101,7 +101,8 @@ pub fn run(args: Args) -> Result<Outcome> {
             let missing = || {
                 Error::Usage(format!(
                     "{} has no {kind} `{value}`; `stoa show {}` lists what it has",
-                    agent.name, agent.id
+                    agent.title(),
+                    agent.id
                 ))
             };
             fresh.push(Approval {
@@ -199,10 +200,10 @@ impl Args {
         match named.iter().find(|subject| !changed.contains(subject)) {
             Some((kind, value)) => Err(Error::Usage(format!(
                 "{} has no change of {kind} `{value}` since {base}; `stoa diff` lists its changes",
-                agent.name
+                agent.title()
             ))),
             None if named.is_empty() => {
-                Err(Error::Usage(format!("{} has no unapproved change since {base}", agent.name)))
+                Err(Error::Usage(format!("{} has no unapproved change since {base}", agent.title())))
             }
             None => Ok(named),
         }

@@ -99,7 +99,7 @@ impl Args {
             }
             verdict
                 .failures
-                .extend(risen.iter().map(|agent| format!("{id} rises to {level} or above for {}", agent.name)));
+                .extend(risen.iter().map(|agent| format!("{id} rises to {level} or above for {}", agent.label)));
             agents.extend(risen.iter().map(|agent| &*agent.agent_id));
             flags.extend(["--dimension", id]);
         }

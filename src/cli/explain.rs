@@ -2,21 +2,32 @@
 
 use super::{Outcome, say};
 use crate::base::error::{Error, Result};
-use crate::input::config::unknown_rule;
+use crate::base::vocabulary::nearest;
 use crate::{report, rules};
 
-/// Describe a rule: what it reports, why, and how to fix it
+const EXAMPLES: &str = "Examples:\n  stoa explain AI002\n  stoa explain indeterminate\n  stoa explain capabilities";
+
+/// Describe a rule, an autonomy level, a capability or a cause of gaps
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  stoa explain AI002")]
+#[command(after_help = EXAMPLES)]
 #[group(skip)]
 pub struct Args {
-    /// The rule's id or SARIF id
-    rule: String,
+    /// A rule's id or SARIF id, or one of those words; `autonomy`, `capabilities` and `gaps` list them
+    word: String,
 }
 
-pub fn run(args: Args) -> Result<Outcome> {
-    let unknown = || Error::Usage(unknown_rule(&args.rule, rules::all().map(|rule| rule.id)));
-    say(&report::rule::explain(rules::find(&args.rule).ok_or_else(unknown)?))?;
+pub fn run(Args { word }: Args) -> Result<Outcome> {
+    let text = rules::find(&word).map(report::rule::explain).or_else(|| report::term::explain(&word));
+    let unknown = || {
+        Error::Usage(match nearest(&word, rules::all().map(|rule| rule.id).chain(report::term::words())) {
+            Some(meant) => format!("unknown rule or word `{word}`; did you mean `{meant}`?"),
+            None => format!(
+                "unknown rule or word `{word}`; `stoa rules` lists the rules, and `stoa explain` with `autonomy`, \
+                 `capabilities` or `gaps` the words"
+            ),
+        })
+    };
+    say(&text.ok_or_else(unknown)?)?;
     Ok(Outcome::Passed)
 }
 

@@ -19,6 +19,7 @@ mod gate;
 mod graph;
 mod init_declarations;
 mod init_github;
+mod init_library;
 mod init_runtime;
 mod man;
 mod mantis;
@@ -81,6 +82,7 @@ enum Command {
 enum Init {
     Github(init_github::Args),
     Declarations(init_declarations::Args),
+    Library(init_library::Args),
     Runtime(init_runtime::Args),
 }
 
@@ -109,6 +111,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Rules => explain::list(),
         Command::Dump(args) => dump::run(args),
         Command::Init(Init::Declarations(args)) => init_declarations::run(args),
+        Command::Init(Init::Library(args)) => init_library::run(args),
         Command::Init(Init::Runtime(args)) => init_runtime::run(args),
         Command::Graph(args) => graph::run(args),
         Command::Dashboard(args) => dashboard::run(args),

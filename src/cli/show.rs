@@ -18,7 +18,7 @@ const SOURCE_HELP: &str = "A registry, or a folder to scan [default: stoa-regist
 #[command(mut_arg("registry", |arg| arg.help(SOURCE_HELP)))]
 #[group(skip)]
 pub struct Args {
-    /// The agent's id, name, or `path:name`
+    /// The agent's label, id, name, or `path:name`
     agent: String,
     #[command(flatten)]
     source: RegistrySource,
@@ -43,8 +43,8 @@ pub fn find_agent<'a>(registry: &'a Registry, wanted: &str) -> Result<&'a Agent>
     };
     let ways: [&dyn Fn(&Agent) -> bool; 4] = [
         &|agent| agent.id == wanted,
-        &|agent| agent.name == wanted || agent.symbol == wanted || qualifies(agent),
-        &|agent| agent.title().eq_ignore_ascii_case(wanted) || agent.name.eq_ignore_ascii_case(wanted),
+        &|agent| [agent.title(), &agent.name, &agent.symbol].contains(&wanted) || qualifies(agent),
+        &|agent| [agent.title(), agent.plain_title(), &agent.name].iter().any(|name| name.eq_ignore_ascii_case(wanted)),
         &|agent| {
             agent.id_aliases.iter().any(|alias| alias == wanted) || (wanted.len() >= 4 && agent.id.starts_with(wanted))
         },
@@ -62,7 +62,7 @@ pub fn find_agent<'a>(registry: &'a Registry, wanted: &str) -> Result<&'a Agent>
             },
         )),
         several => {
-            let line = |agent: &&Agent| format!("\n{}  {}:{}", agent.id, agent.path, agent.first_line());
+            let line = |agent: &&Agent| format!("\n{}  {}  {}", agent.id, agent.location(), agent.title());
             let list: String = several.iter().take(MOST_LISTED).map(line).collect();
             Err(Error::Usage(format!(
                 "{} agents are called `{wanted}`; name one by its id or as `path:name`{list}",

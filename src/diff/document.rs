@@ -77,6 +77,8 @@ pub struct Agents {
 pub struct AgentRef {
     pub agent_id: String,
     pub name: String,
+    /// What the outputs call it.
+    pub label: String,
     pub path: String,
 }
 

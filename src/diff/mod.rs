@@ -108,7 +108,12 @@ fn endpoint(registry: &Registry) -> Endpoint {
 }
 
 fn agent_ref(agent: &Agent) -> AgentRef {
-    AgentRef { agent_id: agent.id.clone(), name: agent.name.clone(), path: agent.path.clone() }
+    AgentRef {
+        agent_id: agent.id.clone(),
+        name: agent.name.clone(),
+        label: agent.title().into(),
+        path: agent.path.clone(),
+    }
 }
 
 fn suppression_item(finding: &Finding) -> ReviewItem {
@@ -145,7 +150,7 @@ fn added(agent: &Agent, matcher: &mut ApprovalMatcher) -> AddedAgent {
         drift_severity: highest(&changes),
         drift_reasons: changes
             .iter()
-            .map(|change| Redacted::new(&format!("{} {}", agent.name, change.description)))
+            .map(|change| Redacted::new(&format!("{} {}", agent.title(), change.description)))
             .collect(),
         approved: changes.iter().all(|change| change.approved),
         changes,

@@ -8,11 +8,10 @@ use crate::base::vocabulary::is_high_impact;
 use crate::model::registry::{Agent, Effect, Registry, Tool, UnresolvedCall};
 
 pub fn render(registry: &Registry, agent: &Agent) -> String {
-    let title = agent.display_name.as_ref().map_or(String::new(), |name| format!(" \"{}\"", printable(name)));
     let location = agent.location();
     let heading = format!(
-        "{BOLD}{}{BOLD:#}{title}  {}  {DIM}{}{DIM:#}\n",
-        printable(&agent.name),
+        "{BOLD}{}{BOLD:#}  {}  {DIM}{}{DIM:#}\n",
+        printable(agent.title()),
         printable(&location),
         printable(&agent.id)
     );
@@ -41,13 +40,14 @@ fn facts(registry: &Registry, agent: &Agent) -> String {
     let mut table = Table::default();
     table.row([("autonomy", DIM), autonomy_words(agent.autonomy())]);
     let agents = registry.agents_by_id();
-    let name_of = |id: &String| agents.get(&**id).map_or(id, |other| &other.name).clone();
+    let name_of = |id: &String| agents.get(&**id).map_or(&**id, |other| other.title()).to_owned();
     let last_change = agent.last_commit.as_ref().map(|commit| {
         let author = agent.last_touched_by.as_ref().map_or(String::new(), |name| format!(" by {name}"));
         format!("{} on {}{author}", commit.hash, commit.date.split('T').next().unwrap_or(""))
     });
     let rows = [
         ("because", joined(agent.autonomy_level.as_ref().and_then(|level| level.reason.as_ref()))),
+        ("symbol", joined(Some(&agent.symbol).filter(|symbol| *symbol != agent.title()))),
         ("built on", joined(agent.frameworks.iter().chain(&agent.platform))),
         ("providers", joined(&agent.providers)),
         ("models", joined(&agent.models)),

@@ -45,17 +45,17 @@ pub fn headline(diff: &Diff) -> String {
 pub fn other_changes(diff: &Diff) -> Vec<(&str, String)> {
     let renamed = diff.agents.changed.iter().filter_map(|changed| {
         let old = changed.renamed_from.as_ref()?;
-        Some((&*changed.agent.name, format!("was {} in {}", old.name, old.path)))
+        Some((&*changed.agent.label, format!("was {} in {}", old.label, old.path)))
     });
     let removed = diff
         .agents
         .removed
         .iter()
-        .map(|gone| (&*gone.agent.name, format!("is no longer observed in {}", gone.agent.path)));
+        .map(|gone| (&*gone.agent.label, format!("is no longer observed in {}", gone.agent.path)));
     let exposures = diff.agents.changed.iter().flat_map(|changed| {
         changed.dimension_delta.iter().map(|delta| {
             let how = if delta.direction == Direction::Increased { "rises" } else { "falls" };
-            (&*changed.agent.name, format!("has {} exposure that {how} from {} to {}", delta.id, delta.from, delta.to))
+            (&*changed.agent.label, format!("has {} exposure that {how} from {} to {}", delta.id, delta.from, delta.to))
         })
     });
     renamed.chain(removed).chain(exposures).collect()
@@ -77,7 +77,7 @@ pub fn render(diff: &Diff, with_findings: bool, verbose: bool) -> String {
             if change.approved { GOOD } else { severity_style(change.drift_severity) },
         );
         let note = format!("{}{}", change.location, if change.approved { "  approved" } else { "" });
-        table.row([drift, (&format!("{} {}", agent.name, change.description), PLAIN), (&note, DIM)]);
+        table.row([drift, (&format!("{} {}", agent.label, change.description), PLAIN), (&note, DIM)]);
     }
     for (name, change) in other_changes(diff) {
         table.row([("", PLAIN), (&format!("{name} {change}"), DIM), ("", PLAIN)]);

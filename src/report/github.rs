@@ -34,7 +34,7 @@ pub fn annotations(scan: &Scan, verdict: &Verdict) -> String {
     };
     let drift = verdict.failing_changes.iter().map(|(agent, change)| {
         let (title, message) =
-            (format!("Unapproved {} drift", change.drift_severity), format!("{} {}.", agent.name, change.description));
+            (format!("Unapproved {} drift", change.drift_severity), format!("{} {}.", agent.label, change.description));
         command("error", &change.location.path, change.location.line, &title, &message)
     });
     let errors = verdict.failing.iter().map(|finding| of_finding("error", finding)).chain(drift);

@@ -79,14 +79,14 @@ fn changes(diff: &Diff) -> String {
         let approved = if change.approved { "yes" } else { "no" };
         vec![
             change.drift_severity.to_string(),
-            agent.name.clone(),
+            agent.label.clone(),
             change.description.to_string(),
             change.location.to_string(),
             approved.into(),
         ]
     });
     let reductions =
-        reductions.into_iter().map(|(agent, change)| vec![agent.name.clone(), change.description.to_string()]);
+        reductions.into_iter().map(|(agent, change)| vec![agent.label.clone(), change.description.to_string()]);
     [
         section("Escalations", &["Drift", "Agent", "Change", "Location", "Approved"], escalations),
         section(
@@ -150,7 +150,7 @@ pub fn job_summary(scan: &Scan, diff: Option<&Diff>, verdict: &Verdict) -> Strin
     let agents = riskiest_first(registry).into_iter().map(|agent| {
         let location = agent.location();
         vec![
-            agent.name.clone(),
+            agent.title().into(),
             location,
             agent.tools.len().to_string(),
             high_impact(agent).join(", "),

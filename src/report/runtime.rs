@@ -18,7 +18,7 @@ const LISTED: usize = 10;
 fn namer(registry: Option<&Registry>) -> impl Fn(&str) -> String {
     let agents = registry.map(Registry::agents_by_id).unwrap_or_default();
     move |id| {
-        printable(&agents.get(id).map_or(id.to_owned(), |agent| format!("{} ({})", agent.name, agent.path)))
+        printable(&agents.get(id).map_or(id.to_owned(), |agent| format!("{} ({})", agent.title(), agent.path)))
             .into_owned()
     }
 }
@@ -86,7 +86,7 @@ pub fn unmatched(analysis: &Analysis) -> String {
         text += &format!("{BOLD}{}{BOLD:#}: {count}; {}\n", printable(&group.key), group.reason);
         for agent in &group.suggested_matches {
             text +=
-                &format!("  may be {}\n", printable(&format!("{} {} ({})", agent.agent_id, agent.name, agent.path)));
+                &format!("  may be {}\n", printable(&format!("{} {} ({})", agent.agent_id, agent.label, agent.path)));
         }
     }
     text + "\nTo bind spans, give them the agent's id: `agent_id`, or the attribute `stoa.agent_id` in OpenTelemetry.\n"

@@ -77,7 +77,7 @@ impl Report<'_> {
                 "{BOLD}No agents observed{BOLD:#} in {looked_at}. Stoa reads Python, notebooks, TypeScript, JavaScript and Terraform.\n"
             );
         }
-        let (agents, label) = (riskiest_first(registry), labeller(registry));
+        let agents = riskiest_first(registry);
         let mut table =
             Table::with_header(&["AGENT", "LOCATION", "FRAMEWORK", "TOOLS", "HIGH-IMPACT REACH", "AUTONOMY"]);
         for agent in agents.iter().take(self.limit(MAX_AGENTS)) {
@@ -86,7 +86,7 @@ impl Report<'_> {
             let tools = format!("{}{}", agent.tools.len(), if agent.tools_complete == Some(false) { "+" } else { "" });
             let reach = high_impact(agent);
             let reach = if reach.is_empty() { "-".into() } else { some_of(&reach, self.limit(2)) };
-            let name = (&*self.fitted(label(agent), 30), if agent.confidence == Confidence::Low { DIM } else { BOLD });
+            let name = (&*self.fitted(agent.title(), 40), if agent.confidence == Confidence::Low { DIM } else { BOLD });
             let built_on = (built_on.as_deref().unwrap_or("hand-written"), PLAIN);
             table.row([
                 name,
@@ -187,13 +187,6 @@ impl Report<'_> {
         lines.extend((!languages.is_empty()).then(|| format!("Not analysed (other languages): {languages}")));
         lines
     }
-}
-
-/// An agent's name, or the one given to its framework where several are called `agent`.
-fn labeller<'a>(registry: &'a Registry) -> impl Fn(&'a Agent) -> &'a str {
-    let mut uses: BTreeMap<&str, usize> = BTreeMap::new();
-    registry.agents.iter().for_each(|agent| *uses.entry(&agent.name).or_default() += 1);
-    move |agent| if uses[agent.name.as_str()] > 1 { agent.title() } else { &agent.name }
 }
 
 /// Agents of low confidence, which are mostly in tests, come last.

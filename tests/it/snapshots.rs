@@ -73,6 +73,7 @@ fn service_with_gaps() -> Project {
 #[test]
 fn gaps() {
     assert_snapshot!("gaps", output(&service_with_gaps(), "gaps", 0));
+    assert_snapshot!("init_library", output(&service_with_gaps(), "init library parcel_carrier --out -", 0));
     assert_snapshot!("show_with_gaps", output(&service_with_gaps(), "show parcels", 0));
 }
 
@@ -80,6 +81,8 @@ fn gaps() {
 fn explain() {
     let project = Project::new(&[]);
     assert_snapshot!("explain", output(&project, "explain AI002", 0));
+    let words = ["unrestricted", "service-write", "unknown_library", "autonomy"];
+    assert_snapshot!("explain_words", words.map(|word| output(&project, &format!("explain {word}"), 0)).join("\n"));
     assert_snapshot!("explain_with_several_files", output(&project, "explain DECL003", 0));
 }
 

@@ -10,7 +10,7 @@ use crate::base::vocabulary::{self, Capability};
 
 fn built_in() -> Vec<LibraryFile> {
     let (files, errors): (Vec<_>, Vec<_>) =
-        BUILT_IN.iter().map(|(path, text)| Library::parse(path, text)).partition(Result::is_ok);
+        BUILT_IN.iter().map(|(path, text)| Library::parse(path, text, false)).partition(Result::is_ok);
     let errors: Vec<String> = errors.into_iter().filter_map(Result::err).map(|error| error.to_string()).collect();
     assert!(errors.is_empty(), "{}", errors.join("\n"));
     files.into_iter().flatten().map(|library| library.file).collect()

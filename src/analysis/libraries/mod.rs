@@ -6,6 +6,7 @@ mod catalogue;
 mod models;
 mod pattern;
 mod selector;
+mod usage;
 
 use std::sync::OnceLock;
 
@@ -15,6 +16,7 @@ use serde::Deserialize;
 pub use models::*;
 pub use pattern::{CALL, ITEM, State, wildcard_match};
 pub use selector::{Condition, Expected, Pick, Selector, Selectors};
+pub use usage::{Usage, note_call};
 
 use crate::base::error::{Error, Result};
 use crate::base::source::line_at;
@@ -34,19 +36,21 @@ pub enum Language {
 pub struct Library {
     pub file: LibraryFile,
     trie: Trie,
+    /// Only for a team's own file.
+    usage: Option<Usage>,
 }
 
 impl Library {
-    fn parse(path: &str, text: &str) -> Result<Self> {
+    fn parse(path: &str, text: &str, is_own: bool) -> Result<Self> {
         let file: LibraryFile = toml::from_str(text).map_err(|error| {
             let line = error.span().map(|span| line_at(text, span.start));
             Error::in_file(path, line, format!("{}; see docs/library-format.md", error.message().trim()))
         })?;
-        let trie = Trie::of(&file).map_err(|(pattern, problem)| {
+        let trie = Trie::of(&file, is_own).map_err(|(pattern, problem)| {
             let line = text.find(&pattern).map(|at| line_at(text, at));
             Error::in_file(path, line, format!("the path `{pattern}` {problem}"))
         })?;
-        Ok(Self { file, trie })
+        Ok(Self { file, trie, usage: is_own.then(|| Usage::new(path, text)) })
     }
 
     /// Whether the library is about models, agents or tools.
@@ -77,7 +81,7 @@ struct Entry {
 impl Entry {
     /// A test holds that every built-in file parses.
     fn library(&self) -> Option<&Library> {
-        self.library.get_or_init(|| Library::parse(&self.header.name, self.text).ok()).as_ref()
+        self.library.get_or_init(|| Library::parse(&self.header.name, self.text, false).ok()).as_ref()
     }
 }
 
@@ -93,7 +97,7 @@ impl Libraries {
     pub fn load(own: &[(String, String)]) -> Result<Self> {
         let mut entries = Vec::new();
         for (path, text) in own {
-            let library = Library::parse(path, text)?;
+            let library = Library::parse(path, text, true)?;
             entries.push(Entry { header: library.file.header(), text: "", library: OnceLock::from(Some(library)) });
         }
         for (path, text) in BUILT_IN {
@@ -112,6 +116,12 @@ impl Libraries {
             }
         }
         Ok(Self { entries, by_root, by_wildcard })
+    }
+
+    /// A team's own files.
+    pub fn own(&self) -> impl Iterator<Item = (&Library, &Usage)> {
+        let read = self.entries.iter().filter_map(|entry| entry.library.get()?.as_ref());
+        read.filter_map(|library| Some((library, library.usage.as_ref()?)))
     }
 
     fn entries_at(&self, language: Language, root: &str) -> impl Iterator<Item = &Entry> {

@@ -50,12 +50,21 @@ struct Node {
 
 pub struct Trie {
     nodes: Vec<Node>,
+    call_ends: Vec<CallEnd>,
+}
+
+/// Where one alternative of a `[[call]]` row's pattern ends.
+pub struct CallEnd {
+    pub row: usize,
+    pub pattern: String,
+    pub path: String,
+    pub node: usize,
 }
 
 impl Trie {
     /// An error gives the pattern and what is wrong with it.
-    pub fn of(file: &LibraryFile) -> Result<Self, (String, &'static str)> {
-        let mut trie = Self { nodes: vec![Node::default()] };
+    pub fn of(file: &LibraryFile, keeps_ends: bool) -> Result<Self, (String, &'static str)> {
+        let mut trie = Self { nodes: vec![Node::default()], call_ends: Vec::new() };
         for package in file.packages.iter() {
             trie.insert(&format!("{package}.**"), ModelRef::Package);
         }
@@ -71,14 +80,21 @@ impl Trie {
                     if !roots.iter().any(|root| wildcard_match(root, first) || wildcard_match(first, root)) {
                         return Err((pattern.clone(), "does not begin with one of `packages`; add its package there"));
                     }
-                    trie.insert(&path, spec);
+                    if let (node, ModelRef::Call(row), true) = (trie.insert(&path, spec), spec, keeps_ends) {
+                        trie.call_ends.push(CallEnd { row, pattern: pattern.clone(), path, node });
+                    }
                 }
             }
         }
         Ok(trie)
     }
 
-    fn insert(&mut self, path: &str, spec: ModelRef) {
+    pub fn call_ends(&self) -> &[CallEnd] {
+        &self.call_ends
+    }
+
+    /// Returns the node at which the path ends.
+    fn insert(&mut self, path: &str, spec: ModelRef) -> usize {
         let mut at = 0;
         for step in steps(path) {
             let fresh = self.nodes.len();
@@ -104,6 +120,7 @@ impl Trie {
         if !self.nodes[at].models.contains(&spec) {
             self.nodes[at].models.push(spec);
         }
+        at
     }
 }
 
@@ -151,6 +168,14 @@ impl<'a> State<'a> {
     /// The steps of a path that a model's `returns` or `yields` gives.
     pub fn steps(path: &str) -> impl Iterator<Item = &str> {
         steps(path)
+    }
+
+    pub(super) fn index(self) -> usize {
+        self.node
+    }
+
+    pub(super) fn concerns_agents(self) -> bool {
+        self.node().models.iter().any(|spec| !matches!(spec, ModelRef::Package | ModelRef::Call(_)))
     }
 
     fn node(self) -> &'a Node {

@@ -218,14 +218,14 @@ fn investigation(agent: &Agent) -> Option<Value> {
     let question = format!(
         "No approval was observed before the agent `{}` ({}:{}) reaches {}. Find each input that an outsider can \
         place before its model, and decide whether it can make the agent misuse this reach.",
-        agent.name,
+        agent.title(),
         agent.path,
         agent.first_line(),
         reaches.join("; "),
     );
     (!reaches.is_empty()).then(|| {
         json!({
-            "title": format!("Unapproved high-impact reach of {} in {}", agent.name, agent.path),
+            "title": format!("Unapproved high-impact reach of {} in {}", agent.title(), agent.path),
             "target_files": std::iter::once(&agent.path).chain(files).collect::<Vec<_>>(),
             "kb_references": [],
             "question": question,

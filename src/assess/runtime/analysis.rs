@@ -82,6 +82,7 @@ pub struct Unmatched {
 pub struct Suggestion {
     pub agent_id: String,
     pub name: String,
+    pub label: String,
     pub path: String,
 }
 
@@ -196,8 +197,12 @@ fn suggestions(owner: Owner, summary: &Summary, binder: &Binder) -> Vec<Suggesti
         near.map(|name| agent_index.named(name)).unwrap_or_default(),
     ];
     let chosen = choices.into_iter().find(|agents| !agents.is_empty()).unwrap_or_default();
-    let suggest =
-        |agent: &Agent| Suggestion { agent_id: agent.id.clone(), name: agent.name.clone(), path: agent.path.clone() };
+    let suggest = |agent: &Agent| Suggestion {
+        agent_id: agent.id.clone(),
+        name: agent.name.clone(),
+        label: agent.title().into(),
+        path: agent.path.clone(),
+    };
     chosen.into_iter().take(MOST).map(|agent| suggest(&agent_index.agents[agent])).collect()
 }
 

@@ -13,6 +13,7 @@ mod explore;
 mod framework;
 mod gather;
 mod graph;
+mod label;
 mod link;
 mod merge;
 mod parameters;
@@ -31,6 +32,7 @@ use bumpalo::Bump;
 use rayon::prelude::*;
 
 pub use deployed::Handlers;
+pub use label::label;
 pub use link::link;
 pub use merge::Inventory;
 pub use record::records;

@@ -106,6 +106,7 @@ fn record(agent: &AgentFacts, reached: &BTreeSet<Capability>) -> Agent {
         id_aliases: Vec::new(),
         name: Redacted::new(agent.name.as_ref().unwrap_or(&agent.symbol)).to_string(),
         display_name: agent.display_name.as_deref().map(Redacted::new),
+        label: Some(Redacted::new(&agent.label)),
         symbol: Redacted::new(&agent.symbol).to_string(),
         path: agent.location.path.to_string(),
         line: Some(agent.location.line),

@@ -113,8 +113,8 @@ impl Bindings {
 
 fn names(agent: &Agent) -> impl Iterator<Item = String> {
     let name = fold(&agent.name);
-    let display_name = agent.display_name.as_deref().map(fold).filter(|display_name| *display_name != name);
-    std::iter::once(name).chain(display_name)
+    let title = Some(fold(agent.plain_title())).filter(|title| *title != name);
+    std::iter::once(name).chain(title)
 }
 
 fn fold(name: &str) -> String {

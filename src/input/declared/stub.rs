@@ -31,7 +31,7 @@ pub fn preamble() -> String {
 
 /// The name is filled in because it is no claim: it is how the entry follows an agent that moves.
 pub fn entry(agent: &Agent) -> String {
-    let name = one_line(agent.title());
+    let name = one_line(agent.plain_title());
     let mut tools: Vec<String> = agent.tools.iter().take(TOOLS_SHOWN).map(|tool| one_line(&tool.name)).collect();
     match agent.tools.len() {
         0 => tools.push("none observed".into()),

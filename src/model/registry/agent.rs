@@ -20,6 +20,9 @@ pub struct Agent {
     /// The name given to the framework.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub display_name: Option<Redacted>,
+    /// What every output calls it, unique in the registry. It may change when another agent is added. Absent before 1.10.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<Redacted>,
     pub symbol: String,
     pub path: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -111,7 +114,13 @@ impl Agent {
 
     /// The name that people know the agent by.
     pub fn title(&self) -> &str {
-        self.display_name.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or(&self.name)
+        self.label.as_deref().unwrap_or_else(|| self.plain_title())
+    }
+
+    /// The title without what tells it from its namesakes, which depends on where each of them is.
+    pub fn plain_title(&self) -> &str {
+        let given = self.display_name.as_deref().map(str::trim).filter(|name| !name.is_empty());
+        given.or_else(|| self.label.as_deref()?.split(" (").next()).unwrap_or(&self.name)
     }
 
     /// The symbol without the scope or the number that is added when it repeats in its file.

@@ -36,7 +36,7 @@ pub fn missing_control(rule: &'static Rule, agent: &AgentFacts, message: String)
 
 /// The agent's name for use in a message.
 pub fn title(agent: &AgentFacts) -> String {
-    format!("`{}`", agent.name.as_ref().unwrap_or(&agent.symbol))
+    format!("`{}`", agent.label)
 }
 
 /// Whether the repository runs the agent. A platform or an editor brings controls that are not written here.

@@ -16,7 +16,7 @@ pub const RULE: Rule = Rule {
 };
 
 pub fn check(agent: &AgentFacts, exposure: &Exposure) -> Option<Diagnostic> {
-    let name = agent.name.as_ref().unwrap_or(&agent.symbol);
+    let name = &agent.label;
     let message = format!("No guardrail was observed on {name}: it does not set {}.", exposure.missing_guardrail?);
     Some(Diagnostic {
         agent: Some(agent.id()),

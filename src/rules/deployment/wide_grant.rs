@@ -16,7 +16,7 @@ pub const RULE: Rule = Rule {
 };
 
 pub fn check(agent: &AgentFacts, exposure: &Exposure) -> Vec<Diagnostic> {
-    let name = agent.name.as_ref().unwrap_or(&agent.symbol);
+    let name = &agent.label;
     let diagnostics = exposure.wide_grants.iter().map(|grant| Diagnostic {
         agent: Some(agent.id()),
         distinguisher: Some(agent.symbol.clone()),

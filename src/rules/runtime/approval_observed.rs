@@ -18,7 +18,7 @@ pub const RULE: Rule = Rule {
 pub fn check(agent: &Agent, behaviour: &Behaviour) -> Option<Observation> {
     let span = behaviour.first_approved.as_ref().filter(|_| behaviour.unapproved.is_none())?;
     let share = format!("{0} of {0} high-impact actions", behaviour.high_impact_actions);
-    let message = format!("Approval was observed on {share} of `{}`.", agent.name);
+    let message = format!("Approval was observed on {share} of `{}`.", agent.title());
     let mut found = Observation::new(&RULE, agent, format!("approval on {share}"), message, Some(span));
     if behaviour.unresolved_approvals > 0 {
         found.diagnostic.confidence = Confidence::Medium;

@@ -38,7 +38,7 @@ fn breach(agent: &Agent, key: &str, limit: &Money, payments: &[Payment]) -> Opti
     let amount =
         format!("{}{}", worst.amount, worst.currency.as_ref().map_or(String::new(), |code| format!(" {code}")));
     let when = worst.day.as_ref().map_or("in one action".into(), |day| format!("on {day} (UTC)"));
-    let mut message = format!("`{}` was observed to move {amount} {when}, above its {key} of {limit}.", agent.name);
+    let mut message = format!("`{}` was observed to move {amount} {when}, above its {key} of {limit}.", agent.title());
     if worst.day.is_some() && above.len() > 1 {
         message += &format!(" {} days were above it.", above.len());
     }

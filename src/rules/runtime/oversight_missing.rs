@@ -24,7 +24,7 @@ pub fn check(agent: &Agent, behaviour: &Behaviour) -> Option<Observation> {
         Confidence::Medium => " This trace format cannot show approval, so a person may have approved unrecorded.",
         Confidence::Low => " This trace format cannot show approval, and the tool's code does ask for it.",
     };
-    let message = format!("`{}` is declared {intent}, and no approval was observed on {share}.{caveat}", agent.name);
+    let message = format!("`{}` is declared {intent}, and no approval was observed on {share}.{caveat}", agent.title());
     let mut found = Observation::new(&RULE, agent, format!("no approval on {share}"), message, Some(&unapproved.span));
     found.diagnostic.confidence = unapproved.confidence;
     found.diagnostic.assessment.declared_ref = Some(agent.declared_ref("autonomy_intent"));

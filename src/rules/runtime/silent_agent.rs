@@ -17,7 +17,7 @@ pub const RULE: Rule = Rule {
 
 pub fn check(agent: &Agent, is_monitoring_declared: bool) -> Option<Observation> {
     agent.assessment.declared.as_ref().filter(|declared| declared.is_production() && is_monitoring_declared)?;
-    let message = format!("`{}` is declared production and monitored, and no span was observed for it.", agent.name);
+    let message = format!("`{}` is declared production and monitored, and no span was observed for it.", agent.title());
     let mut found = Observation::new(&RULE, agent, "no spans observed".into(), message, None);
     found.diagnostic.confidence = Confidence::Medium;
     found.diagnostic.assessment.declared_ref = Some(agent.declared_ref("production_status"));

@@ -20,7 +20,8 @@ pub fn check(agent: &Agent, behaviour: &Behaviour) -> Vec<Observation> {
     let is_reach = |capability| !matches!(capability, Capability::ToolCalling | Capability::FunctionCalling);
     let is_unscanned = |capability: &String| capability.parse().is_ok_and(is_reach) && !agent.accounts_for(capability);
     let report = |(capability, span): (&String, _)| {
-        let message = format!("`{}` was observed to use {capability}, which the scan did not find for it.", agent.name);
+        let message =
+            format!("`{}` was observed to use {capability}, which the scan did not find for it.", agent.title());
         let mut found = Observation::new(&RULE, agent, format!("observed {capability}"), message, Some(span));
         found.diagnostic.confidence = if saw_every_tool { Confidence::High } else { Confidence::Medium };
         found.diagnostic.distinguisher = Some(capability.clone());

@@ -116,7 +116,8 @@ fn unlisted_tools(entries: &[Entry], binder: &Binder) -> Vec<Finding> {
             title: "Tool that the scanned agent does not hold",
             description: format!(
                 "`{}` ({}) called {tool}, which is not among its scanned tools.{caveat}",
-                agent.name, agent.path
+                agent.title(),
+                agent.path
             ),
             // AI Agent Tool Invocation fits a tool that should not be there and runs commands.
             mitre_atlas: (is_list_whole && entries[0].states_shell).then(|| "AML.T0053".into()),

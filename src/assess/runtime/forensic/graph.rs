@@ -33,7 +33,7 @@ impl Graph {
             let agent = self.entity("agent", id, entry);
             if let Some(scanned) = entry.scanned.map(|scanned| &agent_index.agents[scanned]) {
                 if !entry.detail.is_subagent {
-                    agent.label.clone_from(&scanned.name);
+                    agent.label = scanned.title().into();
                 }
                 agent.attributes.extend([("registry_id", scanned.id.clone()), ("path", scanned.path.clone())]);
             }

@@ -30,7 +30,7 @@ function indexed(repository, number, all) {
       source,
       agent,
       index,
-      title: agent.display_name?.trim() || agent.name,
+      title: agent.label || agent.display_name?.trim() || agent.name,
       autonomy: agent.autonomy_level?.level ?? "indeterminate",
       owner: agent.declared?.owner || agent.codeowners[0] || NO_OWNER,
       reach: reach.sort(([, one], [, other]) => GUARDS.indexOf(other) - GUARDS.indexOf(one)),

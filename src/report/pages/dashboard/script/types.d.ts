@@ -47,6 +47,7 @@ interface Agent {
   id_aliases?: string[];
   name: string;
   display_name?: string;
+  label?: string;
   path: string;
   line?: number;
   frameworks: string[];
@@ -86,8 +87,9 @@ interface HistoryEntry {
 interface DiffAgent {
   agent_id: string;
   name: string;
+  label: string;
   path: string;
-  renamed_from?: { path: string; name: string };
+  renamed_from?: { path: string; label: string };
   changes?: { description: string; drift_severity: string; location: LineRef; approved: boolean }[];
   dimension_delta?: { id: string; from: string; to: string }[];
 }
