@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::assessed::Assessed;
 use super::findings::{FindingBuilder, assign};
 use super::sources::Sources;
-use super::{Input, Notes, Options, deployed, protections};
+use super::{Input, Notes, Options, deployed, own_libraries, protections};
 use crate::analysis::libraries::Libraries;
 use crate::analysis::resolve::Numbering;
 use crate::base::error::Result;
@@ -60,6 +60,8 @@ impl Analyser<'_> {
         }
         let deployed = deployed::discover(&self.options.deployed, input, project, &mut inventory, notes)?;
         agents::link(project, &mut inventory.agents);
+        agents::label(&mut inventory.agents);
+        own_libraries::warnings(project).into_iter().for_each(|warning| notes.warn(warning));
         let agents = &inventory.agents;
         let context = Context {
             files: &sources.files,

@@ -10,6 +10,7 @@ pub mod deployed;
 mod findings;
 mod options;
 pub mod overlay;
+mod own_libraries;
 mod protections;
 mod scanner;
 mod sources;

@@ -30,6 +30,7 @@ impl<'a> Interpreter<'a> {
         args: Args<'a>,
         site: FileSpan,
     ) -> LibraryUse<'a> {
+        crate::analysis::libraries::note_call(callee.states, callee.text);
         let mut call = LibraryUse { callee, result: self.extend(callee, CALL), receiver, args, site };
         let of_agents = callee.agents().map(|(_, spec)| &spec.returns);
         if let Some(returns) =
