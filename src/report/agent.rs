@@ -105,8 +105,8 @@ fn gap(gap: Cow<UnresolvedCall>) -> String {
         format!("  {GOOD}a person approves at {}{GOOD:#}", printable(&location.to_string()))
     });
     format!(
-        "    {WARNING}not followed:{WARNING:#} {}{approval}\n      {}\n      {DIM}remedy: {}{DIM:#}\n",
-        printable(&format!("{} at {}", gap.callee, gap.location)),
+        "    {WARNING}not followed{WARNING:#} at {}{approval}\n      {}\n      {DIM}remedy: {}{DIM:#}\n",
+        printable(&gap.to_string()),
         gap.why(),
         gap.remedy(),
     )

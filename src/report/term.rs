@@ -83,7 +83,7 @@ fn capability(capability: Capability) -> String {
         Some(dimensions) => format!("{bearing} In the built-in taxonomy it counts in {}.", dimensions.join(" and ")),
         None => bearing.into(),
     };
-    page(format!("{capability}: {kind}"), &[&format!("What has it {}.", capability.meaning()), &scores])
+    page(format!("{capability}: {kind}"), &[&format!("Code with this capability {}.", capability.meaning()), &scores])
 }
 
 fn cause(cause: GapCause) -> String {

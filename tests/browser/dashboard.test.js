@@ -142,3 +142,14 @@ test("markup in every field, and in the address, stays text in every view", () =
     }
   });
 });
+
+test("an agent's gaps are listed with their place, cause and remedy", () => {
+  const project = new Project("registry-1.9");
+  project.stoa("dashboard", "--no-git");
+  return visit(browser, `${project.url("stoa-dashboard.html")}#view=agents`, async (page) => {
+    await page.getByRole("link", { name: "Parcels" }).click();
+    const row = await page.getByRole("row", { name: "parcel_carrier.locate" }).last().innerText();
+    for (const part of ["desk.py:35", "track", "has no data", "data file"]) assert.ok(row.includes(part), row);
+    await assertFitsTheScreen(page);
+  }, { viewport: { width: 375, height: 700 } });
+});

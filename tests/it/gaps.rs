@@ -58,7 +58,7 @@ fn registries_and_folders_are_counted_together_and_each_once() {
     project.stoa(&["scan", "two", "--json", "two.json", "--no-html"]).exits(0);
     let census = census(&project, &["one", "two.json", "./one/"]);
     assert_eq!([&census["summary"]["tools"], &census["packages"][0]["inputs"]], [6, 2]);
-    project.stoa(&["gaps", "one", "two.json"]).exits(0).says("at app.py:7 in one");
+    project.stoa(&["gaps", "one", "two.json"]).exits(0).says("app.py:7 in one: ");
     project.stoa(&["gaps", "one", "three.json"]).exits(2).says("three.json: no such registry");
 }
 
@@ -87,14 +87,14 @@ fn scanned_text_cannot_command_the_terminal() {
 #[test]
 fn every_output_gives_the_place_and_the_cause() {
     let project = Project::new(&[("app.py", PARCELS)]);
-    let (place, why) = ("parcel_carrier.locate at app.py:7", "a library for which Stoa has no data");
+    let (place, why) = ("app.py:7: parcel_carrier.locate", "a library for which Stoa has no data");
     let remedy = "describe the library in a data file";
     project.stoa(&["scan"]).exits(0).says(place).says(why).says(remedy);
     project.stoa(&["show", "depot"]).exits(0).says(place).says(why).says(remedy).never_says("no capability observed");
     let page = project.read("stoa-report.html");
     assert!([place, why, remedy].iter().all(|text| page.contains(text)));
     project.stoa(&["export", "--cyclonedx"]).exits(0).says(place).says(why);
-    project.stoa(&["export", "--assurance"]).exits(0).says("locate at app.py:7");
+    project.stoa(&["export", "--assurance"]).exits(0).says("app.py:7: parcel");
     project.stoa(&["graph"]).exits(0).says("1 gap");
 }
 

@@ -30,6 +30,7 @@ fn the_framework_s_name_comes_first_and_then_what_tells_the_most() {
 fn a_model_call_is_named_by_its_function_or_its_route_and_not_by_its_reply() {
     let function = format!("{TOOL}export async function triage(prompt) {CALL}");
     let route = format!("{TOOL}export async function POST(prompt) {CALL}");
+    assert_eq!(labels(&[("a.ts", &route.replace("summary", "shopAssistant"))]), ["shopAssistant"]);
     assert_eq!(labels(&[("a.ts", &function), ("app/(shop)/api/chat/route.ts", &route)]), ["triage", "POST /api/chat"]);
 }
 
@@ -38,8 +39,7 @@ fn namesakes_are_told_apart_and_a_test_renames_nothing() {
     let (desk, two) = (python("agent = Agent(name='Desk')"), python("Agent(name='x')\nAgent(name='X')"));
     assert_eq!(labels(&[("eu/agent.py", &desk), ("us/agent.py", &desk)]), ["Desk (eu)", "Desk (us)"]);
     assert_eq!(labels(&[("agent.py", &desk), ("tests/agent.py", &desk)]), ["Desk", "Desk (tests)"]);
-    let labels = labels(&[("app.py", &two)]);
-    assert_ne!(labels[0].to_lowercase(), labels[1].to_lowercase());
+    assert_eq!(labels(&[("app.py", &two)]), ["x (app.py:3)", "X (app.py:4)"]);
 }
 
 #[test]

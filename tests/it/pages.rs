@@ -111,7 +111,7 @@ fn the_overview_of_200_agents_has_few_rows_and_leaves_none_out() {
     let agents = (0..200).map(|number| {
         let mut agent = template.clone();
         agent["id"] = json!(format!("{number:012x}"));
-        agent["display_name"] = json!(format!("worker{number}x"));
+        agent["label"] = json!(format!("worker{number}x"));
         agent["tools"] = json!([]);
         agent["capabilities"] = (0..8).filter(|bit| number >> bit & 1 == 1).map(|bit| kinds[bit]).collect();
         agent

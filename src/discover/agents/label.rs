@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidate::file_stem;
-use crate::base::paths::is_test_path;
+use crate::base::paths::{file_name, is_test_path};
 use crate::base::source::Redacted;
 use crate::model::facts::AgentFacts;
 
@@ -64,9 +64,10 @@ fn plain_label(agent: &AgentFacts) -> String {
 /// Its variable, then the functions and classes around it from the inside out.
 fn names_in_code(agent: &AgentFacts) -> impl Iterator<Item = &str> {
     let symbol = agent.symbol.split('#').next().and_then(|symbol| symbol.rsplit('.').next());
-    // The variable of a model call holds the reply, and so does not name the agent.
+    // The variable of a model call holds the reply, so it names the agent only if it says so.
     let is_model_call = agent.evidence.first().is_some_and(|evidence| evidence.id == "AGENT_PROVIDER_CALL");
-    symbol.filter(|_| !is_model_call).into_iter().chain(agent.scopes.iter().map(String::as_str))
+    let says_so = |symbol: &str| ["agent", "assistant"].iter().any(|word| symbol.to_lowercase().ends_with(word));
+    symbol.filter(|symbol| !is_model_call || says_so(symbol)).into_iter().chain(agent.scopes.iter().map(String::as_str))
 }
 
 /// Its file, then the folders from the inside out.
@@ -91,8 +92,8 @@ fn qualifiers(agent: &AgentFacts) -> Vec<String> {
     let path = &*agent.location.path;
     let names = names_in_code(agent).chain(names_in_path(path));
     let (telling, common): (Vec<&str>, Vec<&str>) = names.partition(|name| is_telling(name));
-    let names = telling.into_iter().chain(common).chain([path, &agent.symbol]);
-    names.map(str::to_owned).chain([format!("{path}:{}", agent.symbol)]).collect()
+    let places = [file_name(path), path].map(|file| format!("{file}:{}", agent.location.line));
+    telling.into_iter().chain(common).map(str::to_owned).chain(places).collect()
 }
 
 fn is_telling(name: &str) -> bool {

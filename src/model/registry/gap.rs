@@ -42,6 +42,13 @@ impl UnresolvedCall {
     }
 }
 
+/// The place comes first, since the callee may be a sentence.
+impl std::fmt::Display for UnresolvedCall {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}: {}", self.location, self.callee)
+    }
+}
+
 /// The listed gaps, and the one that a document from before 1.10 gives only as a flag.
 fn with_implied<'a>(
     listed: &'a [UnresolvedCall],

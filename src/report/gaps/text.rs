@@ -44,7 +44,7 @@ impl View<'_> {
 
     fn place(&self, Place { input, path, line, name }: &Place) -> String {
         let input = if self.census.summary.inputs > 1 { format!(" in {input}") } else { String::new() };
-        format!("{name} at {path}:{line}{input}")
+        format!("{path}:{line}{input}: {name}")
     }
 
     fn cause(&self, Cause { cause, why, remedy, group }: &Cause) -> String {

@@ -171,7 +171,7 @@ fn permissions(agent: &Agent) -> Fields {
     if !agent.delegated_capabilities.is_empty() {
         rows.push(scanned(agent, "through_other_agents", &agent.delegated_capabilities));
     }
-    let gaps: Vec<String> = agent.gaps().map(|(_, gap)| format!("{} at {}", gap.callee, gap.location)).collect();
+    let gaps: Vec<String> = agent.gaps().map(|(_, gap)| gap.to_string()).collect();
     if !gaps.is_empty() {
         rows.push(Row::new("not_followed", Status::Scanned, json!({"value": gaps}), some_of(&gaps, 3)));
     }

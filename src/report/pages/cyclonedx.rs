@@ -158,7 +158,7 @@ fn property(name: &str, value: impl ToString) -> Value {
 }
 
 fn gap_property(gap: &UnresolvedCall) -> Value {
-    property("gap", format!("{} at {}: {}", gap.callee, gap.location, gap.why()))
+    property("gap", format!("{gap} ({})", gap.why()))
 }
 
 fn occurrence(path: &str, line: u32) -> Value {
