@@ -45,7 +45,9 @@ pub fn headline(diff: &Diff) -> String {
 pub fn other_changes(diff: &Diff) -> Vec<(&str, String)> {
     let renamed = diff.agents.changed.iter().filter_map(|changed| {
         let old = changed.renamed_from.as_ref()?;
-        Some((&*changed.agent.label, format!("was {} in {}", old.label, old.path)))
+        // A label that stayed says nothing of what was renamed.
+        let was = if old.label == changed.agent.label { &old.name } else { &old.label };
+        Some((&*changed.agent.label, format!("was {was} in {}", old.path)))
     });
     let removed = diff
         .agents

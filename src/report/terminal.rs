@@ -85,7 +85,8 @@ impl Report<'_> {
             let built_on = agent.platform.clone().or_else(|| agent.frameworks.first().cloned());
             let tools = format!("{}{}", agent.tools.len(), if agent.tools_complete == Some(false) { "+" } else { "" });
             let reach = high_impact(agent);
-            let reach = if reach.is_empty() { "-".into() } else { some_of(&reach, self.limit(2)) };
+            let none = if agent.has_lost_sight() { "?" } else { "-" };
+            let reach = if reach.is_empty() { none.into() } else { some_of(&reach, self.limit(2)) };
             let name = (&*self.fitted(agent.title(), 40), if agent.confidence == Confidence::Low { DIM } else { BOLD });
             let built_on = (built_on.as_deref().unwrap_or("hand-written"), PLAIN);
             table.row([

@@ -147,7 +147,7 @@ impl Gap {
         let Place { path, line, name, .. } = &self.place;
         let agents: Vec<&String> = self.held_up.agents.iter().map(|agent| &agent.name).collect();
         let approval = if self.approved { "; a person approves" } else { "" };
-        format!("{path}:{line}: {name} ({}{approval})", some_of(&agents, 2))
+        format!("{path}:{line}: {name}; reached by {}{approval}", some_of(&agents, 2))
     }
 }
 

@@ -87,7 +87,7 @@ fn scores(registry: &Registry, agent: &Agent) -> Vec<(Exposure, String)> {
     let found = columns.map(|column| agent.dimensions().iter().find(|dimension| dimension.id == column.id));
     found
         .map(|dimension| match dimension {
-            Some(dimension) if dimension.exposure == Exposure::NotAssessable => (dimension.exposure, "n/a".into()),
+            Some(dimension) if dimension.exposure == Exposure::NotAssessable => (dimension.exposure, "?".into()),
             // Traces set the level and leave the score alone, so the score would mislead.
             Some(dimension) if dimension.assessability == Assessability::Runtime => {
                 (dimension.exposure, dimension.exposure.to_string())

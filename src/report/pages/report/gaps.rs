@@ -42,6 +42,7 @@ pub fn all(registry: &Registry) -> Vec<Gap> {
         Gap::new("Agents not analysed in full", indeterminate.collect(), None),
     ];
     for (cause, gaps) in Census::of(registry).by_cause() {
+        let gaps = gaps.iter().map(|gap| gap.replace('`', "")).collect();
         all.push(Gap::new(&format!("Not followed: {}", cause.why), gaps, Some(cause.remedy)));
     }
     all.extend([

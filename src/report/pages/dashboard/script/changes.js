@@ -70,7 +70,7 @@ function driftOf(source) {
     ...present.flatMap((agent) => (agent.changes ?? []).map(({ description, drift_severity: level, location, approved }) =>
       ({ ...about(agent, "agent", description), level, path: location.path, line: location.line, isApproved: approved && level !== "info" }))),
     ...agents.removed.map((agent) => ({ ...about(agent, "agent", "is gone"), level: "info" })),
-    ...present.flatMap((agent) => (agent.renamed_from ? about(agent, "agent", `was ${agent.renamed_from.label} in ${agent.renamed_from.path}`) : [])),
+    ...present.flatMap((agent) => (agent.renamed_from ? about(agent, "agent", `was ${agent.renamed_from[agent.renamed_from.label === agent.label ? "name" : "label"]} in ${agent.renamed_from.path}`) : [])),
     ...ofFindings("new"),
     ...review.map(({ path, line, description }) => ({ source, kind: "to review", level: "", text: `${path}: ${description}`, path, line })),
     ...agents.changed.flatMap((agent) => (agent.dimension_delta ?? []).map(({ id, from, to }) =>
@@ -97,7 +97,7 @@ function driftView() {
     noun: "change",
     rows,
     sort: "-level",
-    text: ({ source, agent, text, path }) => [agent?.name, agent?.label, text, path],
+    text: ({ agent, text, path }) => [agent?.name, agent?.label, text, path],
     filters: [
       repositoryFilter,
       { key: "kind", any: "Any kind", values: (row) => [row.kind] },

@@ -89,7 +89,7 @@ function gapsOf({ agent }) {
   });
   const rows = [...rowsOf(agent.unresolved_calls, ""), ...(agent.tools ?? []).flatMap((tool) => rowsOf(tool.unresolved_calls, tool.name))];
   return rows.length > 0 && section("What was not followed", table(rows, [
-    { heading: "Where", cell: ({ gap }) => [gap.callee, small(fileLine(gap))] },
+    { heading: "Where", cell: ({ gap }) => [prose(gap.callee), small(fileLine(gap))] },
     { heading: "Tool", cell: ({ gap, tool }) => [tool ? code(tool) : muted("none"), gap.approval && small("approval at ", fileLine(gap.approval))] },
     { heading: "Why", cell: ({ why }) => why },
     { heading: "Remedy", cell: ({ remedy }) => remedy },

@@ -89,7 +89,7 @@ interface DiffAgent {
   name: string;
   label: string;
   path: string;
-  renamed_from?: { path: string; label: string };
+  renamed_from?: { path: string; name: string; label: string };
   changes?: { description: string; drift_severity: string; location: LineRef; approved: boolean }[];
   dimension_delta?: { id: string; from: string; to: string }[];
 }
