@@ -14,10 +14,12 @@ mod export_assurance;
 mod export_cyclonedx;
 #[cfg(fuzzing)]
 pub mod fuzz;
+mod gaps;
 mod gate;
 mod graph;
 mod init_declarations;
 mod init_github;
+mod init_library;
 mod init_runtime;
 mod man;
 mod mantis;
@@ -55,6 +57,7 @@ struct Cli {
 enum Command {
     Scan(Box<scan::Args>),
     Show(show::Args),
+    Gaps(gaps::Args),
     Diff(Box<diff::Args>),
     Approve(Box<approve::Args>),
     Explain(explain::Args),
@@ -79,6 +82,7 @@ enum Command {
 enum Init {
     Github(init_github::Args),
     Declarations(init_declarations::Args),
+    Library(init_library::Args),
     Runtime(init_runtime::Args),
 }
 
@@ -99,6 +103,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
     match command {
         Command::Scan(args) => scan::run(*args),
         Command::Show(args) => show::run(args),
+        Command::Gaps(args) => gaps::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Diff(args) => diff::run(*args),
         Command::Approve(args) => approve::run(*args),
@@ -106,6 +111,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Rules => explain::list(),
         Command::Dump(args) => dump::run(args),
         Command::Init(Init::Declarations(args)) => init_declarations::run(args),
+        Command::Init(Init::Library(args)) => init_library::run(args),
         Command::Init(Init::Runtime(args)) => init_runtime::run(args),
         Command::Graph(args) => graph::run(args),
         Command::Dashboard(args) => dashboard::run(args),

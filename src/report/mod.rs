@@ -5,7 +5,9 @@
 pub mod agent;
 pub mod diagnostic;
 pub mod diff;
+pub mod gaps;
 pub mod github;
+pub mod library_stub;
 pub mod markdown;
 pub mod packet;
 pub mod pages;
@@ -13,5 +15,6 @@ pub mod rule;
 pub mod runtime;
 pub mod sarif;
 pub mod style;
+pub mod term;
 pub mod terminal;
 pub mod verdict;

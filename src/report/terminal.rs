@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::diagnostic;
+use super::gaps::{self, Census};
 use super::style::{BOLD, DIM, PLAIN, Table, WARNING, autonomy_words, counted, printable, severity_style};
 use crate::base::vocabulary::{Confidence, Severity, is_high_impact};
 use crate::base::wording::some_of;
@@ -27,7 +28,7 @@ pub struct Report<'a> {
 impl Report<'_> {
     /// Every part ends with a blank line.
     pub fn render(&self) -> String {
-        let parts = [self.diagnostics(), self.agents(), self.findings(), self.coverage()];
+        let parts = [self.diagnostics(), self.agents(), self.findings(), self.gaps(), self.coverage()];
         parts.iter().filter(|part| !part.is_empty()).map(|part| format!("{}\n\n", part.trim_end())).collect()
     }
 
@@ -76,7 +77,7 @@ impl Report<'_> {
                 "{BOLD}No agents observed{BOLD:#} in {looked_at}. Stoa reads Python, notebooks, TypeScript, JavaScript and Terraform.\n"
             );
         }
-        let (agents, label) = (riskiest_first(registry), labeller(registry));
+        let agents = riskiest_first(registry);
         let mut table =
             Table::with_header(&["AGENT", "LOCATION", "FRAMEWORK", "TOOLS", "HIGH-IMPACT REACH", "AUTONOMY"]);
         for agent in agents.iter().take(self.limit(MAX_AGENTS)) {
@@ -84,8 +85,9 @@ impl Report<'_> {
             let built_on = agent.platform.clone().or_else(|| agent.frameworks.first().cloned());
             let tools = format!("{}{}", agent.tools.len(), if agent.tools_complete == Some(false) { "+" } else { "" });
             let reach = high_impact(agent);
-            let reach = if reach.is_empty() { "-".into() } else { some_of(&reach, self.limit(2)) };
-            let name = (&*self.fitted(label(agent), 30), if agent.confidence == Confidence::Low { DIM } else { BOLD });
+            let none = if agent.has_lost_sight() { "?" } else { "-" };
+            let reach = if reach.is_empty() { none.into() } else { some_of(&reach, self.limit(2)) };
+            let name = (&*self.fitted(agent.title(), 40), if agent.confidence == Confidence::Low { DIM } else { BOLD });
             let built_on = (built_on.as_deref().unwrap_or("hand-written"), PLAIN);
             table.row([
                 name,
@@ -148,8 +150,12 @@ impl Report<'_> {
         format!("{heading}\n{listed}{}{}", if suppressed.is_empty() { "" } else { "  Suppressed\n" }, list(&suppressed))
     }
 
+    fn gaps(&self) -> String {
+        gaps::brief(&Census::of(&self.scan.registry), self.verbose)
+    }
+
     fn coverage(&self) -> String {
-        let Scan { registry, coverage, .. } = self.scan;
+        let coverage = &self.scan.coverage;
         let mut lines = Vec::new();
         let incomplete = coverage.incomplete();
         if !incomplete.is_empty() {
@@ -163,8 +169,7 @@ impl Report<'_> {
             );
             lines.extend((incomplete.len() > most).then(|| format!("  … and {} more", incomplete.len() - most)));
         }
-        let notes = self.skipped(coverage).into_iter().chain(self.unresolved(registry));
-        lines.extend(notes.map(|note| printable(&note).into_owned()));
+        lines.extend(self.skipped(coverage).iter().map(|note| printable(note).into_owned()));
         lines.join("\n")
     }
 
@@ -183,29 +188,6 @@ impl Report<'_> {
         lines.extend((!languages.is_empty()).then(|| format!("Not analysed (other languages): {languages}")));
         lines
     }
-
-    fn unresolved(&self, registry: &Registry) -> Vec<String> {
-        let label = labeller(registry);
-        let line = |what: &str, applies: fn(&Agent) -> bool| {
-            let names: Vec<&str> = registry.agents.iter().filter(|agent| applies(agent)).map(&label).collect();
-            (!names.is_empty()).then(|| format!("Unresolved ({what}): {}", some_of(&names, self.limit(MAX_PATHS))))
-        };
-        let lines = [
-            line("may hold more tools, marked +", |agent| agent.tools_complete == Some(false)),
-            line("a tool's code was not found", |agent| agent.tools.iter().any(|tool| !tool.resolved)),
-            line("a tool makes calls that were not followed", |agent| {
-                agent.tools.iter().any(|tool| !tool.unresolved_calls.is_empty())
-            }),
-        ];
-        lines.into_iter().flatten().collect()
-    }
-}
-
-/// An agent's name, or the one given to its framework where several are called `agent`.
-fn labeller<'a>(registry: &'a Registry) -> impl Fn(&'a Agent) -> &'a str {
-    let mut uses: BTreeMap<&str, usize> = BTreeMap::new();
-    registry.agents.iter().for_each(|agent| *uses.entry(&agent.name).or_default() += 1);
-    move |agent| if uses[agent.name.as_str()] > 1 { agent.title() } else { &agent.name }
 }
 
 /// Agents of low confidence, which are mostly in tests, come last.

@@ -89,6 +89,8 @@ pub struct Budget {
     run_limit: u64,
     file_limit: u64,
     run_steps: u64,
+    /// Values that were looked through and are not yet counted as steps.
+    pub searched: Cell<u64>,
     /// A limit that the run in progress has passed. The run ends with a gap for it.
     pub passed: Cell<Option<Limit>>,
 }

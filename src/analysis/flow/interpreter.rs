@@ -182,7 +182,7 @@ impl<'a> Interpreter<'a> {
     /// Charges work, and returns whether there is budget for it. A run that has none ends with a gap.
     #[must_use]
     pub fn spend(&mut self, steps: usize) -> bool {
-        self.budget.steps += steps as u64 + 1;
+        self.budget.steps += steps as u64 + 1 + self.budget.searched.take() / 4;
         !self.is_exhausted()
     }
 

@@ -29,6 +29,8 @@ pub struct Memo<'a> {
     /// The calls in progress: each function, and its key.
     pub running: Vec<(u64, u64)>,
     pub reads: Vec<Read>,
+    /// The digests of the flows that have been reported.
+    pub observed: FxHashSet<u64>,
     pub nesting: u32,
     /// A call in progress stands for every further one of its shape.
     pub is_general: bool,
@@ -46,6 +48,7 @@ impl Memo<'_> {
         }
         self.results.clear();
         self.spent.clear();
+        self.observed.clear();
         self.reads.clear();
     }
 }

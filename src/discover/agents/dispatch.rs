@@ -227,6 +227,7 @@ impl<'a> Explorer<'a> {
         for event in trace {
             let EventKind::ModelCall(call) = event.kind else { continue };
             if (call.tools.is_empty() && !call.in_loop)
+                || (self.interpreter.entry.in_test && !self.interpreter.project.is_test(event.site.file))
                 || !seen.insert((event.site, call.tools.iter().map(|tools| tools.kind.digest()).collect::<Vec<_>>()))
             {
                 continue;

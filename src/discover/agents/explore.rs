@@ -105,6 +105,11 @@ impl<'a> Explorer<'a> {
                 tools.retain(|tool| self.may_remake(*tool, &mut remade));
                 presumed.retain(|tool| self.may_remake(*tool, &mut remade));
             }
+            // The program's own files say what its agents are, whatever a test does with them.
+            let project = self.interpreter.project;
+            agents.retain(|(id, call_context)| {
+                !call_context.entry.in_test || project.is_test(self.interpreter.object(*id).site.file)
+            });
             self.describe_agents(agents);
             // A tool that no agent here binds still takes its parameters from a model.
             let own = tools.into_iter().filter(|tool| {

@@ -53,6 +53,8 @@ pub struct Object<'a> {
     /// A list's items, or a table's values under keys that are not known.
     pub items: Vec<Value<'a>>,
     pub fields: Vec<Field<'a>>,
+    /// How many items it was made with. Later ones may have been added on different paths.
+    pub first_length: usize,
     /// The likeness of each object or function that was added to its items.
     pub likenesses: Vec<u64>,
     /// The call that made it, or that its class inherits.
@@ -90,6 +92,7 @@ impl<'a> Object<'a> {
             site,
             items: Vec::new(),
             fields: Vec::new(),
+            first_length: 0,
             likenesses: Vec::new(),
             library: None,
             origin: None,

@@ -18,13 +18,20 @@ impl<'a> Interpreter<'a> {
     ) -> Option<Value<'a>> {
         let (first, second) = (args.at(0).unwrap_or(Value::NONE), args.at(1).unwrap_or(Value::NONE));
         let name = short_name(callee);
+        if let Some(hook) = special_method(name)
+            && let Some(result) = self.call_special(first, hook, &args.positional[1.min(args.positional.len())..], site)
+        {
+            return Some(result);
+        }
         Some(match name {
+            "sys.modules.get" => self.loaded_module(first, site),
             "copy.copy"
             | "copy.deepcopy"
             | "structuredClone"
             | "Object.freeze"
             | "Object.seal"
             | "Promise.resolve"
+            | "Promise.reject"
             | "Promise.all"
             | "asyncio.run"
             | "asyncio.create_task"
@@ -299,4 +306,23 @@ impl<'a> Interpreter<'a> {
 
 fn parse_number(text: &str) -> Option<f64> {
     text.trim().parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+/// The method by which an object answers a built-in function itself.
+fn special_method(builtin: &str) -> Option<&'static str> {
+    Some(match builtin {
+        "int" => "__int__",
+        "float" => "__float__",
+        "bool" => "__bool__",
+        "bytes" => "__bytes__",
+        "abs" => "__abs__",
+        "round" => "__round__",
+        "hash" => "__hash__",
+        "format" => "__format__",
+        "reversed" => "__reversed__",
+        "copy.copy" => "__copy__",
+        "copy.deepcopy" => "__deepcopy__",
+        "JSON.stringify" => "toJSON",
+        _ => return None,
+    })
 }

@@ -5,7 +5,7 @@ use crate::analysis::flow::domain::{
     Args, Closure, EventKind, Few, FileSpan, Keyed, Kind, ObjectKind, PathCondition, Role, Taint, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
-use crate::syntax::ir::{Call, ExprKind};
+use crate::syntax::ir::{Call, Expr, ExprKind};
 
 impl<'a> Interpreter<'a> {
     pub fn eval_call(&mut self, call: &'a Call, site: FileSpan) -> Value<'a> {
@@ -45,6 +45,12 @@ impl<'a> Interpreter<'a> {
                 let args = self.eval_args(call);
                 match callee.kind {
                     Kind::Function(constructor) if call.is_new => self.construct_by_function(constructor, args, site),
+                    // A tag is given the template's values after its text.
+                    Kind::Function(_) if let [Expr { kind: ExprKind::Bound(parts), .. }] = &call.args[..] => {
+                        let values = parts.iter().filter(|part| part.as_str().is_none());
+                        let values: Few<Value> = values.map(|part| self.eval(part)).collect();
+                        self.call(callee, self.with_given(args, self.args(&values)), site)
+                    }
                     _ => self.call(callee, args, site),
                 }
             }

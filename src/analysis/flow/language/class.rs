@@ -23,7 +23,11 @@ impl<'a> Interpreter<'a> {
         });
 
         for (local, slot) in body.locals.iter().zip(0..) {
-            let value = self.heap.slot(frame, slot);
+            let mut value = self.heap.slot(frame, slot);
+            if value.objects().any(|made| self.object(made).library.is_some_and(|made| made.callee.text == "enum.auto"))
+            {
+                value = Kind::Str(self.arena.alloc_str(&local.name.to_lowercase())).into();
+            }
             if !value.is_unset() {
                 self.store(id, &local.name, value);
             }

@@ -144,6 +144,10 @@ impl<'a> Interpreter<'a> {
             {
                 Some("__iter__")
             }
+            Kind::Object(id) if self.object(id).is_list() && !self.object(id).is_reordered => {
+                let parts: Option<Vec<&str>> = self.object(id).items.iter().map(|part| part.constant()).collect();
+                Some(&*self.arena.alloc_str(&format!(" #({})", parts?.join("\0"))))
+            }
             _ => each.constant().or_else(|| Some(&*self.arena.alloc_str(&format!(" #{}", self.identity_of(each)?)))),
         };
         key.alternatives().map(name).collect()
@@ -370,7 +374,11 @@ impl<'a> Interpreter<'a> {
 
     pub fn list_item(&mut self, base: Value<'a>, id: ObjectId, key: Value<'a>) -> Value<'a> {
         let list = self.contents(id);
-        let position = key.number().filter(|position| *position >= 0.0 && !list.is_reordered);
+        let length = list.first_length as f64;
+        let position = key.number().map(|position| {
+            if position < 0.0 && list.items.len() == list.first_length { position + length } else { position }
+        });
+        let position = position.filter(|position| (0.0..length).contains(position) && !list.is_reordered);
         match position.and_then(|position| list.items.get(position as usize).copied()) {
             Some(item) => self.with_taint(item, base.flows),
             None => {

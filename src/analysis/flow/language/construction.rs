@@ -1,7 +1,7 @@
 //! Making instances, and `super`.
 
 use crate::analysis::flow::domain::{
-    Args, BACKING, Closure, FileSpan, Kind, Object, ObjectId, ObjectKind, PROTOTYPE, Value,
+    Args, BACKING, Closure, Few, FileSpan, Kind, Object, ObjectId, ObjectKind, PROTOTYPE, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::syntax::ir::Class;
@@ -106,8 +106,10 @@ impl<'a> Interpreter<'a> {
             }
             None => self.fill_record(id, class, args, site),
         };
-        if is_python && self.is_thorough() {
-            self.call_special(instance, "__del__", &[], site);
+        // When these run is not followed, so they are taken to run for every instance.
+        for hook in ["__del__", "__await__"].into_iter().filter(|_| is_python && self.is_thorough()).collect::<Few<_>>()
+        {
+            self.call_special(instance, hook, &[], site);
         }
         returned
     }
@@ -123,8 +125,16 @@ impl<'a> Interpreter<'a> {
         if let Some(gap) = self.unread_base(class) {
             self.log_gap(*gap, args, site);
         }
-        for hook in ["__post_init__", "model_post_init"] {
-            self.call_special(Kind::Object(id).into(), hook, &[], site);
+        if let Some(hook) =
+            ["__post_init__", "model_post_init"].into_iter().find(|hook| self.class_attribute(class, hook).is_some())
+        {
+            let fields = self.declared_fields(class).into_iter();
+            let passed = fields.filter(|(_, annotation, frame)| {
+                self.source_text(FileSpan { file: self.heap.frame(*frame).file, span: annotation.span })
+                    .contains("InitVar")
+            });
+            let given: Few<Value> = passed.map(|(name, ..)| self.object(id).field(name).unwrap_or_default()).collect();
+            self.call_special(Kind::Object(id).into(), hook, &given, site);
         }
         Value::NONE
     }

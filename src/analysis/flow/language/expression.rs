@@ -65,7 +65,10 @@ impl<'a> Interpreter<'a> {
                 let base = self.eval(base);
                 self.sliced(base, site)
             }
-            ExprKind::Call(call) => self.eval_call(call, site),
+            ExprKind::Call(call) => {
+                let result = self.eval_call(call, site);
+                if call.is_awaited { self.awaited(result, site) } else { result }
+            }
             ExprKind::List(items) => self.eval_list(items, site),
             ExprKind::Object(entries) => self.eval_table(entries, site),
             ExprKind::Spread(inner) => self.eval(inner),
@@ -93,7 +96,11 @@ impl<'a> Interpreter<'a> {
                 let value = self.eval(inner);
                 let values = if matches!(inner.kind, ExprKind::Spread(_)) { self.items(value) } else { vec![value] };
                 self.active.yields.extend(if values.is_empty() { vec![Value::NONE] } else { values });
-                self.ctx.sent.copied().unwrap_or_default()
+                let returned = value
+                    .object()
+                    .filter(|_| matches!(inner.kind, ExprKind::Spread(_)))
+                    .and_then(|id| self.object(id).field(" returned"));
+                returned.or(self.ctx.sent.copied()).unwrap_or_default()
             }
             ExprKind::Enter(inner) => {
                 let value = self.eval(inner);

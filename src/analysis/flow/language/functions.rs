@@ -323,7 +323,13 @@ impl<'a> Interpreter<'a> {
             self.path = start;
             let call = (Kind::Function(self.arena.alloc(Closure { given: Args::default(), ..*closure })).into(), args);
             let items = self.loose_list(ended.yields, site);
-            items.objects().for_each(|id| self.object_mut(id).generator = Some(self.arena.alloc(call)));
+            let returned = self.join_by_path(&ended.returns);
+            for id in items.objects() {
+                self.object_mut(id).generator = Some(self.arena.alloc(call));
+                if !returned.is_unset() && !matches!(returned.kind, Kind::None) {
+                    self.put(id, " returned", returned);
+                }
+            }
             return items;
         }
         if outer_chain.is_none() {

@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
+use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{
     Args, Closure, EventKind, FileSpan, Gap, Kind, ObjectId, ObjectKind, Pointer, Value,
 };
@@ -88,12 +89,16 @@ impl<'a> Interpreter<'a> {
         let is_wanted =
             !matches!(pointer, Pointer::Call(_)) || self.is_thorough() || !(self.ctx.is_entry || self.is_muted());
         let mut held = self.held_at(pointer);
-        if held.is_unset() && is_wanted && self.caches.followed.insert(FxBuildHasher.hash_one(pointer)) {
+        let is_declared = |each: Value| matches!((each.kind, pointer), (Kind::Declared(..), Pointer::Slot(..)));
+        if (held.is_unset() || held.alternatives().all(is_declared)) && is_wanted && self.is_first_look(pointer) {
             self.loading(|interpreter| {
                 interpreter.ctx.depth = 0;
                 interpreter.run_writers(pointer, gap.site);
             });
             held = self.held_at(pointer);
+        }
+        if !held.alternatives().all(is_declared) {
+            held = self.join_all(held.alternatives().filter(|each| !is_declared(*each)));
         }
         if held.is_unset() { Value { kind: Kind::Gap(gap, None), ..value } } else { self.with_taint(held, value.flows) }
     }
@@ -159,5 +164,15 @@ impl<'a> Interpreter<'a> {
             );
         }
         writers
+    }
+
+    /// The writers of a field are run for only a few of the objects that one place makes.
+    fn is_first_look(&mut self, pointer: Pointer<'a>) -> bool {
+        if !self.caches.followed.insert(FxBuildHasher.hash_one(pointer)) {
+            return false;
+        }
+        let Pointer::Field(id, name) = pointer else { return true };
+        let place = (self.object(id).site, name, self.is_thorough());
+        (0..Limit::Twins.value()).any(|look| self.caches.followed.insert(FxBuildHasher.hash_one((place, look))))
     }
 }

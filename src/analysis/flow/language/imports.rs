@@ -4,7 +4,7 @@ use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{FIXED, FileSpan, FrameId, Kind, LocalModule, Value};
 use crate::analysis::flow::heap::Loaded;
 use crate::analysis::flow::interpreter::Interpreter;
-use crate::analysis::libraries::Language;
+use crate::analysis::libraries::{ITEM, Language};
 use crate::analysis::resolve::{FileId, Resolved};
 use crate::base::source::HOLE;
 use crate::base::vocabulary::GapCause;
@@ -335,5 +335,16 @@ impl<'a> Interpreter<'a> {
         } else {
             self.object(holder).field("exports").unwrap_or_default()
         }
+    }
+
+    /// `sys.modules[name]`
+    pub fn loaded_module(&mut self, name: Value<'a>, site: FileSpan) -> Value<'a> {
+        self.map_alternatives(name, |interpreter, each| match each.constant() {
+            Some("__main__") => {
+                Kind::Module(interpreter.arena.alloc(LocalModule { file: Some(site.file), folder: None })).into()
+            }
+            Some(ITEM) | None => interpreter.gap(GapCause::ComputedCall, "a module that is chosen at run time", site),
+            Some(_) => interpreter.import_by_name(each, site),
+        })
     }
 }

@@ -15,7 +15,7 @@ const COMPARED: usize = 128;
 
 impl<'a> Interpreter<'a> {
     /// Equal for values that the same code made from the same constants and functions; and whether all of the value was compared.
-    fn likeness(&mut self, value: Value<'a>) -> (u64, bool) {
+    pub fn likeness(&mut self, value: Value<'a>) -> (u64, bool) {
         let (mut hasher, mut parts, mut next) = (FxHasher::default(), Vec::with_capacity(16), 0);
         parts.push(value.kind);
         while let Some(kind) = parts.get(next).copied().filter(|_| next < COMPARED) {
@@ -27,17 +27,28 @@ impl<'a> Interpreter<'a> {
             }
             match kind {
                 Kind::Object(id) if self.heap.is_shared_object(id) && next > 1 => id.hash(&mut hasher),
-                Kind::Object(id) if is_first && self.class_definition(id).is_none() && !self.object(id).is_assumed => {
+                Kind::Object(id)
+                    if is_first
+                        && (next == 1 || !self.is_agent(id))
+                        && self.class_definition(id).is_none()
+                        && !self.object(id).is_assumed =>
+                {
                     let object = self.object(id);
                     let given = object.library.iter().flat_map(|made| made.args.values());
                     let own = (0..object.len()).map(|index| object.value_at(index));
                     parts.extend(given.chain(own).take(COMPARED).map(|part| part.kind));
                 }
                 Kind::Function(closure) => {
-                    let Frame { file, function, parent, .. } = *self.heap.frame(closure.frame);
-                    let count = parent.map_or(0, |_| self.module(file).function(function).params.len());
-                    let captured = (0..count as u32).map(|slot| self.heap.slot(closure.frame, slot));
-                    parts.extend(closure.given.values().chain(captured).map(|part| part.kind));
+                    parts.extend(closure.given.values().chain(closure.receiver).map(|part| part.kind));
+                    for frame in std::iter::successors(Some(closure.frame), |frame| self.heap.frame(*frame).parent) {
+                        let Frame { file, function, parent, .. } = *self.heap.frame(frame);
+                        let count = parent.map_or(0, |_| self.module(file).function(function).locals.len());
+                        let is_seen = parts[..next - 1]
+                            .iter()
+                            .any(|earlier| matches!(earlier, Kind::Function(other) if other.frame == frame));
+                        let captured = (0..count as u32).filter(|_| !is_seen).map(|slot| self.heap.slot(frame, slot));
+                        parts.extend(captured.filter(|part| !part.is_unset()).map(|part| part.kind));
+                    }
                 }
                 Kind::Partial((_, given)) => parts.extend(given.values().map(|part| part.kind)),
                 _ => {}
@@ -87,17 +98,25 @@ impl<'a> Interpreter<'a> {
 
     /// Replaces a union's many values of one sort with the most general of that sort. Returns the union's taint.
     pub fn thin_out(&mut self, known: &mut Few<Alternative<'a>>, mut flows: &'a [Taint<'a>]) -> &'a [Taint<'a>] {
-        let mut sorts = Few::<(u64, usize)>::new();
+        let (mut sorts, mut sorted) = (Few::<(u64, usize)>::new(), 0);
+        self.budget.steps += known.len() as u64;
         for mut each in std::mem::take(known) {
             if let Some(sort) = self.sort_of(each.kind) {
                 let position = sorts.iter().position(|(other, _)| *other == sort).unwrap_or_else(|| {
                     sorts.push((sort, 0));
                     sorts.len() - 1
                 });
-                sorts[position].1 += 1;
-                if sorts[position].1 > Limit::Twins.value()
-                    && let Some(general) = self.most_general(each.kind, sort)
-                {
+                (sorts[position].1, sorted) = (sorts[position].1 + 1, sorted + 1);
+                let (count, twins) = (sorts[position].1, Limit::Twins.value());
+                let general =
+                    (count > twins || sorted > 6 * twins).then(|| self.most_general(each.kind, sort)).flatten();
+                let is_crowded = count > 2 * twins
+                    && !self.is_thorough()
+                    && (self.ctx.is_entry || self.is_muted())
+                    && !Value::from(each.kind).objects().any(|id| self.object(id).is_foreign());
+                let gap =
+                    || is_crowded.then(|| Kind::Gap(self.limit_gap(Limit::Alternatives, self.entry.function), None));
+                if let Some(general) = general.or_else(gap) {
                     let inside = self.taint_of(each.kind.into());
                     (each, flows) = (Alternative::of(general), self.merge_taint(flows, inside));
                 }
@@ -114,6 +133,7 @@ impl<'a> Interpreter<'a> {
             Kind::Number(_) => Some(0),
             Kind::Str(text) if text.starts_with(HOLE) => Some(1),
             Kind::Library(path, Some(_)) => Some(path.shape),
+            Kind::Function(_) => Some(self.shape(kind)),
             Kind::Object(id) => match self.object(id) {
                 Object { kind: ObjectKind::Foreign, library: Some(made), .. } => Some(made.result.shape),
                 Object { kind: ObjectKind::List | ObjectKind::Table, site, .. } => Some(FxBuildHasher.hash_one(site)),
@@ -129,12 +149,13 @@ impl<'a> Interpreter<'a> {
             Kind::Number(_) => return Some(Kind::Numeric),
             Kind::Library(_, Some(owner)) => owner.object()?,
             Kind::Object(id) => id,
+            Kind::Function(_) => return None,
             _ => return Some(Kind::Unknown),
         };
         let Some(made) = self.object(id).library else {
-            let is_data = self.object(id).origin.is_none()
-                && self.object(id).field("name").is_none()
-                && !self.holds_code(kind.into());
+            let is_declaration =
+                !self.is_thorough() && (self.object(id).origin.is_some() || self.object(id).field("name").is_some());
+            let is_data = !is_declaration && !self.holds_code(kind.into());
             return is_data.then_some(Kind::Unknown);
         };
         if !self.object(id).is_foreign()

@@ -9,7 +9,7 @@ use crate::syntax::ir::{Block, ExprKind, Handler, Loop, Stmt, Target, Var, VarId
 
 /// A loop that would, with those round it, turn more often than this runs on all its items together.
 const MAX_UNROLLED: usize = 400;
-/// So does the rest of a loop that has taken this many steps.
+/// So does the rest of a loop that has taken this many steps. A tool's loop makes no list of tools, and gets less.
 const MAX_UNROLLED_STEPS: u64 = 30_000;
 
 impl<'a> Interpreter<'a> {
@@ -43,7 +43,7 @@ impl<'a> Interpreter<'a> {
         });
         let (start, mut items) = (self.budget.steps, items.into_iter().peekable());
         while let Some(item) = items.next() {
-            let is_costly = self.budget.steps - start > MAX_UNROLLED_STEPS;
+            let is_costly = self.budget.steps - start > MAX_UNROLLED_STEPS / if self.ctx.in_tool { 20 } else { 1 };
             let item = if is_costly { self.join_all([item].into_iter().chain(items.by_ref())) } else { item };
             if items.peek().is_some() || (is_exact && !is_costly) {
                 self.turn(repeat, Some((target, item)));

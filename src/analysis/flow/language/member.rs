@@ -42,6 +42,9 @@ impl<'a> Interpreter<'a> {
                 self.module_member(module, name).unwrap_or_else(|| self.gap(GapCause::UnreadCode, name, site))
             }
             Kind::Function(_) | Kind::Library(..) if let Some(assigned) = self.attached(base.kind, name) => assigned,
+            Kind::Library(path, _) if path.text == "sys.modules" && name != "get" => {
+                return self.loaded_module(Kind::Str(name).into(), site);
+            }
             Kind::Library(path, receiver) => {
                 return self.library_member(path, receiver.copied(), base.flows, name, site);
             }
@@ -160,6 +163,13 @@ impl<'a> Interpreter<'a> {
             let attribute = self.bound(attribute, base, id, site);
             return self.unless_changed(attribute, id, name);
         }
+        if let Some(attribute) = self
+            .metaclass(id)
+            .and_then(|metaclass| self.class_attribute(metaclass, name))
+            .filter(|attribute| attribute.object().is_some())
+        {
+            return attribute;
+        }
         match name {
             "__name__" | "__qualname__" | "name" => Kind::Str(&class.name).into(),
             "prototype" => base,
@@ -249,6 +259,15 @@ impl<'a> Interpreter<'a> {
         };
         match value.kind {
             _ if !may_change => value,
+            // A tool's run has seen all that happened to an object which it made itself.
+            Kind::None
+                if self.is_thorough()
+                    && holder >= self.stack.first_object
+                    && !self.object(holder).is_assumed
+                    && self.object(holder).is_instance() =>
+            {
+                self.join(value, Kind::Numeric.into())
+            }
             Kind::None => self.join(value, self.set_elsewhere(Pointer::Field(holder, name), name, site)),
             Kind::Number(_) => self.join(value, Kind::Numeric.into()),
             _ => self.join(value, Value::UNKNOWN),

@@ -42,6 +42,9 @@ impl<'a> Interpreter<'a> {
             {
                 return result;
             }
+            Kind::Str(_) | Kind::Number(_) if let Some(result) = self.call_enum_method(receiver, name, args, site) => {
+                return result;
+            }
             Kind::Unknown | Kind::Gap(..) if let Some(model) = self.presumed_chat_model(name, site) => {
                 return self.call_method(model, name, args, site);
             }
@@ -226,5 +229,39 @@ impl<'a> Interpreter<'a> {
             }
         }
         self.call_foreign(callee, id, args, site)
+    }
+
+    /// An enum's member is its value here, so a method that text and numbers lack is an enum's.
+    fn call_enum_method(
+        &mut self,
+        member: Value<'a>,
+        name: &'a str,
+        args: Args<'a>,
+        site: FileSpan,
+    ) -> Option<Value<'a>> {
+        if !self.is_python(site.file)
+            || ["reads", "changes"].into_iter().any(|kind| self.is_plain_method(site.file, kind, name))
+        {
+            return None;
+        }
+        let mut methods = Vec::new();
+        for (file, class) in ["Enum", "StrEnum", "IntEnum", "Flag"]
+            .into_iter()
+            .flat_map(|base| self.subclasses(base))
+            .collect::<Vec<_>>()
+        {
+            if self.module(*file).class_defines(class, name)
+                && let Some(class) = self.top_level(*file, class).and_then(Value::object)
+            {
+                let has_member = self.object(class).values().iter().any(|known| known.kind.is_like(&member.kind));
+                methods.extend(
+                    self.class_attribute(class, name)
+                        .filter(|_| has_member)
+                        .map(|method| self.bound(method, member, class, site)),
+                );
+            }
+        }
+        let any = self.join_all(methods);
+        (!any.is_unset()).then(|| self.call(any, args, site))
     }
 }

@@ -46,7 +46,13 @@ impl<'a> Interpreter<'a> {
             }
             "catch" | "finally" if !self.is_python(site.file) => {
                 let start = self.path;
-                let recovered = self.call(first, self.args(&[Value::UNKNOWN]), site);
+                let recovered = self.call(
+                    first,
+                    self.args(&[Value::tainted(
+                        self.filter_taint(receiver.flows, |flow| flow.source.provenance == Provenance::ToolParameter),
+                    )]),
+                    site,
+                );
                 let recovers = name == "catch" && self.path.is_live() && !recovered.is_unset();
                 self.path = start;
                 if recovers { self.join_answers(receiver, recovered) } else { receiver }

@@ -65,7 +65,7 @@ impl<'a> Interpreter<'a> {
 
     pub fn list(&mut self, mut items: Vec<Value<'a>>, site: FileSpan) -> Value<'a> {
         let beyond = items.split_off(Limit::Entries.value().min(items.len()));
-        let list = self.allocate(Object { items, ..Object::new(ObjectKind::List, site) });
+        let list = self.allocate(Object { first_length: items.len(), items, ..Object::new(ObjectKind::List, site) });
         beyond.into_iter().for_each(|item| self.leave_out(list, item));
         Kind::Object(list).into()
     }

@@ -189,6 +189,18 @@ impl<'a> Interpreter<'a> {
             if self.is_muted() {
                 return;
             }
+            let steps = flow.last_step.map(|step| step.count);
+            let key = (
+                site,
+                flow.source.site,
+                destination,
+                steps,
+                flow.is_uncertain || self.ctx.is_guessed,
+                self.path.full_approval(),
+            );
+            if !self.memo.observed.insert(FxBuildHasher.hash_one(key)) {
+                continue;
+            }
             let mut sites = vec![site];
             sites.extend(std::iter::successors(flow.last_step, |step| step.previous).map(|step| step.site));
             sites.push(flow.source.site);

@@ -7,6 +7,7 @@ use crate::analysis::flow::domain::{
     REGISTERED, TRAPS, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
+use crate::base::vocabulary::GapCause;
 use crate::syntax::ir::SETTER;
 
 impl<'a> Interpreter<'a> {
@@ -188,6 +189,7 @@ impl<'a> Interpreter<'a> {
             }
             "hasattr" | "Array.isArray" | "Reflect.has" => Value::UNKNOWN,
             "type" if args.positional.len() == 1 => self.type_of(first, site),
+            "type" => self.gap(GapCause::ComputedCall, "a class that is made at run time", site),
             "type.__subclasses__" => {
                 let base = first.object()?;
                 let (classes, is_cut) = self.descendants(base, None);

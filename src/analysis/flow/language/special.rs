@@ -53,6 +53,7 @@ impl<'a> Interpreter<'a> {
                     .or_else(|| self.call_special_on_any(manager, "__aexit__", &errors, site));
                 Value::NONE
             }
+            "__neg__" if let Some(number) = receiver.number() => Kind::Number(-number).into(),
             "__match_args__" => self.unpacked(*receiver, given[0].number().unwrap_or(0.0) as usize, site),
             // A parameter's decorators: one of them may say what is injected.
             "__inject__" => operands.iter().copied().find(|decorator| self.injects(*decorator)).unwrap_or(Value::NONE),
@@ -82,11 +83,32 @@ impl<'a> Interpreter<'a> {
 
     /// The text that an object's own class gives it.
     pub fn own_text(&mut self, value: Value<'a>) -> Option<Value<'a>> {
-        let site = self.object(value.object().filter(|id| self.object(*id).is_instance())?).site;
+        let site = self
+            .object(
+                value
+                    .object()
+                    .filter(|id| self.object(*id).is_instance() || self.object(*id).field("toString").is_some())?,
+            )
+            .site;
         let text = ["__format__", "__str__", "__repr__", "__fspath__", "toString"]
             .into_iter()
             .find_map(|name| self.call_special(value, name, &[Value::UNKNOWN], site))?;
         text.objects().next().is_none().then_some(text)
+    }
+
+    /// What awaiting an object with a `then` of its own gives.
+    pub fn awaited(&mut self, value: Value<'a>, site: FileSpan) -> Value<'a> {
+        let has_then = value.object().is_some_and(|id| {
+            self.class_of(id)
+                .map_or(self.object(id).field("then"), |class| self.class_attribute(class, "then"))
+                .is_some()
+        });
+        let Some(results) = has_then.then(|| self.loose_list(Vec::new(), site)).and_then(Value::object) else {
+            return value;
+        };
+        self.call_special(value, "then", &[Kind::Resolver(results).into(), Value::NONE], site);
+        let results = self.object(results).items.clone();
+        if results.is_empty() { self.unknown_value(site) } else { self.join_all(results) }
     }
 
     /// The items that an object's own `__iter__` or `__next__` gives.
@@ -112,7 +134,11 @@ impl<'a> Interpreter<'a> {
         let is_inherited =
             instance.objects().any(|id| self.object(id).library.is_some_and(|made| made.callee.last != "dict"));
         (!is_inherited && !name.starts_with('_'))
-            .then(|| self.call_special(instance, "__getattr__", &[Kind::Str(name).into()], site))
+            .then(|| {
+                ["__getattr__", "__getattribute__"]
+                    .into_iter()
+                    .find_map(|hook| self.call_special(instance, hook, &[Kind::Str(name).into()], site))
+            })
             .flatten()
     }
 

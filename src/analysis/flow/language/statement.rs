@@ -192,6 +192,7 @@ impl<'a> Interpreter<'a> {
             self.active.returns.truncate(returns);
             self.active.exits = exits;
             self.output.observed.truncate(flows);
+            self.memo.observed.clear();
             let model_calls: Vec<_> = self
                 .output
                 .events

@@ -126,7 +126,8 @@ impl<'a> Interpreter<'a> {
         let narrowed = self.map_alternatives(value, |interpreter, each| match interpreter.is_instance(each, classes) {
             Some(answer) if answer != holds => Value::UNSET,
             None if holds
-                && each.gap().is_some_and(|gap| gap.cause == GapCause::UnknownValue)
+                && (each.gap().is_some_and(|gap| gap.cause == GapCause::UnknownValue)
+                    || (matches!(each.kind, Kind::Unknown) && each.flows.is_empty()))
                 && !matches!(written.kind, ExprKind::List(_)) =>
             {
                 Value { kind: Kind::Declared(written, interpreter.active.frame), ..each }

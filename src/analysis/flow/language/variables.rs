@@ -4,14 +4,14 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use crate::analysis::flow::domain::{Few, FileSpan, FrameId, Gap, Kind, Pointer, Value};
+use crate::analysis::flow::domain::{Few, FileSpan, FrameId, Gap, Kind, Object, Pointer, Value};
 use crate::analysis::flow::frame::Frame;
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::flow::memo::Read;
 use crate::base::source::Span;
 use crate::base::vocabulary::GapCause;
 use crate::model::facts::Destination;
-use crate::syntax::ir::{FunctionId, Target, Var, VarId};
+use crate::syntax::ir::{FunctionId, Name, Target, Var, VarId};
 
 impl<'a> Interpreter<'a> {
     fn frame_of(&self, function: FunctionId) -> Option<FrameId> {
@@ -52,10 +52,13 @@ impl<'a> Interpreter<'a> {
             self.outer_slot(frame, slot);
         }
         let site = FileSpan { file, span: self.module(file).function(function).span };
+        let is_only_declared = parent.is_none() && matches!(value.kind, Kind::Declared(..));
         match value.kind {
-            Kind::None | Kind::Unset if may_change => {
+            _ if may_change
+                && (matches!(value.kind, Kind::None | Kind::Unset) || (is_only_declared && self.is_thorough())) =>
+            {
                 let later = self.set_elsewhere(Pointer::Slot(frame, slot), &local.name, site);
-                self.join(value, later)
+                self.join(Value::NONE, later)
             }
             // Its module has a syntax error, passed a limit, or is still being imported.
             Kind::Unset => Value {
@@ -95,7 +98,12 @@ impl<'a> Interpreter<'a> {
     /// Assigns to a frame that other code shares, which keeps what it held.
     pub fn add_to_slot(&mut self, frame: FrameId, slot: u32, value: Value<'a>) {
         let added = self.join_all(value.alternatives().filter(|each| !matches!(each.kind, Kind::Gap(_, Some(Pointer::Slot(other, own))) if (*other, *own) == (frame, slot))));
-        let joined = self.accumulate(self.heap.slot(frame, slot), added);
+        // What a module's variable is really given says more than its type.
+        let old = self.heap.slot(frame, slot);
+        let is_replaced = matches!(old.kind, Kind::Declared(..))
+            && self.heap.frame(frame).parent.is_none()
+            && !added.alternatives().all(|each| each.is_unset() || each.is_scalar() || each.is_unknown());
+        let joined = self.accumulate(if is_replaced { Value::NONE } else { old }, added);
         self.heap.set_slot(frame, slot, joined);
         self.note_written(self.heap.frame(frame).owner);
         if self.heap.is_shared_frame(frame) {
@@ -121,9 +129,13 @@ impl<'a> Interpreter<'a> {
                 self.set_index(base, key, value, site);
             }
             Target::List(targets) => {
+                let rest = targets.iter().position(|target| matches!(target, Target::Rest(_)));
                 for (position, target) in targets.iter().enumerate() {
                     let item = match target {
                         Target::Rest(_) => self.sliced(value, site),
+                        _ if rest.is_some_and(|rest| rest < position) => {
+                            self.index(value, Kind::Number(position as f64 - targets.len() as f64).into(), site)
+                        }
                         _ => self.unpacked(value, position, site),
                     };
                     self.assign(target, item, None);
@@ -131,7 +143,11 @@ impl<'a> Interpreter<'a> {
             }
             Target::Object(targets) => {
                 for (name, target) in targets {
-                    let member = if matches!(target, Target::Rest(_)) { value } else { self.member(value, name, site) };
+                    let member = if matches!(target, Target::Rest(_)) {
+                        self.without(value, targets, site)
+                    } else {
+                        self.member(value, name, site)
+                    };
                     self.assign(target, member, None);
                 }
             }
@@ -168,5 +184,15 @@ impl<'a> Interpreter<'a> {
             Some(frame) => self.add_to_slot(frame, slot, value),
             None => {}
         }
+    }
+
+    /// What is left of an object when some of its properties are taken out.
+    fn without(&mut self, value: Value<'a>, taken: &'a [(Name, Target)], site: FileSpan) -> Value<'a> {
+        let Some(id) = value.object().filter(|id| self.object(*id).is_table()) else { return value };
+        let mut rest = Object { site, ..self.contents(id).clone() };
+        rest.fields.retain(|field| {
+            taken.iter().all(|(name, target)| matches!(target, Target::Rest(_)) || **name != *field.name)
+        });
+        Value { kind: Kind::Object(self.allocate(rest)), ..value }
     }
 }

@@ -30,6 +30,7 @@ impl<'a> Interpreter<'a> {
         args: Args<'a>,
         site: FileSpan,
     ) -> LibraryUse<'a> {
+        crate::analysis::libraries::note_call(callee.states, callee.text);
         let mut call = LibraryUse { callee, result: self.extend(callee, CALL), receiver, args, site };
         let of_agents = callee.agents().map(|(_, spec)| &spec.returns);
         if let Some(returns) =
@@ -447,7 +448,7 @@ impl<'a> Interpreter<'a> {
             });
             callbacks.extend(handlers.map(|field| field.value));
         }
-        if callbacks.is_empty() || call.callee.last == "wraps" {
+        if callbacks.is_empty() || matches!(call.callee.last, "wraps" | "stringify") && call.args.positional.len() < 2 {
             return &[];
         }
         let mut typed = Vec::new();
@@ -523,8 +524,9 @@ impl<'a> Interpreter<'a> {
         let is_setting = |given: Value<'a>| match given.kind {
             Kind::Object(id) => {
                 self.object(id).is_table()
-                    && !self.holds_code(given)
-                    && self.object(id).values().iter().all(|inner| inner.gap().is_none())
+                    && self.object(id).values().iter().all(|inner| {
+                        matches!(inner.kind, Kind::Function(_)) || (inner.gap().is_none() && !self.holds_code(*inner))
+                    })
             }
             kind => given.is_scalar() || matches!(kind, Kind::Function(_)),
         };

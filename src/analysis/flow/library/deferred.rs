@@ -47,7 +47,8 @@ impl<'a> Interpreter<'a> {
                 self.holders(call).into_iter().flat_map(|holder| self.load_from(holder)).collect();
             contents.extend(self.select(call, &spec.passes));
             let contents = self.join_all(contents);
-            result = Some(if contents.is_unset() { self.unknown_value(call.site) } else { contents });
+            let missing = if spec.data { Value::UNKNOWN } else { self.unknown_value(call.site) };
+            result = Some(if contents.is_unset() { missing } else { contents });
         }
         result
     }

@@ -55,6 +55,7 @@ impl<'a> Interpreter<'a> {
                 code.extend(is_code.then_some(each));
             }
         }
+        self.budget.searched.set(self.budget.searched.get() + searched as u64);
         code
     }
 

@@ -219,9 +219,10 @@ impl<'t> TypeScript<'t> {
     }
 
     fn enumeration(&mut self, node: Node<'t>) -> Expr {
-        let members = node.field("body").into_iter().flat_map(Node::children).map(|member| {
+        let members = node.field("body").into_iter().flat_map(Node::children).enumerate().map(|(position, member)| {
             let name = string(member.span(), property_name(member.field("name").unwrap_or(member)));
-            (Some(name), self.optional(member.field("value"), member))
+            let counted = Expr::new(member.span(), ExprKind::Number(position as f64));
+            (Some(name), member.field("value").map_or(counted, |value| self.expr(value)))
         });
         Expr::new(node.span(), ExprKind::Object(members.collect()))
     }

@@ -63,6 +63,9 @@ impl<'t> TypeScript<'t> {
     fn expr_within_limit(&mut self, node: Node<'t>) -> Expr {
         let span = node.span();
         let kind = match node.kind() {
+            "meta_property" if node.text() == "new.target" => {
+                ExprKind::Attr(Box::new(self.builder.read("this", span)), "constructor".into())
+            }
             "identifier" | "this" | "shorthand_property_identifier" => return self.builder.read(node.text(), span),
             "super" => ExprKind::Super,
             "member_expression" => {
@@ -112,6 +115,7 @@ impl<'t> TypeScript<'t> {
                 ("!", operand) => return not(span, operand),
                 ("void", operand) => return operation(span, ",", vec![operand, Expr::new(span, ExprKind::None)]),
                 ("typeof", operand) => ExprKind::TypeOf(Box::new(operand)),
+                ("-", Expr { kind: ExprKind::Number(number), .. }) => ExprKind::Number(-number),
                 (_, operand) => return operation(span, "-", vec![Expr::unknown(span), operand]),
             },
             "binary_expression" => return operation(span, node.field_text("operator"), self.each(node.operands())),

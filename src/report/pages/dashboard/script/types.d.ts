@@ -5,6 +5,7 @@ type Address = Record<string, string | number | undefined>;
 
 interface LineRef { path: string; line: number }
 interface Effect { capability: string; chain: LineRef[]; approval?: LineRef; bounds?: (LineRef & { guard: string })[] }
+interface Gap extends LineRef { callee: string; cause?: string; approval?: LineRef }
 
 interface Tool extends LineRef {
   name: string;
@@ -15,7 +16,8 @@ interface Tool extends LineRef {
   resolved: boolean;
   approval?: LineRef;
   effects?: Effect[];
-  unresolved_calls?: (LineRef & { callee: string })[];
+  incidental_effects?: Effect[];
+  unresolved_calls?: Gap[];
 }
 
 interface Finding extends LineRef {
@@ -45,6 +47,7 @@ interface Agent {
   id_aliases?: string[];
   name: string;
   display_name?: string;
+  label?: string;
   path: string;
   line?: number;
   frameworks: string[];
@@ -55,6 +58,7 @@ interface Agent {
   codeowners: string[];
   tools?: Tool[];
   tools_complete?: boolean;
+  unresolved_calls?: Gap[];
   effects?: Effect[];
   delegates_to?: string[];
   controls?: Record<string, LineRef>;
@@ -83,8 +87,9 @@ interface HistoryEntry {
 interface DiffAgent {
   agent_id: string;
   name: string;
+  label: string;
   path: string;
-  renamed_from?: { path: string; name: string };
+  renamed_from?: { path: string; name: string; label: string };
   changes?: { description: string; drift_severity: string; location: LineRef; approved: boolean }[];
   dimension_delta?: { id: string; from: string; to: string }[];
 }
@@ -131,6 +136,7 @@ interface Envelope extends Repository {
   other_repositories: Repository[];
   rules: Record<string, { what: string; why: string }>;
   classes: Record<string, string>;
+  gap_causes: Record<string, { why: string; remedy: string }>;
 }
 
 /** A repository, with what the page looks up in it. */
