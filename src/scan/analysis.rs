@@ -60,6 +60,7 @@ impl Analyser<'_> {
         }
         let deployed = deployed::discover(&self.options.deployed, input, project, &mut inventory, notes)?;
         agents::link(project, &mut inventory.agents);
+        agents::approve_flows(&inventory.agents, &mut inventory.observations.flows);
         let agents = &inventory.agents;
         let context = Context {
             files: &sources.files,

@@ -322,6 +322,9 @@ fn the_example_service_goes_from_init_to_a_contradiction_and_back() {
         "name = \"Refunds\"\n",
         &format!("name = \"Refunds\"\nautonomy_intent = \"human_approved\"\n{HONEST}\n"),
     );
+    // The agent that hands off to it moves funds too.
+    assert_eq!(contradictions(&project.scan(&[])), ["DECL001", "DECL003"]);
+    project.edit(FILE, "name = \"Triage\"\n", &format!("name = \"Triage\"\n{HONEST}\n"));
     assert_eq!(contradictions(&project.scan(&[])), ["DECL001"]);
     project.stoa(&["export", "--assurance"]).says("| DECL001 critical | autonomy_intent = human_approved");
     project.edit(FILE, "\"human_approved\"", "\"bounded_autonomous\"");

@@ -118,6 +118,19 @@ fn the_projects_rules_decide_what_a_subagent_asks() {
 }
 
 #[test]
+fn a_sandbox_runs_commands_unasked_unless_that_is_turned_off() {
+    for (sandbox, expected) in [
+        (json!({"enabled": true}), "unrestricted_autonomous"),
+        (json!({"enabled": true, "autoAllowBashIfSandboxed": false}), "human_approved"),
+        (json!({"autoAllowBashIfSandboxed": true}), "human_approved"),
+    ] {
+        let project = Project::from_fixture("manifests/claude");
+        project.write(".claude/settings.json", json!({"sandbox": sandbox}).to_string());
+        assert_eq!(level(agent(&project.scan(&[]), "releaser")), expected, "{sandbox}");
+    }
+}
+
+#[test]
 fn only_wholesale_approval_is_reported() {
     let approving = |tools: Value| json!({"mcpServers": {"a": {"command": "a", "alwaysAllow": tools}}}).to_string();
     let project = Project::new(&[

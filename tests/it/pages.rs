@@ -49,7 +49,7 @@ fn every_scan_writes_a_report_with_no_script_whose_verdict_agrees_with_the_regis
     let page = project.read("stoa-report.html");
     assert!(
         page.contains(&format!(
-            "1 of 2 agents can take high-impact actions with no approval observed; {serious} finding"
+            "2 of 2 agents can take high-impact actions with no approval observed; {serious} finding"
         ))
     );
     assert!(page.contains(&format!("<b>{serious}</b>critical or high")));

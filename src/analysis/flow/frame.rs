@@ -77,6 +77,8 @@ pub struct EvalContext<'a> {
     /// Inside one of several subclasses, of which the program may use another.
     pub is_guessed: bool,
     pub is_muted: bool,
+    /// Whoever is asked agrees, which shows the paths on which nobody is.
+    pub presumes_consent: bool,
 }
 
 /// What the calls in progress share.

@@ -1,6 +1,7 @@
 //! What libraries do, as data: one file per library, in the format of `docs/library-format.md`.
 //! Only a file's header is read at start-up; its models are read when a project first imports it.
 
+mod agent_models;
 #[cfg(test)]
 mod catalogue;
 mod models;
@@ -12,6 +13,7 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
+pub use agent_models::*;
 pub use models::*;
 pub use pattern::{CALL, ITEM, State, wildcard_match};
 pub use selector::{Condition, Expected, Pick, Selector, Selectors};
@@ -86,6 +88,8 @@ pub struct Libraries {
     by_root: FxHashMap<String, Vec<usize>>,
     /// Roots such as `langchain_*`.
     by_wildcard: Vec<(String, usize)>,
+    /// The files that tell a value's class by one of its methods.
+    by_method: FxHashMap<String, Vec<usize>>,
 }
 
 impl Libraries {
@@ -102,7 +106,11 @@ impl Libraries {
             entries.push(Entry { header, text, library: OnceLock::new() });
         }
         let (mut by_root, mut by_wildcard) = (FxHashMap::<String, Vec<usize>>::default(), Vec::new());
+        let mut by_method = FxHashMap::<String, Vec<usize>>::default();
         for (index, entry) in entries.iter().enumerate() {
+            for method in entry.header.presumed.keys().chain(entry.header.reply_methods.keys()) {
+                by_method.entry(method.clone()).or_default().push(index);
+            }
             for root in entry.header.packages.iter().filter_map(|package| package.split('.').next()) {
                 if root.contains('*') {
                     by_wildcard.push((root.to_owned(), index));
@@ -111,7 +119,13 @@ impl Libraries {
                 }
             }
         }
-        Ok(Self { entries, by_root, by_wildcard })
+        Ok(Self { entries, by_root, by_wildcard, by_method })
+    }
+
+    /// The headers that name a method as their own.
+    pub fn presuming(&self, language: Language, method: &str) -> impl Iterator<Item = &LibraryFile> {
+        let headers = self.by_method.get(method).into_iter().flatten().map(|index| &self.entries[*index].header);
+        headers.filter(move |header| header.language == language)
     }
 
     fn entries_at(&self, language: Language, root: &str) -> impl Iterator<Item = &Entry> {

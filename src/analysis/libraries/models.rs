@@ -1,12 +1,13 @@
 //! The models of a library's file. `docs/library-format.md` gives the meaning of each key.
 
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
 use serde::Deserialize;
 use serde::de::{self, Deserializer, IntoDeserializer};
 
-use super::{Condition, Language, Selectors, wildcard_match};
-use crate::base::vocabulary::{self, Capability, Control, PermissionTag, ToolKind};
+use super::{AgentModel, Condition, Language, Selectors, ToolModel, wildcard_match};
+use crate::base::vocabulary::{self, Capability, Control, PermissionTag};
 
 /// One library in one language.
 #[derive(Debug, Deserialize)]
@@ -24,6 +25,10 @@ pub struct LibraryFile {
     pub framework: Option<Framework>,
     pub provider: Option<Provider>,
     pub integration: Option<Integration>,
+    #[serde(default)]
+    pub presumed: BTreeMap<String, String>,
+    #[serde(default)]
+    pub reply_methods: BTreeMap<String, String>,
     #[serde(default)]
     pub call: Vec<CallModel>,
     #[serde(default)]
@@ -45,6 +50,12 @@ impl LibraryFile {
         self.named_tool.iter().find(|spec| spec.name.matches(name))
     }
 
+    /// Whether an import, as it is written, is of one of the packages or a module in it.
+    pub fn is_imported_as(&self, module: &str) -> bool {
+        let ends = module.match_indices(['.', '/']).map(|(at, _)| at).chain([module.len()]);
+        ends.into_iter().any(|end| self.packages.matches(&module[..end]))
+    }
+
     pub(super) fn header(&self) -> Self {
         Self {
             name: self.name.clone(),
@@ -57,6 +68,8 @@ impl LibraryFile {
             framework: self.framework,
             provider: self.provider,
             integration: self.integration,
+            presumed: self.presumed.clone(),
+            reply_methods: self.reply_methods.clone(),
             call: Vec::new(),
             agent: Vec::new(),
             tool: Vec::new(),
@@ -133,7 +146,7 @@ pub struct CallModel {
     pub with: Selectors,
     pub with_list: Selectors,
     pub with_keywords: Selectors,
-    pub with_fields: std::collections::BTreeMap<String, Selectors>,
+    pub with_fields: BTreeMap<String, Selectors>,
     pub calls_methods: Many<String>,
     pub stores: Selectors,
     pub loads: bool,
@@ -143,6 +156,22 @@ pub struct CallModel {
     pub channel: Option<String>,
     pub provides: Selectors,
     pub injects: Selectors,
+    pub pauses: bool,
+    pub promises: bool,
+    pub approves: Option<bool>,
+    pub answers: Selectors,
+    pub asks: Selectors,
+    pub preapproved: Selectors,
+    pub statuses: Selectors,
+    pub mcp_servers: Selectors,
+    pub looks_up: Selectors,
+    pub chains: Selectors,
+    pub sets_variable: Selectors,
+    pub sets_to: Selectors,
+    pub runs_tools: Selectors,
+    pub closed: bool,
+    pub at_most: Selectors,
+    pub below: Selectors,
 }
 
 impl CallModel {
@@ -180,82 +209,6 @@ impl CallModel {
     pub fn is_silent(&self) -> bool {
         !self.acts() && !self.hands_on() && self.source.is_none() && self.returns.is_none() && self.binds.is_empty()
     }
-}
-
-/// A call that makes an agent.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct AgentModel {
-    pub path: Many<String>,
-    pub when: Option<Condition>,
-    pub unless: Option<Condition>,
-    pub kind: AgentKind,
-    pub framework: Option<Framework>,
-    pub provider: Option<Provider>,
-    pub name: Selectors,
-    pub model: Selectors,
-    pub instructions: Selectors,
-    pub temperature: Selectors,
-    pub tools: Selectors,
-    pub delegates: Selectors,
-    pub mcp_servers: Selectors,
-    pub guardrails: Selectors,
-    pub wraps: Selectors,
-    pub standalone: bool,
-    pub hooks: Selectors,
-    pub asks: Selectors,
-    pub preapproved: Selectors,
-    pub gates: Selectors,
-    pub default_tools: Many<String>,
-    pub denied_tools: Selectors,
-    pub bypass: Option<Condition>,
-    pub returns: Option<String>,
-    pub grants: Vec<GrantModel>,
-    pub middleware: Selectors,
-    pub run_tools: Selectors,
-    pub options: Option<Many<String>>,
-    pub opaque_when: Option<Condition>,
-}
-
-/// What an agent can do with no tool.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct GrantModel {
-    pub effect: Many<Capability>,
-    pub when: Option<Condition>,
-    pub unless: Option<Condition>,
-    pub approved_when: Option<Condition>,
-    pub sandboxed: bool,
-}
-
-/// A call, decorator or base class that makes a tool.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ToolModel {
-    pub path: Many<String>,
-    pub when: Option<Condition>,
-    pub unless: Option<Condition>,
-    pub kind: Option<ToolKind>,
-    pub function: Selectors,
-    pub methods: Many<String>,
-    pub name: Selectors,
-    pub description: Selectors,
-    pub schema: Selectors,
-    pub called: Option<String>,
-    pub approval: Selectors,
-    pub approved_when: Option<Condition>,
-    pub effect: Many<Capability>,
-    pub tags: Many<PermissionTag>,
-    pub integration: Option<Integration>,
-    pub sandboxed: bool,
-    pub registers: bool,
-    pub owner: Selectors,
-    pub contains: Selectors,
-    pub agent: Selectors,
-    pub role: Option<Role>,
-    pub opaque: bool,
-    pub command: Selectors,
-    pub url: Selectors,
 }
 
 /// A tool that is given by name.

@@ -49,6 +49,11 @@ impl TryFrom<String> for Selector {
 }
 
 impl Selector {
+    /// Whether one of the alternatives is this keyword, or a member of it.
+    pub fn starts_at(&self, keyword: &str) -> bool {
+        self.0.iter().any(|(pick, _)| matches!(pick, Pick::Keyword(name) if name == keyword))
+    }
+
     /// Whether one of the alternatives is this keyword.
     pub fn names(&self, keyword: &str) -> bool {
         self.0

@@ -1,53 +1,30 @@
-//! The ways in which a framework is told to ask a person: flags, middleware and callbacks.
+//! The flags, lists and tables with which a framework is told to ask a person.
 
 use super::explore::Explorer;
-use crate::analysis::flow::{Cap, EventKind, FileSpan, Kind, LibraryUse, ObjectId, PathCondition, Role, Value};
-use crate::analysis::libraries::{AgentModel, LibraryFile, SourceKind, ToolModel};
-use crate::base::source::Location;
-use crate::model::facts::{AgentFacts, Provenance};
+use super::gate::{ANY_TOOL, Gate};
+use super::tool_set::ToolSet;
+use crate::analysis::flow::{Cap, FileSpan, Kind, LibraryUse, ObjectId, PathCondition, Role, Value};
+use crate::analysis::libraries::{LibraryFile, ToolModel};
+use crate::model::facts::Provenance;
 
-/// A gate that lies deeper in middleware is not credited.
-const MAX_NESTING: u32 = 5;
-
-/// Something that asks a person before some of an agent's tools.
-pub struct Gate<'a> {
-    location: Location,
-    /// The paths on which it asks, or else the names that it lists.
-    asks_on: Vec<PathCondition<'a>>,
-    listed: Vec<&'a str>,
-    exempt: Vec<&'a str>,
-    pub survives_bypass: bool,
-}
-
-impl Gate<'_> {
-    fn covers(&self, name: &str) -> bool {
-        let is_named =
-            |names: &[&str]| names.iter().any(|listed| listed.rsplit("__").next() == Some(name) || *listed == name);
-        !is_named(&self.exempt) && (is_named(&self.listed) || self.asks_on.iter().any(|path| path.names.contains(name)))
-    }
-
-    pub fn apply(&self, agent: &mut AgentFacts) {
-        for tool in agent.tools.iter_mut().filter(|tool| self.covers(&tool.name)) {
-            tool.approve(&self.location);
-        }
-        if self.covers("") {
-            agent.own.approve(&self.location);
-            agent
-                .mcp_servers
-                .iter_mut()
-                .for_each(|server| _ = server.approval.get_or_insert_with(|| self.location.clone()));
-        }
-    }
-}
+/// Where a person is asked for every call; or, if only above some amount, that cap.
+type Approval<'a> = (Option<FileSpan>, &'a [&'a Cap<'a>]);
 
 impl<'a> Explorer<'a> {
-    /// Where a tool asks for approval; or, if it only asks above some amount, that cap.
     pub(super) fn approval_of_tool(
         &mut self,
         id: ObjectId,
         made: LibraryUse<'a>,
         models: &[(&'a LibraryFile, &'a ToolModel)],
-    ) -> (Option<FileSpan>, &'a [&'a Cap<'a>]) {
+    ) -> Approval<'a> {
+        // A callback that answers in a person's place must ask one.
+        for (_, spec) in models {
+            for callback in self.settings(id, &spec.asks) {
+                if !self.gates_in(callback).iter().any(|gate| gate.covers(ANY_TOOL)) {
+                    return (None, &[]);
+                }
+            }
+        }
         for (_, spec) in models {
             if spec.approved_when.as_ref().is_some_and(|condition| self.interpreter.holds(made, condition)) {
                 return (Some(made.site), &[]);
@@ -59,151 +36,171 @@ impl<'a> Explorer<'a> {
         (None, &[])
     }
 
-    pub(super) fn approval_flag(&mut self, flag: Value<'a>, site: FileSpan) -> (Option<FileSpan>, &'a [&'a Cap<'a>]) {
+    pub(super) fn approval_flag(&mut self, flag: Value<'a>, site: FileSpan) -> Approval<'a> {
+        if flag.object().is_some() {
+            return self.configured_flag(flag, site);
+        }
         let verdict = match flag.kind {
             Kind::Function(predicate) => self.interpreter.muted(|interpreter| {
                 let arguments = interpreter.source(Provenance::ToolParameter, predicate.site(), "arguments");
                 interpreter.call(flag, interpreter.any_args(interpreter.in_role(arguments, Role::Arguments)), site)
             }),
-            Kind::Str(word) => Kind::Bool(!word.starts_with("never") && !word.is_empty()).into(),
             _ => flag,
         };
+        let verdict = self.interpreter.map_alternatives(verdict, |_, each| match each.constant() {
+            Some(word) => Kind::Bool(!word.starts_with("never") && !word.is_empty()).into(),
+            None => each,
+        });
         let test = self.interpreter.truth(verdict);
         // What the program may leave unasked is no approval. A setting has its default.
         let is_setting = !verdict.flows.is_empty()
             && verdict.flows.iter().all(|flow| flow.source.provenance == Provenance::Environment);
         let always_asks = !test.no.is_live()
             || (is_setting && verdict.alternatives().any(|each| matches!(each.kind, Kind::Bool(true))));
-        let is_configured = flag.object().is_some() || matches!(flag.kind, Kind::Library(..));
+        let is_configured = matches!(flag.kind, Kind::Library(..));
         ((test.yes.is_live() && (always_asks || is_configured)).then_some(site), test.no.caps)
     }
 
-    pub(super) fn gates_of(&mut self, id: ObjectId, spec: &'a AgentModel) -> Vec<Gate<'a>> {
-        let mut gates = Vec::new();
-        for callback in self.settings(id, &spec.asks) {
-            self.find_gates(callback, 0, &mut gates);
-        }
-        let exempt: Vec<&str> = self
-            .settings(id, &spec.preapproved)
+    /// An object of settings in a flag's place, which may say when to ask and which answers there are.
+    fn configured_flag(&mut self, settings: Value<'a>, site: FileSpan) -> Approval<'a> {
+        let decisions = ["allowed_decisions", "allowedDecisions"]
             .into_iter()
-            .flat_map(|list| self.interpreter.items(list))
-            .flat_map(Value::constants)
-            .collect();
-        for gate in &mut gates {
-            (gate.exempt, gate.survives_bypass) = (exempt.clone(), false);
+            .find_map(|key| self.interpreter.setting(settings, key));
+        let cannot_refuse = decisions
+            .is_some_and(|list| self.interpreter.items(list).iter().all(|word| word.constant() == Some("approve")));
+        let made = settings.object().and_then(|id| self.interpreter.object(id).library);
+        let policies = made.into_iter().flat_map(|made| made.args.values()).flat_map(Value::objects);
+        let never_asks = policies
+            .filter_map(|id| self.interpreter.object(id).library)
+            .any(|policy| policy.callee.last.starts_with("Never"));
+        match self.interpreter.setting(settings, "when") {
+            _ if cannot_refuse || never_asks => (None, &[]),
+            Some(when) if when.object().is_none() && !matches!(when.kind, Kind::None) => self.approval_flag(when, site),
+            _ => (Some(site), &[]),
         }
-        for hooks in self.settings(id, &spec.hooks) {
-            self.find_gates(hooks, 0, &mut gates);
-        }
-        let site = self.interpreter.object(id).site;
-        gates.extend(self.settings(id, &spec.gates).into_iter().map(|names| self.listed_gate(names, site)));
-        gates
     }
 
-    /// An agent's default tools wait for a permission. With no list, mode or callback, only a person's own settings give it.
-    pub(super) fn needs_permission_that_nothing_gives(&mut self, id: ObjectId, spec: &'a AgentModel) -> bool {
-        let Some(made) = self
-            .interpreter
-            .object(id)
-            .library
-            .filter(|_| !spec.default_tools.is_empty() && !spec.preapproved.is_empty())
-        else {
-            return false;
-        };
-        let modes = spec.bypass.iter().flat_map(|condition| condition.keys()).map(std::slice::from_ref);
-        let mut grants = [&spec.tools[..], &spec.preapproved, &spec.asks, &spec.hooks].into_iter().chain(modes);
-        !self.interpreter.has_unresolved_arguments(made)
-            && grants.all(|selectors| self.settings(id, selectors).is_empty())
+    pub(super) fn new_gate(&self, site: FileSpan) -> Gate<'a> {
+        Gate { site, location: self.interpreter.location(site), ..Gate::default() }
+    }
+
+    pub(super) fn gate_for_all(&self, site: FileSpan) -> Gate<'a> {
+        Gate { asks_on: vec![PathCondition::ANY], ..self.new_gate(site) }
     }
 
     /// A list of names, a table from names to flags, or one flag for every tool.
-    pub(super) fn listed_gate(&mut self, names: Value<'a>, site: FileSpan) -> Gate<'a> {
-        let mut gate = Gate {
-            location: self.interpreter.location(site),
-            asks_on: Vec::new(),
-            listed: Vec::new(),
-            exempt: Vec::new(),
-            survives_bypass: true,
-        };
-        if names.object().is_none() && self.approval_flag(names, site).0.is_some() {
-            gate.asks_on.push(PathCondition::ANY);
-        }
-        for (key, value) in self.interpreter.entries(names).into_iter().filter(|_| names.object().is_some()) {
-            match key {
-                Some(name) if self.approval_flag(value, site).0.is_some() => gate.listed.push(name),
-                Some(_) => {}
-                None => gate.listed.extend(value.constants()),
+    pub(super) fn listed_gates(&mut self, names: Value<'a>, site: FileSpan) -> Vec<Gate<'a>> {
+        let (mut whole, mut gates) = (self.new_gate(site), Vec::new());
+        let entries = match names.object() {
+            Some(id) if self.interpreter.object(id).is_list() => {
+                whole.listed = self.interpreter.items(names).into_iter().filter_map(Value::constant).collect();
+                Vec::new()
             }
+            Some(_) => self.interpreter.entries(names),
+            None => vec![(Some(ANY_TOOL), names)],
+        };
+        for (key, flag) in entries {
+            let Some(name) = key else { continue };
+            let one = if name == ANY_TOOL {
+                self.gate_for_all(site)
+            } else {
+                Gate { listed: vec![name], ..self.new_gate(site) }
+            };
+            match self.approval_flag(flag, site) {
+                (Some(_), _) if name != ANY_TOOL => whole.listed.push(name),
+                (Some(_), _) => gates.push(one),
+                (None, []) => {}
+                (None, caps) => {
+                    gates.push(Gate { passes_on: vec![PathCondition::capped(caps, self.interpreter.arena)], ..one })
+                }
+            }
+        }
+        gates.push(whole);
+        gates
+    }
+
+    /// A table of statuses by tool, or one function for all, which replaces the tools' own flags.
+    pub(super) fn override_approvals(&mut self, statuses: Value<'a>, site: FileSpan, tool_set: &mut ToolSet<'a>) {
+        let is_table = statuses
+            .object()
+            .is_some_and(|id| self.interpreter.object(id).is_table() && !self.interpreter.object(id).is_open);
+        let general = (!is_table).then(|| self.status_gate(statuses, site));
+        for index in 0..tool_set.tools.len() {
+            let name = tool_set.tools[index].name;
+            let own = self.interpreter.setting(statuses, name).filter(|status| !matches!(status.kind, Kind::None));
+            let Some(gate) = own.map(|status| self.status_gate(status, site)).or_else(|| general.clone()) else {
+                continue;
+            };
+            let tool = &mut tool_set.tools[index];
+            (tool.approval, tool.threshold) = (gate.covers(name).then_some(site), &[]);
+            gate.cap(tool, self.interpreter.arena);
+            if gate.forbids(name) {
+                (tool.function, tool.ready_made, tool.is_resolved) = (None, Vec::new(), true);
+            }
+        }
+        general.iter().for_each(|gate| tool_set.servers.iter_mut().for_each(|server| gate.apply_to_server(server)));
+    }
+
+    fn status_gate(&mut self, status: Value<'a>, site: FileSpan) -> Gate<'a> {
+        let outcomes = match status.kind {
+            Kind::Function(closure) => self.run_hook(closure, true).returns,
+            _ => vec![(status, PathCondition::ANY)],
+        };
+        let mut gate = self.new_gate(site);
+        for (outcome, path) in outcomes {
+            for each in outcome.alternatives() {
+                let (each, path) = match each.kind {
+                    Kind::Keyed(keyed) => (keyed.value, path.and(keyed.when, self.interpreter.arena)),
+                    _ => (each, path),
+                };
+                match self.interpreter.setting(each, "type").unwrap_or(each).constant() {
+                    Some("user-approval") => gate.asks_on.push(path),
+                    Some("denied") => {}
+                    _ => gate.passes_on.push(path),
+                }
+            }
+        }
+        if gate.asks_on.is_empty() && gate.passes_on.is_empty() && matches!(status.kind, Kind::Function(_)) {
+            gate.passes_on.push(PathCondition::ANY);
         }
         gate
     }
 
-    fn find_gates(&mut self, hooks: Value<'a>, depth: u32, gates: &mut Vec<Gate<'a>>) {
-        for each in hooks.alternatives().filter(|_| depth < MAX_NESTING) {
-            let Kind::Object(id) = each.kind else {
-                gates.extend(self.asking_gate(each));
-                continue;
-            };
-            if !self.interpreter.spend(self.interpreter.object(id).len()) {
-                return;
+    /// Applies a toolset's own lists to the tools and servers that it added: which it offers, and which wait.
+    pub(super) fn apply_lists(
+        &mut self,
+        id: ObjectId,
+        spec: &'a ToolModel,
+        from: (usize, usize),
+        into: &mut ToolSet<'a>,
+    ) {
+        let (site, (tools, servers)) = (self.interpreter.object(id).site, from);
+        if let Some(only) = self.settings(id, &spec.only).pop().and_then(|list| self.all_names(list)) {
+            let added = into.tools.split_off(tools);
+            into.tools.extend(added.into_iter().filter(|tool| only.contains(&tool.name) || tool.function.is_none()));
+            for server in &mut into.servers[servers..] {
+                server.only = only.iter().map(|name| (*name).to_owned()).collect();
             }
-            let object = self.interpreter.object(id).clone();
-            let mut inner = if object.library.is_none() || object.field(crate::analysis::flow::FUNCTION).is_some() {
-                object.values()
-            } else {
-                Vec::new()
-            };
-            if self.interpreter.class_of(id).is_some() {
-                inner = vec![self.interpreter.methods_of(each, id, object.site)];
-            }
-            let first = gates.len();
-            if let Some(made) = object.library {
-                for (_, spec) in self.interpreter.models(made) {
-                    gates.extend(
-                        self.interpreter
-                            .select(made, &spec.gates)
-                            .into_iter()
-                            .map(|names| self.listed_gate(names, made.site)),
-                    );
-                    if spec.source == Some(SourceKind::Human) {
-                        gates.push(self.listed_gate(Kind::Bool(true).into(), made.site));
-                    }
+        }
+        let callbacks = self.settings(id, &spec.asks);
+        if callbacks.into_iter().any(|callback| !self.gates_in(callback).iter().any(|gate| gate.covers(ANY_TOOL))) {
+            return;
+        }
+        for names in self.settings(id, &spec.gates) {
+            for gate in self.listed_gates(names, site) {
+                for tool in &mut into.tools[tools..] {
+                    tool.approval = tool.approval.or(gate.covers(tool.name).then_some(gate.site));
+                    gate.cap(tool, self.interpreter.arena);
                 }
-                inner.extend(made.args.values());
-            }
-            inner.into_iter().for_each(|inner| self.find_gates(inner, depth + 1, gates));
-            // A hook's `matcher` names the tools that it runs for.
-            if let Some(matcher) = self
-                .interpreter
-                .setting(each, "matcher")
-                .and_then(Value::constant)
-                .filter(|matcher| !matcher.contains('*'))
-            {
-                for gate in &mut gates[first..] {
-                    gate.listed = matcher.split('|').filter(|name| gate.covers(name)).collect();
-                    gate.asks_on.clear();
-                }
+                into.servers[servers..].iter_mut().for_each(|server| gate.apply_to_server(server));
             }
         }
     }
 
-    /// Runs a callback on a tool call, to see for which tools it prompts a person.
-    fn asking_gate(&mut self, callback: Value<'a>) -> Option<Gate<'a>> {
-        let Kind::Function(closure) = callback.kind else { return None };
-        let (flows, site) = (self.interpreter.output.observed.len(), closure.site());
-        let (_, trace) = self.interpreter.run_tool(site, |interpreter| {
-            let args = super::parameters::tool_call_arguments(interpreter, closure);
-            interpreter.call(callback, args, site)
-        });
-        self.interpreter.output.observed.truncate(flows);
-        let asked: Vec<_> = trace.iter().filter(|event| matches!(event.kind, EventKind::Asked)).collect();
-        let asks_on = asked.iter().map(|event| event.path).collect();
-        Some(Gate {
-            location: self.interpreter.location(asked.first()?.site),
-            asks_on,
-            listed: Vec::new(),
-            exempt: Vec::new(),
-            survives_bypass: true,
-        })
+    /// The names in a list, if it is known in full.
+    pub(super) fn all_names(&mut self, list: Value<'a>) -> Option<Vec<&'a str>> {
+        list.alternatives().all(|each| each.object().is_some() || matches!(each.kind, Kind::None)).then_some(())?;
+        let items = self.interpreter.items(list);
+        items.into_iter().flat_map(Value::alternatives).map(|item| item.unkeyed().constant()).collect()
     }
 }

@@ -15,8 +15,10 @@ pub fn level_of(effect: &Effect) -> Autonomy {
 
 /// The gaps of an agent that lie in no one tool's code.
 pub fn own_gaps(agent: &AgentFacts) -> impl Iterator<Item = Gap> {
-    let unlisted =
-        agent.unresolved_tools.iter().map(|reason| Gap::new(GapCause::ToolList, reason, agent.location.clone()));
+    let unlisted = agent.unresolved_tools.iter().map(|reason| Gap {
+        approval: agent.unresolved_approvals.get(reason).cloned(),
+        ..Gap::new(GapCause::ToolList, reason, agent.location.clone())
+    });
     unlisted.chain(agent.own.gaps.iter().cloned())
 }
 
@@ -27,7 +29,7 @@ pub fn tool_gaps(tool: &ToolFacts) -> impl Iterator<Item = Gap> {
 }
 
 /// Each place where sight is lost, with the tool that leads there.
-fn gaps(agent: &AgentFacts) -> impl Iterator<Item = (Option<&ToolFacts>, Gap)> {
+pub fn gaps(agent: &AgentFacts) -> impl Iterator<Item = (Option<&ToolFacts>, Gap)> {
     let of_tools = agent.tools.iter().flat_map(|tool| tool_gaps(tool).map(move |gap| (Some(tool), gap)));
     own_gaps(agent).map(|gap| (None, gap)).chain(of_tools)
 }
@@ -45,22 +47,28 @@ fn reason(tool: Option<&ToolFacts>, gap: &Gap) -> String {
 
 pub fn autonomy(agent: &AgentFacts) -> AutonomyLevel {
     let of_tools =
-        agent.tools.iter().flat_map(|tool| tool.reach.effects.iter().map(move |effect| (Some(tool), effect)));
-    let mut effects: Vec<(Option<&ToolFacts>, &Effect)> =
-        of_tools.chain(agent.own.effects.iter().map(|effect| (None, effect))).collect();
+        agent.tools.iter().flat_map(|tool| tool.reach.effects.iter().map(|effect| (("tool", &*tool.name), effect)));
+    let own = agent.own.effects.iter().map(|effect| (("effect", <&str>::from(effect.capability)), effect));
+    let delegated = agent.delegated.effects.iter().map(|(symbol, effect)| (("delegate", &**symbol), effect));
+    let mut effects: Vec<((&str, &str), &Effect)> = of_tools.chain(own).chain(delegated).collect();
     effects.retain(|(_, effect)| effect.is_side_effect());
     effects.sort_by_key(|(_, effect)| std::cmp::Reverse(level_of(effect)));
     // A person who confirms a call that cannot be followed confirms whatever it does.
-    let floor = if gaps(agent).next().is_some() { Autonomy::HumanApproved } else { Autonomy::RecommendOnly };
+    let is_lost = gaps(agent).next().is_some() || !agent.delegated.gaps.is_empty();
+    let floor = if is_lost { Autonomy::HumanApproved } else { Autonomy::RecommendOnly };
     let shown = effects.first().map_or(floor, |(_, effect)| level_of(effect));
     let unguarded = gaps(agent).find(|(_, gap)| gap.approval.is_none() && !shown.is_unattended());
-    let blind_spot = unguarded.as_ref().map(|(tool, gap)| (reason(*tool, gap), &gap.location));
+    let blind_spot = unguarded.as_ref().map(|(tool, gap)| (reason(*tool, gap), &gap.location)).or_else(|| {
+        let (symbol, gap) =
+            agent.delegated.gaps.iter().find(|(_, gap)| gap.approval.is_none() && !shown.is_unattended())?;
+        Some((format!("in its delegate `{symbol}`, {}", reason(None, gap)), &gap.location))
+    });
 
     let mut signals: Vec<(String, &Location)> =
         blind_spot.iter().map(|(_, location)| ("unresolved".to_owned(), *location)).collect();
     let mut named = rustc_hash::FxHashSet::default();
-    for (tool, effect) in effects {
-        let name = tool.map_or_else(|| format!("effect:{}", effect.capability), |tool| format!("tool:{}", tool.name));
+    for ((kind, name), effect) in effects {
+        let name = format!("{kind}:{name}");
         if named.insert(name.clone()) {
             signals.push((name, effect.site()));
             signals.extend(effect.approval.iter().map(|location| ("approval_construct".to_owned(), location)));

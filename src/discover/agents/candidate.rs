@@ -20,6 +20,7 @@ pub struct Report {
     pub orphans: Vec<Location>,
     pub candidates: Vec<AgentCandidate>,
     pub uses: Vec<Use>,
+    pub answers: Vec<super::withdrawal::Answer>,
     pub flows: Vec<(ObservedFlow, CallContext)>,
     pub remarks: BTreeSet<(Location, Remark)>,
     pub unfinished: Option<(String, String)>,
@@ -40,6 +41,8 @@ pub struct AgentCandidate {
     pub absorbs: Vec<FileSpan>,
     /// A graph that is an agent only if one of its delegates is.
     pub needs_delegate: bool,
+    /// The tools that ask by themselves, each with an environment variable that stops it.
+    pub consents: Vec<(String, String)>,
 }
 
 /// What code elsewhere does with an agent.
@@ -101,7 +104,16 @@ impl AgentCandidate {
             .flat_map(|function| [function.class_name.as_deref(), function.name.as_deref()]);
         let scope = scopes.flatten().find(|scope| *scope != symbol).map(str::to_owned);
         let facts = AgentFacts { symbol, location: interpreter.location(site), language, ..AgentFacts::default() };
-        Self { identity: site, site, call_context, facts, scope, absorbs: Vec::new(), needs_delegate: false }
+        Self {
+            identity: site,
+            site,
+            call_context,
+            facts,
+            scope,
+            absorbs: Vec::new(),
+            needs_delegate: false,
+            consents: Vec::new(),
+        }
     }
 
     pub fn note(&mut self, id: &str, weight: u32, description: String) {

@@ -109,7 +109,11 @@ impl<'a> Explorer<'a> {
         if !tool_set.delegates.is_empty() {
             candidate.note("AGENT_DELEGATES", 2, "It hands work to other agents".to_owned());
         }
-        candidate.facts.delegates.extend(tool_set.delegates);
+        for (delegate, approval) in tool_set.delegates {
+            let approval = approval.map(|site| (delegate.clone(), self.interpreter.location(site)));
+            candidate.facts.delegate_approvals.extend(approval);
+            candidate.facts.delegates.insert(delegate);
+        }
         candidate.facts.mcp_servers.extend(tool_set.servers);
         candidate.facts.unresolved_tools.extend(tool_set.unresolved);
         claimed
@@ -211,6 +215,7 @@ impl<'a> Explorer<'a> {
             call.tools.iter().for_each(|tools| {
                 self.gather(*tools, ToolBinding { is_whole_list: true, ..ToolBinding::default() }, &mut tool_set)
             });
+            self.gather_call_settings(call.made, &mut tool_set);
             let is_given_tools = !tool_set.is_empty();
             if !is_given_tools && !self.acts_on(call, trace, &mut tool_set) {
                 continue;

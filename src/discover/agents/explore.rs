@@ -218,6 +218,7 @@ impl<'a> Explorer<'a> {
         let mut decided: BTreeMap<FileSpan, Vec<_>> = BTreeMap::new();
         let mut seen = FxHashSet::default();
         let loops = self.describe_loops(trace);
+        self.read_answers(trace);
         for event in trace {
             let agents = match event.kind {
                 EventKind::Control(control, _) if let Some(route) = &mut route => {

@@ -1,6 +1,6 @@
 //! Describes the agents and servers that a framework's constructor makes.
 
-use super::candidate::{AgentCandidate, key, symbol_at};
+use super::candidate::{AgentCandidate, symbol_at};
 use super::dispatch::Dispatch;
 use super::explore::Explorer;
 use super::tool_set::{ToolBinding, ToolSet};
@@ -8,7 +8,7 @@ use crate::analysis::flow::{CallContext, FIXED, FileSpan, Kind, LibraryUse, Limi
 use crate::analysis::libraries::{AgentKind, AgentModel, LibraryFile, Selector};
 use crate::base::source::HOLE;
 use crate::base::vocabulary::Control;
-use crate::model::facts::{Effect, Text};
+use crate::model::facts::Text;
 
 impl<'a> Explorer<'a> {
     pub(super) fn describe_agents(&mut self, mut agents: Vec<(ObjectId, CallContext)>) {
@@ -44,12 +44,13 @@ impl<'a> Explorer<'a> {
             if spec.kind != AgentKind::Graph {
                 self.describe_agent(id, file, spec, &mut candidate);
             }
+            self.name_inline_agent(id, &mut candidate);
             self.report.candidates.extend(is_agent.then_some(candidate));
         }
     }
 
     /// The agents that a wrapper runs, through any further wrappers. Anything else stands for itself.
-    fn wrapped_by(&mut self, id: ObjectId, depth: u32) -> Vec<ObjectId> {
+    pub(super) fn wrapped_by(&mut self, id: ObjectId, depth: u32) -> Vec<ObjectId> {
         let Some((_, spec)) = self.interpreter.agent_model(id).filter(|(_, spec)| {
             spec.kind == AgentKind::Wrapper && self.interpreter.allows(Limit::Nesting, depth as usize * 2)
         }) else {
@@ -149,32 +150,27 @@ impl<'a> Explorer<'a> {
                 gates.extend(self.gates_of(wrapper, spec));
             }
         }
-        self.equip(candidate, tool_set, Dispatch::default());
-        for grant in spec
-            .grants
-            .iter()
-            .filter(|grant| self.interpreter.applies(made, &grant.when, &grant.unless))
-            .collect::<Vec<_>>()
-        {
-            let is_approved =
-                grant.approved_when.as_ref().is_some_and(|condition| self.interpreter.holds(made, condition));
-            for capability in grant.effect.iter() {
-                let approval = is_approved.then(|| candidate.facts.location.clone());
-                candidate.facts.own.add_effect(Effect {
-                    approval,
-                    sandboxed: grant.sandboxed,
-                    ..Effect::new(*capability, vec![candidate.facts.location.clone()])
-                });
+        self.gather_peers(id, spec, &mut tool_set);
+        for statuses in self.settings(id, &spec.statuses) {
+            self.override_approvals(statuses, made.site, &mut tool_set);
+        }
+        if gates.iter().any(|gate| gate.answers_itself) {
+            tool_set.withdraw_approvals();
+        }
+        for tool in &mut tool_set.tools {
+            gates.iter().for_each(|gate| gate.cap(tool, self.interpreter.arena));
+            if tool.approval.is_some() && tool.function.is_none() && !gates.iter().any(|gate| gate.covers(tool.name)) {
+                candidate
+                    .consents
+                    .extend(spec.consent_variables.iter().map(|name| (tool.name.to_owned(), name.clone())));
             }
         }
-        if spec.bypass.as_ref().is_some_and(|condition| self.interpreter.holds(made, condition)) {
+        self.equip(candidate, tool_set, Dispatch::default());
+        if self.is_bypassed(made, spec) {
             candidate.facts.bypass = Some(candidate.facts.location.clone());
-            gates.retain(|gate| gate.survives_bypass);
-        }
-        if self.needs_permission_that_nothing_gives(id, spec) {
-            gates.push(self.listed_gate(Kind::Bool(true).into(), made.site));
         }
         gates.iter().for_each(|gate| gate.apply(&mut candidate.facts));
+        self.add_grants(made, spec, &gates, candidate);
         let is_empty = |explorer: &Self, value: &Value| {
             value.object().is_some_and(|id| {
                 explorer.interpreter.object(id).is_list() && explorer.interpreter.object(id).len() == 0
@@ -204,6 +200,9 @@ impl<'a> Explorer<'a> {
         let default =
             spec.provider.or(file.provider).map(|provider| provider.0).filter(|_| spec.kind != AgentKind::McpServer);
         let mut settings = self.interpreter.model_settings(None, Some(model), default);
+        if let Some(provider) = self.interpreter.models(made).into_iter().find_map(|(_, call)| call.provider.as_ref()) {
+            settings.providers = std::slice::from_ref(&provider.0);
+        }
         settings.temperature =
             self.settings(id, &spec.temperature).into_iter().find_map(Value::number).or(settings.temperature);
         candidate.uses_model(settings);
@@ -239,7 +238,12 @@ impl<'a> Explorer<'a> {
         }
         let is_preset = |explorer: &mut Self, value: Value<'a>| explorer.interpreter.setting(value, "preset").is_some();
         let takes_defaults = given.is_empty() || given.iter().any(|tools| is_preset(self, *tools));
-        let defaults = spec.default_tools.iter().filter(|_| takes_defaults).map(|name| Kind::Str(name).into());
+        // A rule may name a built-in tool that is not among the usual ones.
+        let rules = self.settings(id, &spec.preapproved).into_iter().flat_map(|list| self.interpreter.items(list));
+        let named =
+            rules.filter_map(Value::constant).filter(|name| !name.contains('(') && file.named_tool(name).is_some());
+        let names: Vec<&str> = spec.default_tools.iter().map(String::as_str).chain(named).collect();
+        let defaults = names.into_iter().filter(|_| takes_defaults).map(|name| Kind::Str(name).into());
         let added = self
             .additions(id)
             .into_iter()
@@ -260,6 +264,8 @@ impl<'a> Explorer<'a> {
         for servers in self.settings(id, &spec.mcp_servers) {
             self.gather_servers(servers, &mut tool_set);
         }
+        self.gather_handlers(id, spec, &mut tool_set);
+        self.gather_extras(id, made, spec, &mut tool_set);
         let denied: Vec<&str> = self
             .settings(id, &spec.denied_tools)
             .into_iter()
@@ -268,23 +274,8 @@ impl<'a> Explorer<'a> {
             .collect();
         tool_set.tools.retain(|tool| !denied.contains(&tool.name));
         for delegates in self.settings(id, &spec.delegates) {
-            self.gather_delegates(delegates, &mut tool_set);
+            self.gather_delegates_of(Some((id, spec)), delegates, None, &mut tool_set);
         }
         tool_set
-    }
-
-    pub(super) fn gather_delegates(&mut self, value: Value<'a>, into: &mut ToolSet<'a>) {
-        let (mut pending, mut seen) = (Vec::from_iter(value.objects()), rustc_hash::FxHashSet::default());
-        while let Some(id) = pending.pop() {
-            let object = self.interpreter.object(id);
-            if self.interpreter.is_agent(id) {
-                into.delegates.extend(self.agents_run_by(id).into_iter().map(key));
-            } else if seen.insert(id) && self.interpreter.class_definition(id).is_none() {
-                // A list, a table, or a handoff's object that holds the agent.
-                let inner =
-                    object.values().into_iter().chain(object.library.iter().flat_map(|made| made.args.values()));
-                pending.extend(inner.flat_map(Value::objects));
-            }
-        }
     }
 }

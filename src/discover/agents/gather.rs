@@ -177,6 +177,7 @@ impl<'a> Explorer<'a> {
         for tools in self.settings(id, &spec.tools).into_iter().chain(added) {
             self.gather(tools, ToolBinding { depth: depth + 5, ..ToolBinding::default() }, &mut served);
         }
+        self.gather_handlers(id, spec, &mut served);
         served
     }
 }

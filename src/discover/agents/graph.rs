@@ -8,20 +8,20 @@ use super::explore::Explorer;
 use super::tool_set::{ToolBinding, ToolSet};
 use crate::analysis::flow::{Args, EventKind, FileSpan, Kind, LibraryUse, ObjectId, PathCondition, Trace, Value};
 
-const START: &str = "__start__";
+pub const START: &str = "__start__";
 
 #[derive(Default)]
-struct Node<'a> {
-    action: Option<Value<'a>>,
-    site: FileSpan,
-    routers: Vec<(Value<'a>, Option<Value<'a>>)>,
+pub struct Node<'a> {
+    pub action: Option<Value<'a>>,
+    pub site: FileSpan,
+    pub routers: Vec<(Value<'a>, Option<Value<'a>>)>,
     /// Where control may go next, each with the tool calls for which it does.
-    next: Vec<(&'a str, PathCondition<'a>)>,
-    has_unknown_edge: bool,
-    trace: Trace<'a>,
+    pub next: Vec<(&'a str, PathCondition<'a>)>,
+    pub has_unknown_edge: bool,
+    pub trace: Trace<'a>,
     /// Where the graph stops for a person before this node, and within or after it.
-    stops_before: Option<FileSpan>,
-    stops_after: Option<FileSpan>,
+    pub stops_before: Option<FileSpan>,
+    pub stops_after: Option<FileSpan>,
 }
 
 impl Node<'_> {
@@ -30,7 +30,7 @@ impl Node<'_> {
     }
 }
 
-type Nodes<'a> = BTreeMap<&'a str, Node<'a>>;
+pub type Nodes<'a> = BTreeMap<&'a str, Node<'a>>;
 
 impl<'a> Explorer<'a> {
     /// Returns whether the graph may be an agent.
@@ -80,7 +80,9 @@ impl<'a> Explorer<'a> {
                             .interpreter
                             .agent_model(agent)
                             .is_some_and(|(_, spec)| spec.kind != crate::analysis::libraries::AgentKind::Graph);
-                        tool_set.delegates.extend(self.agents_run_by(agent).into_iter().map(key));
+                        for agent in self.agents_run_by(agent) {
+                            tool_set.add_delegate(key(agent), approval.or(event.path.full_approval()));
+                        }
                     }
                     // A runnable that could not be traced to its model.
                     EventKind::Gap(gap, _)
@@ -130,103 +132,12 @@ impl<'a> Explorer<'a> {
         is_agent || !candidate.facts.delegates.is_empty()
     }
 
-    fn node_names(&mut self, value: Value<'a>) -> Vec<&'a str> {
-        let values = if value.object().is_some() {
-            self.interpreter.entries(value).into_iter().map(|(_, value)| value).collect()
-        } else {
-            vec![value]
-        };
-        let name = |each: Value<'a>| match each.kind {
-            Kind::Library(path, _) if path.last == "START" => Some(START),
-            Kind::Library(path, _) if path.last == "END" => Some("__end__"),
-            Kind::Function(closure) => closure.original().function.name.as_deref(),
-            _ => each.constant(),
-        };
-        values.into_iter().flat_map(Value::alternatives).filter_map(name).collect()
-    }
-
-    fn read_step(&mut self, call: LibraryUse<'a>, nodes: &mut Nodes<'a>) {
-        let argument = |position: usize, name: &str| call.args.at(position).or(call.args.keyword(name));
-        let first =
-            argument(0, "node").or(call.args.keyword("source")).or(call.args.keyword("start_key")).unwrap_or_default();
-        match call.callee.last.replace('_', "").to_lowercase().as_str() {
-            "addnode" => {
-                let action = argument(1, "action").unwrap_or(first);
-                let unnamed = if self.tool_node_tools(action).is_empty() {
-                    self.interpreter.source_text(call.site)
-                } else {
-                    "tools"
-                };
-                let name = if first.object().is_none() { self.node_names(first).pop() } else { None };
-                let node = nodes.entry(name.unwrap_or(unnamed)).or_default();
-                (node.action, node.site) =
-                    (Some(self.interpreter.join(node.action.unwrap_or(Value::UNSET), action)), call.site);
-            }
-            "addsequence" => {
-                let mut previous = None;
-                for step in self.interpreter.items(first) {
-                    let parts = if step.object().is_some() { self.interpreter.items(step) } else { vec![step] };
-                    let Some(name) = parts.first().and_then(|part| self.node_names(*part).pop()) else { continue };
-                    nodes.insert(name, Node { action: parts.last().copied(), site: call.site, ..Node::default() });
-                    previous
-                        .replace(name)
-                        .and_then(|previous| nodes.get_mut(previous))
-                        .into_iter()
-                        .for_each(|previous| previous.next.push((name, PathCondition::ANY)));
-                }
-            }
-            "addedge" => {
-                let targets = self.node_names(argument(1, "end_key").unwrap_or_default());
-                for source in self.node_names(first) {
-                    nodes
-                        .entry(source)
-                        .or_default()
-                        .next
-                        .extend(targets.iter().map(|target| (*target, PathCondition::ANY)));
-                }
-            }
-            "setentrypoint" => nodes
-                .entry(START)
-                .or_default()
-                .next
-                .extend(self.node_names(first).into_iter().map(|target| (target, PathCondition::ANY))),
-            "addconditionaledges" => {
-                for source in self.node_names(first) {
-                    nodes
-                        .entry(source)
-                        .or_default()
-                        .routers
-                        .push((argument(1, "path").unwrap_or_default(), argument(2, "path_map")));
-                }
-            }
-            "compile" => {
-                for (setting, is_before) in [
-                    ("interrupt_before", true),
-                    ("interruptBefore", true),
-                    ("interrupt_after", false),
-                    ("interruptAfter", false),
-                ] {
-                    for name in
-                        self.interpreter.argument(call, setting).map(|names| self.node_names(names)).unwrap_or_default()
-                    {
-                        let node = nodes.entry(name).or_default();
-                        *if is_before { &mut node.stops_before } else { &mut node.stops_after } = Some(call.site);
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// The tools of a prebuilt `ToolNode`, or of a project's own class that is made from a list of them.
-    fn tool_node_tools(&mut self, action: Value<'a>) -> Vec<Value<'a>> {
-        let made = action
-            .objects()
-            .filter_map(|id| self.interpreter.object(id).library)
-            .flat_map(|made| self.interpreter.lineage(made));
-        made.filter(|call| call.callee.last == "ToolNode")
-            .filter_map(|call| call.args.at(0).or(call.args.keyword("tools")))
-            .collect()
+    /// The tools of a library's node that runs them, or of a project's subclass of one.
+    pub(super) fn tool_node_tools(&mut self, action: Value<'a>) -> Vec<Value<'a>> {
+        let made = action.objects().filter_map(|id| self.interpreter.object(id).library);
+        let calls: Vec<LibraryUse> = made.flat_map(|made| self.interpreter.lineage(made)).collect();
+        let rows = calls.into_iter().flat_map(|call| call.callee.calls().map(move |(_, spec)| (call, spec)));
+        rows.flat_map(|(call, spec)| self.interpreter.select(call, &spec.runs_tools)).collect()
     }
 
     fn run_nodes(&mut self, nodes: &mut Nodes<'a>, state: ObjectId) {

@@ -3,12 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use super::spec::ReadyMade;
-use crate::analysis::libraries::McpServerModel;
+use crate::analysis::libraries::{McpServerModel, wildcard_match};
 use crate::analysis::resolve::Project;
 use crate::base::paths::{ancestors, join, parent, shared_depth};
+use crate::base::source::Location;
 use crate::base::url::split_url;
 use crate::base::vocabulary::{Capability, Control, GapCause, ToolKind};
-use crate::model::facts::{AgentFacts, Gap, McpServerFacts, Reach, ToolFacts};
+use crate::model::facts::{AgentFacts, Gap, McpServerFacts, PartialApproval, Reach, ToolFacts};
 
 /// Lends each agent the reach of its MCP servers and of the agents that its tools run, credits the
 /// controls that follow, and sorts the agents by path and symbol.
@@ -16,6 +17,7 @@ pub fn link(project: &Project, agents: &mut [AgentFacts]) {
     agents.sort_by(|one, other| (&one.location.path, &one.symbol).cmp(&(&other.location.path, &other.symbol)));
     let servers: Vec<usize> = (0..agents.len()).filter(|index| agents[*index].is_mcp_server()).collect();
     for index in 0..agents.len() {
+        let mut is_linked = !agents[index].mcp_servers.is_empty();
         for server in agents[index].mcp_servers.clone() {
             let local =
                 local_server(&server, servers.iter().filter(|other| **other != index).map(|other| &agents[*other]));
@@ -32,10 +34,18 @@ pub fn link(project: &Project, agents: &mut [AgentFacts]) {
                 None => well_known(project, &server)
                     .map(|spec| (vec![known_server_tool(spec, &server)], Default::default())),
             };
+            is_linked &= lent.is_some();
             lend(&mut agents[index], &server, lent);
         }
+        if is_linked {
+            close_session_gaps(&mut agents[index]);
+        }
     }
-    lend_runs(agents);
+    let positions: FxHashMap<String, usize> =
+        agents.iter().enumerate().map(|(index, agent)| (agent.id(), index)).collect();
+    // A tool may run an agent that has delegates, whose tools run agents in turn.
+    lend_runs(agents, &positions);
+    while super::delegation::propagate(agents, &positions) && lend_runs(agents, &positions) {}
     agents.iter_mut().for_each(credit_controls);
 }
 
@@ -46,13 +56,20 @@ fn lend(
 ) {
     let Some((mut tools, unresolved)) = lent else {
         let name = server.name.as_ref().or(server.url.as_ref()).or(server.command.last());
-        agent
-            .unresolved_tools
-            .insert(format!("the tools of the MCP server `{}` are not known", name.map_or("", String::as_str)));
+        let reason = format!("the tools of the MCP server `{}` are not known", name.map_or("", String::as_str));
+        match approval_of(server, None).filter(|_| !agent.unresolved_tools.contains(&reason)) {
+            Some(approval) => _ = agent.unresolved_approvals.insert(reason.clone(), approval.clone()),
+            None => _ = agent.unresolved_approvals.remove(&reason),
+        }
+        agent.unresolved_tools.insert(reason);
         return;
     };
-    if let Some(approval) = &server.approval {
-        tools.iter_mut().for_each(|tool| tool.approve(approval));
+    for tool in &mut tools {
+        // A well-known server's tools stand as one, at the place where it is attached.
+        let name = Some(&*tool.name).filter(|_| tool.location != server.location);
+        if let Some(approval) = approval_of(server, name) {
+            tool.approve(approval);
+        }
     }
     // `mcp__server__tool` names one of the tools that are now known.
     let prefix = format!("mcp__{}", server.name.as_deref().unwrap_or(""));
@@ -62,6 +79,29 @@ fn lend(
     agent.tools.retain(|allowed| !tools.iter().any(|tool| allowed.name == format!("{prefix}__{}", tool.name)));
     agent.tools.extend(tools);
     agent.unresolved_tools.extend(unresolved);
+}
+
+/// Where a person confirms one of a server's tools, or with no name, all that the agent may use.
+fn approval_of<'a>(server: &'a McpServerFacts, tool: Option<&str>) -> Option<&'a Location> {
+    let covers = |partial: &PartialApproval, name: &str| {
+        let is_in = |patterns: &[String]| patterns.iter().any(|pattern| wildcard_match(pattern, name));
+        is_in(&partial.asked) && !is_in(&partial.unasked)
+    };
+    let partial = server.partial_approvals.iter().find(|partial| match tool {
+        Some(name) => covers(partial, name),
+        None => !server.only.is_empty() && server.only.iter().all(|name| covers(partial, name)),
+    });
+    server.approval.as_ref().or(partial.map(|partial| &partial.location))
+}
+
+/// A call to a session is no gap where the tools of all the agent's servers are known.
+fn close_session_gaps(agent: &mut AgentFacts) {
+    for reach in agent.tools.iter_mut().map(|tool| &mut tool.reach).chain([&mut agent.own]) {
+        let calls = || reach.effects.iter().filter(|effect| effect.capability == Capability::McpTools);
+        reach
+            .gaps
+            .retain(|gap| gap.cause != GapCause::UnlistedCall || calls().all(|call| *call.site() != gap.location));
+    }
 }
 
 /// The server whose file or module a command names, nearest to where it is launched.
@@ -135,9 +175,8 @@ fn known_server_tool(spec: &McpServerModel, server: &McpServerFacts) -> ToolFact
     tool
 }
 
-fn lend_runs(agents: &mut [AgentFacts]) {
-    let positions: FxHashMap<String, usize> =
-        agents.iter().enumerate().map(|(index, agent)| (agent.id(), index)).collect();
+/// Returns whether any tool gained something.
+fn lend_runs(agents: &mut [AgentFacts], positions: &FxHashMap<String, usize>) -> bool {
     let runners: Vec<(usize, usize)> = agents
         .iter()
         .enumerate()
@@ -148,6 +187,7 @@ fn lend_runs(agents: &mut [AgentFacts]) {
         })
         .collect();
     // Effects and gaps are kept once for each place, so this ends.
+    let mut has_gained = false;
     loop {
         let mut has_grown = false;
         for (index, tool) in runners.iter().copied() {
@@ -160,8 +200,9 @@ fn lend_runs(agents: &mut [AgentFacts]) {
             has_grown |= before != (reach.effects.len(), reach.gaps.len());
         }
         if !has_grown {
-            return;
+            return has_gained;
         }
+        has_gained = true;
     }
 }
 
@@ -170,6 +211,8 @@ fn borrowed_reach(inner: &AgentFacts, run: &crate::model::facts::AgentRun) -> Re
     for part in inner.reaches() {
         reach.merge(Reach { runs: Vec::new(), controls: Default::default(), ..part.clone() });
     }
+    inner.delegated.effects.iter().for_each(|(_, effect)| reach.add_effect(effect.clone()));
+    reach.gaps.extend(inner.delegated.gaps.iter().map(|(_, gap)| gap.clone()));
     for effect in &mut reach.effects {
         effect.chain.splice(0..0, run.chain.iter().cloned());
     }

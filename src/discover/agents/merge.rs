@@ -25,6 +25,7 @@ pub fn merge(program: &Program, reports: Vec<Report>) -> Inventory {
     let project = program.project;
     let orphans: Vec<(FileId, Location)> =
         reports.iter().flat_map(|report| report.orphans.iter().map(|at| (report.root, at.clone()))).collect();
+    let withdrawals = super::withdrawal::Withdrawals::of(&reports);
     let mut inventory = Inventory::default();
     let (mut views, mut uses, mut flows) = (BTreeMap::<FileSpan, Vec<AgentCandidate>>::new(), Vec::new(), Vec::new());
     let absorbed: FxHashSet<FileSpan> = reports
@@ -56,6 +57,7 @@ pub fn merge(program: &Program, reports: Vec<Report>) -> Inventory {
     }
     drop_graphs_without_agents(&mut agents);
     super::completeness::check(program, &mut agents, &orphans);
+    withdrawals.apply(program, &mut agents);
     name_agents(&mut agents);
     let ids: BTreeMap<FileSpan, String> =
         agents.iter().map(|(identity, agent)| (*identity, agent.facts.id())).collect();
@@ -135,6 +137,12 @@ fn combine(mut whole: AgentCandidate, view: AgentCandidate) -> AgentCandidate {
     agent.providers.extend(other.providers);
     agent.models.extend(other.models);
     agent.unresolved_tools.extend(other.unresolved_tools);
+    agent
+        .delegate_approvals
+        .retain(|key, _| !other.delegates.contains(key) || other.delegate_approvals.contains_key(key));
+    agent
+        .delegate_approvals
+        .extend(other.delegate_approvals.into_iter().filter(|(key, _)| !agent.delegates.contains(key)));
     agent.delegates.extend(other.delegates);
     agent.controls.extend(other.controls);
     agent.own.merge(other.own);
@@ -148,12 +156,13 @@ fn combine(mut whole: AgentCandidate, view: AgentCandidate) -> AgentCandidate {
         .collect();
     agent.mcp_servers.extend(servers);
     agent.tools.extend(other.tools);
+    whole.consents.extend(view.consents);
     whole.needs_delegate &= view.needs_delegate;
     whole
 }
 
 /// The identities of the agents that a key refers to.
-fn referred<T>(agents: &BTreeMap<FileSpan, T>, key: &str) -> Vec<FileSpan> {
+pub fn referred<T>(agents: &BTreeMap<FileSpan, T>, key: &str) -> Vec<FileSpan> {
     let Some(site) = site_of(key) else { return Vec::new() };
     if agents.contains_key(&site) {
         return vec![site];
@@ -215,6 +224,9 @@ fn with_ids(mut agent: AgentFacts, ids: &BTreeMap<FileSpan, String>) -> AgentFac
     let own_id = agent.id();
     let resolve = |key: &str| referred(ids, key).into_iter().map(|identity| ids[&identity].clone()).collect::<Vec<_>>();
     agent.delegates = agent.delegates.iter().flat_map(|key| resolve(key)).filter(|id| *id != own_id).collect();
+    let approvals = agent.delegate_approvals.iter();
+    agent.delegate_approvals =
+        approvals.flat_map(|(key, approval)| resolve(key).into_iter().map(|id| (id, approval.clone()))).collect();
     agent.aliases.retain(|(path, symbol)| agent_id(path, symbol) != own_id);
     let mut positions: FxHashMap<(String, Option<crate::base::source::Location>), usize> = FxHashMap::default();
     for tool in std::mem::take(&mut agent.tools) {

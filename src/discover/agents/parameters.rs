@@ -1,6 +1,6 @@
 //! A tool's parameters, and the arguments that a model may give for them.
 
-use crate::analysis::flow::{Args, Closure, FileSpan, FrameId, Interpreter, Kind, Role, Value};
+use crate::analysis::flow::{Args, Cap, Closure, FileSpan, FrameId, Interpreter, Kind, PathCondition, Role, Value};
 use crate::model::facts::Provenance;
 use crate::syntax::ir::{Expr, ExprKind, Param, ParamKind};
 
@@ -29,7 +29,7 @@ fn is_injected(interpreter: &Interpreter, closure: &Closure, param: &Param) -> b
             && !annotation.starts_with("str"))
 }
 
-/// The parameters that a schema lists: a JSON schema, a Zod object, or a model class.
+/// The parameters that a schema lists: a JSON schema, a library's object, or a model class.
 pub fn of_schema<'a>(interpreter: &mut Interpreter<'a>, schema: Value<'a>) -> Option<Vec<Parameter<'a>>> {
     of_nested_schema(interpreter, schema, 0)
 }
@@ -81,7 +81,7 @@ fn of_nested_schema<'a>(
     is_shape.then(|| table.entries().into_iter().map(|(name, field)| described(interpreter, name, field)).collect())
 }
 
-/// One field of a JSON schema or a Zod object.
+/// One field of a JSON schema or of a library's object.
 fn described<'a>(interpreter: &mut Interpreter<'a>, name: &'a str, field: Value<'a>) -> Parameter<'a> {
     let mut parameter = Parameter { name, type_name: None, is_inert: false, bound: None, site: None };
     let Some(id) = field.object() else { return parameter };
@@ -89,11 +89,16 @@ fn described<'a>(interpreter: &mut Interpreter<'a>, name: &'a str, field: Value<
         Some(made) => {
             let lineage = interpreter.lineage(made);
             parameter.type_name = lineage.last().map(|call| call.callee.last);
-            parameter.is_inert =
-                matches!(parameter.type_name, Some("number" | "int" | "boolean" | "enum" | "nativeEnum" | "literal"));
-            let limit =
-                lineage.iter().find(|call| parameter.is_inert && matches!(call.callee.last, "max" | "lte" | "lt"));
-            parameter.bound = limit.and_then(|call| Some((call.args.at(0)?, call.callee.last == "lt", call.site)));
+            parameter.is_inert = lineage.last().is_some_and(|call| call.callee.calls().any(|(_, spec)| spec.closed));
+            for call in lineage.into_iter().filter(|_| parameter.is_inert) {
+                for (_, spec) in call.callee.calls() {
+                    let limits = [(&spec.at_most, false), (&spec.below, true)].into_iter();
+                    let mut limits = limits.filter_map(|(limit, is_exclusive)| {
+                        Some((interpreter.selected(call, limit)?, is_exclusive, call.site))
+                    });
+                    parameter.bound = parameter.bound.or(limits.next());
+                }
+            }
         }
         // Nothing enforces a JSON schema, so its types and bounds are only hints.
         None => parameter.type_name = interpreter.object(id).field("type").and_then(Value::constant),
@@ -165,6 +170,10 @@ fn model_value<'a>(interpreter: &mut Interpreter<'a>, name: &'a str, site: FileS
     if is_presumed { interpreter.uncertain(value) } else { value }
 }
 
+fn mentions(code: &str, name: &str) -> bool {
+    code.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == name)
+}
+
 /// The arguments with which a framework calls a tool's function. Bounds in the schema go on the path.
 pub fn model_arguments<'a>(
     interpreter: &mut Interpreter<'a>,
@@ -173,6 +182,11 @@ pub fn model_arguments<'a>(
     site: FileSpan,
     is_presumed: bool,
 ) -> Args<'a> {
+    // A predicate's cap names a parameter, and bounds the value that the function gets for it.
+    let thresholds = interpreter.path.caps;
+    if !thresholds.is_empty() {
+        interpreter.path = PathCondition::ANY;
+    }
     let Kind::Function(closure) = function.kind else {
         let input = model_value(interpreter, "input", site, is_presumed);
         return interpreter.args(&[input]);
@@ -187,6 +201,10 @@ pub fn model_arguments<'a>(
         let declared =
             schema.into_iter().flatten().find(|declared| declared.name == parameter.name).unwrap_or(parameter);
         let value = model_value(interpreter, parameter.name, parameter.site.unwrap_or(site), is_presumed);
+        for cap in thresholds.iter().filter(|cap| cap.subject.is_some_and(|subject| mentions(subject, parameter.name)))
+        {
+            interpreter.add_cap(interpreter.arena.alloc(Cap { flows: value.flows, ..**cap }));
+        }
         if let Some((limit, is_exclusive, written)) = parameter.bound.or(declared.bound) {
             interpreter.cap_parameter(parameter.name, value, limit, is_exclusive, written);
         }
@@ -207,6 +225,9 @@ pub fn model_arguments<'a>(
     }
     let Some(schema) = schema.filter(|schema| !schema.is_empty()) else {
         let input = model_value(interpreter, own.first().map_or("input", |first| first.name), site, is_presumed);
+        thresholds
+            .iter()
+            .for_each(|cap| interpreter.add_cap(interpreter.arena.alloc(Cap { flows: input.flows, ..**cap })));
         return interpreter.args(&[input, interpreter.unknown_value(site)]);
     };
     let (input, outer) = (interpreter.table(site), interpreter.table(site));

@@ -90,6 +90,7 @@ impl<'a> Explorer<'a> {
                     });
                 }
                 EventKind::Asked
+                | EventKind::Answered(_)
                 | EventKind::Delay
                 | EventKind::ModelCall(_)
                 | EventKind::Compared(_)

@@ -2,7 +2,8 @@
 
 use super::explore::Explorer;
 use super::tool_set::{ToolBinding, ToolSet};
-use crate::analysis::flow::{FileSpan, Kind, ObjectId, Value};
+use crate::analysis::flow::{FileSpan, Kind, LibraryUse, ObjectId, Value};
+use crate::analysis::libraries::AgentModel;
 use crate::base::source::HOLE;
 use crate::model::facts::McpServerFacts;
 
@@ -23,6 +24,40 @@ impl<'a> Explorer<'a> {
                 }
             }
         }
+    }
+
+    /// What a call to a model says of its tools, besides their list.
+    pub(super) fn gather_call_settings(&mut self, call: LibraryUse<'a>, into: &mut ToolSet<'a>) {
+        for (_, spec) in self.interpreter.models(call) {
+            for servers in self.interpreter.select(call, &spec.mcp_servers) {
+                self.gather_servers(servers, into);
+            }
+            let statuses = self.interpreter.selected(call, &spec.statuses);
+            if let Some(statuses) = statuses.filter(|statuses| !matches!(statuses.kind, Kind::None)) {
+                self.override_approvals(statuses, call.site, into);
+            }
+        }
+    }
+
+    /// The handlers that a low-level server is made with.
+    pub(super) fn gather_handlers(&mut self, id: ObjectId, spec: &'a AgentModel, into: &mut ToolSet<'a>) {
+        for function in self.settings(id, &spec.lists) {
+            self.gather_listed(function, ToolBinding::default(), into);
+        }
+        for function in self.settings(id, &spec.dispatches) {
+            if !matches!(function.kind, Kind::Function(_)) {
+                into.unresolved.insert("the function that runs its tools is not known".to_owned());
+            }
+            into.dispatchers.push(function);
+        }
+    }
+
+    /// The tools that a function returns.
+    pub(super) fn gather_listed(&mut self, function: Value<'a>, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) {
+        let (site, unknown) = (into.site, self.interpreter.unknown_value(into.site));
+        let listed =
+            self.interpreter.muted(|interpreter| interpreter.call(function, interpreter.any_args(unknown), site));
+        self.gather(listed, binding.inner(), into);
     }
 
     /// An object whose tools are only known at run time.
@@ -140,6 +175,7 @@ impl<'a> Explorer<'a> {
             command,
             url,
             only: Vec::new(),
+            partial_approvals: Vec::new(),
             approval: asks.then(|| location.clone()),
             location,
         })

@@ -16,19 +16,43 @@ impl<'a> Explorer<'a> {
         binding: ToolBinding<'a>,
         into: &mut ToolSet<'a>,
     ) {
-        let models = self.interpreter.tool_models(id);
-        let (approval, threshold) = self.approval_of_tool(id, made, &models);
+        let (models, from) = (self.interpreter.tool_models(id), (into.tools.len(), into.servers.len()));
+        self.gather_by_models(id, made, &models, binding, into);
+        for (_, spec) in models {
+            self.apply_lists(id, spec, (from.0.min(into.tools.len()), from.1), into);
+        }
+    }
+
+    fn gather_by_models(
+        &mut self,
+        id: ObjectId,
+        made: LibraryUse<'a>,
+        models: &[(&'a LibraryFile, &'a ToolModel)],
+        binding: ToolBinding<'a>,
+        into: &mut ToolSet<'a>,
+    ) {
+        let (approval, threshold) = self.approval_of_tool(id, made, models);
         let binding = ToolBinding { approval: approval.or(binding.approval), ..binding };
         let function = self.interpreter.implementation(id);
         let (mut is_container, mut nested) = (false, ToolSet::new(into.site, None));
-        for (file, spec) in &models {
+        for (file, spec) in models {
+            into.peers.extend(self.interpreter.select(made, &spec.peer));
+            for inner in self.settings(id, &spec.middleware) {
+                self.gather_inner_middleware(inner, binding.inner(), into);
+            }
+            for name in spec.offers.iter() {
+                let tool = ToolSpec::new(name, ToolKind::LibraryTool, made.site);
+                into.add(ToolSpec { ready_made: vec![ReadyMade::of((file, spec))], ..tool }, binding.inner());
+            }
             let agents = self.interpreter.select(made, &spec.agent);
             let contents = self.settings(id, &spec.contains);
             is_container |= !spec.agent.is_empty()
                 || spec.role.is_some()
                 || spec.opaque
+                || !spec.middleware.is_empty()
+                || !spec.offers.is_empty()
                 || (!spec.contains.is_empty() && spec.effect.is_empty() && function.is_none());
-            agents.into_iter().for_each(|agent| self.gather_delegates(agent, into));
+            agents.into_iter().for_each(|agent| self.gather_delegates_of(None, agent, binding.approval, into));
             // A tool with an effect of its own runs what it contains, and a mere toolset only offers it.
             let holder = if spec.effect.is_empty() { &mut *into } else { &mut nested };
             let outer = holder.library.replace(*file);
@@ -36,16 +60,7 @@ impl<'a> Explorer<'a> {
             holder.library = outer;
             match (spec.role, function) {
                 (Some(Role::Dispatches), Some(function)) => into.dispatchers.push(function),
-                (Some(Role::Lists), Some(function)) => {
-                    let listed = self.interpreter.muted(|interpreter| {
-                        interpreter.call(
-                            function,
-                            interpreter.any_args(interpreter.unknown_value(made.site)),
-                            made.site,
-                        )
-                    });
-                    self.gather(listed, binding.inner(), into);
-                }
+                (Some(Role::Lists), Some(function)) => self.gather_listed(function, binding, into),
                 _ if spec.opaque => self.gather_remote(id, binding, into),
                 _ => {}
             }
@@ -53,6 +68,9 @@ impl<'a> Explorer<'a> {
         let additions = self.additions(id);
         additions.iter().for_each(|tool| self.gather(Kind::Object(*tool).into(), binding.inner(), into));
         if is_container || !additions.is_empty() {
+            if self.interpreter.object(id).is_assumed && self.interpreter.class_of(id).is_none() {
+                into.unresolved.insert(format!("the tools of a `{}` are only known by its type", made.callee.last));
+            }
             return self.gather_decorated_methods(id, binding, into);
         }
         // `add_tool(tool)`, or a wrapper round a tool or a plugin.
@@ -73,7 +91,7 @@ impl<'a> Explorer<'a> {
                 into,
             );
         }
-        let tool = ToolSpec { threshold, nested: nested.tools, ..self.tool_spec(id, made, &models, name, function) };
+        let tool = ToolSpec { threshold, nested: nested.tools, ..self.tool_spec(id, made, models, name, function) };
         into.add(tool, binding);
     }
 
@@ -160,7 +178,7 @@ impl<'a> Explorer<'a> {
         into.add(ToolSpec { schema: Some(Kind::Object(class).into()), ..tool }, binding);
     }
 
-    fn gather_decorated_methods(&mut self, id: ObjectId, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) {
+    pub(super) fn gather_decorated_methods(&mut self, id: ObjectId, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) {
         if self.interpreter.class_of(id).is_some() {
             let methods = self.interpreter.methods_of(Kind::Object(id).into(), id, into.site);
             let decorated =

@@ -1,6 +1,6 @@
 //! The tools, delegates and servers that an agent is given.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
@@ -19,7 +19,10 @@ pub struct ToolSet<'a> {
     pub dispatchers: Vec<Value<'a>>,
     /// A tool that the dispatchers never name may be any of their branches.
     pub falls_back_to_all: bool,
-    pub delegates: BTreeSet<String>,
+    /// Each with where a person confirms before it is run.
+    pub delegates: BTreeMap<String, Option<FileSpan>>,
+    /// The names of the members of its team that it hands over to.
+    pub peers: Vec<Value<'a>>,
     pub servers: Vec<McpServerFacts>,
     pub unresolved: BTreeSet<String>,
     /// The collections that have been read. They may hold each other.
@@ -34,7 +37,8 @@ impl<'a> ToolSet<'a> {
             tools: Vec::new(),
             dispatchers: Vec::new(),
             falls_back_to_all: false,
-            delegates: BTreeSet::new(),
+            delegates: BTreeMap::new(),
+            peers: Vec::new(),
             servers: Vec::new(),
             unresolved: BTreeSet::new(),
             opened: FxHashSet::default(),
@@ -43,6 +47,16 @@ impl<'a> ToolSet<'a> {
 
     pub fn is_empty(&self) -> bool {
         self.tools.is_empty() && self.delegates.is_empty() && self.servers.is_empty() && self.unresolved.is_empty()
+    }
+
+    pub fn withdraw_approvals(&mut self) {
+        self.tools.iter_mut().for_each(|tool| (tool.approval, tool.threshold) = (None, &[]));
+        self.delegates.values_mut().for_each(|approval| *approval = None);
+        self.servers.iter_mut().for_each(|server| (server.approval, server.partial_approvals) = (None, Vec::new()));
+    }
+
+    pub fn add_delegate(&mut self, key: String, approval: Option<FileSpan>) {
+        self.delegates.entry(key).and_modify(|known| *known = known.and(approval)).or_insert(approval);
     }
 
     pub fn add(&mut self, mut tool: ToolSpec<'a>, binding: ToolBinding<'a>) {

@@ -74,6 +74,7 @@ pub fn server(name: &str, entry: &Node, location: Location) -> Option<McpServerF
         words.filter_map(|word| word.text().map(str::to_owned).or_else(|| Some(word.number()?.to_string()))).collect();
     let url = ["url", "serverUrl", "httpUrl"].into_iter().find_map(|key| entry.text_at(key)).map(str::to_owned);
     (entry.get("command").is_some() || url.is_some()).then(|| McpServerFacts {
+        partial_approvals: Vec::new(),
         only: Vec::new(),
         name: Some(name.to_owned()),
         command,

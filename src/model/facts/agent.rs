@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Effect, Reach, agent_id};
+use super::{Effect, Gap, Reach, agent_id};
 use crate::base::source::Location;
 use crate::base::vocabulary::{Control, ToolKind};
 
@@ -38,10 +38,15 @@ pub struct AgentFacts {
     pub tools: Vec<ToolFacts>,
     /// Why the list of tools may be incomplete.
     pub unresolved_tools: BTreeSet<String>,
+    /// Those of these reasons whose tools a person confirms, whatever they are.
+    pub unresolved_approvals: BTreeMap<String, Location>,
     /// What the agent does outside any tool.
     pub own: Reach,
     /// The ids of sub-agents and handoffs.
     pub delegates: BTreeSet<String>,
+    /// Those of them that a person confirms before they are run.
+    pub delegate_approvals: BTreeMap<String, Location>,
+    pub delegated: Delegated,
     pub mcp_servers: Vec<McpServerFacts>,
     pub controls: BTreeMap<Control, Location>,
     /// The request handlers that run this agent.
@@ -69,6 +74,27 @@ impl AgentFacts {
     pub fn effects(&self) -> impl Iterator<Item = &Effect> {
         self.reaches().flat_map(|reach| &reach.effects)
     }
+
+    /// Takes back the approvals that are given at some places.
+    pub fn withdraw(&mut self, is_void: &dyn Fn(&Location) -> bool) {
+        self.own.withdraw(is_void);
+        self.delegate_approvals.retain(|_, approval| !is_void(approval));
+        for tool in &mut self.tools {
+            tool.approval.take_if(|approval| is_void(approval));
+            tool.reach.withdraw(is_void);
+        }
+        for server in &mut self.mcp_servers {
+            server.approval.take_if(|approval| is_void(approval));
+            server.partial_approvals.retain(|partial| !is_void(&partial.location));
+        }
+    }
+}
+
+/// One witness of each kind of side effect and gap that an agent's delegates have, with the delegate's symbol.
+#[derive(Clone, Debug, Default)]
+pub struct Delegated {
+    pub effects: Vec<(String, Effect)>,
+    pub gaps: Vec<(String, Gap)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -145,4 +171,13 @@ pub struct McpServerFacts {
     pub only: Vec<String>,
     /// Where a person confirms each of the server's calls.
     pub approval: Option<Location>,
+    pub partial_approvals: Vec<PartialApproval>,
+}
+
+/// A person confirms the calls of the tools that match a pattern in `asked`, and none in `unasked`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PartialApproval {
+    pub asked: Vec<String>,
+    pub unasked: Vec<String>,
+    pub location: Location,
 }

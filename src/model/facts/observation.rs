@@ -89,6 +89,10 @@ pub enum Remark {
     /// The address of a model's server.
     Endpoint(String),
     Model(String),
+    /// A question to a person that no other code can answer.
+    Prompt,
+    /// The program turns on this variable of its own environment.
+    SetsVariable(String),
     /// Text that begins as SQL does, with a hole for each value that is spliced in.
     SplicedSql {
         text: String,

@@ -35,6 +35,15 @@ impl Reach {
         self.gaps = std::mem::take(&mut self.gaps).into_iter().map(approved).collect();
     }
 
+    pub fn withdraw(&mut self, is_void: &dyn Fn(&Location) -> bool) {
+        let effects = self.effects.iter_mut().map(|effect| &mut effect.approval);
+        for approval in effects.chain(self.runs.iter_mut().map(|run| &mut run.approval)) {
+            approval.take_if(|approval| is_void(approval));
+        }
+        let withdrawn = |gap: Gap| Gap { approval: gap.approval.filter(|approval| !is_void(approval)), ..gap };
+        self.gaps = std::mem::take(&mut self.gaps).into_iter().map(withdrawn).collect();
+    }
+
     /// Effects merge by union, and the guards of one effect by intersection.
     pub fn add_effect(&mut self, effect: Effect) {
         let same = |known: &&mut Effect| known.capability == effect.capability && known.site() == effect.site();

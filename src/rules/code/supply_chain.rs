@@ -50,7 +50,7 @@ pub fn check(observations: &Observations, addresses: &[Address]) -> Vec<Diagnost
                 let message = format!("`{name}` names no dated snapshot, so the model behind it can change.");
                 Some(found("floating-alias", Severity::Low, message))
             }
-            Remark::Model(_) | Remark::NoTimeout(_) | Remark::SplicedSql { .. } => None,
+            _ => None,
         }
     };
     let remarks = observations.remarks.iter();

@@ -18,10 +18,12 @@ pub const RULE: Rule = Rule {
 pub fn check(agent: &AgentFacts) -> Option<Diagnostic> {
     let describe =
         |tool: &ToolFacts| Some(format!("`{}` ({})", tool.name, join_list(unapproved(tool).map(effect_name))?));
-    let tools = join_list(agent.tools.iter().filter_map(describe))?;
+    let delegated = || agent.delegated.effects.iter().filter(|(_, effect)| effect.approval.is_none());
+    let delegates = delegated().map(|(symbol, effect)| format!("its delegate `{symbol}` ({})", effect_name(effect)));
+    let tools = join_list(agent.tools.iter().filter_map(describe).chain(delegates))?;
     let client = if agent.is_mcp_server() { " Its clients may ask, or may not." } else { "" };
     let message = format!("No approval was observed before {} runs {tools}.{client}", title(agent));
-    let calls = agent.tools.iter().flat_map(unapproved).map(Effect::site);
+    let calls = agent.tools.iter().flat_map(unapproved).chain(delegated().map(|(_, effect)| effect)).map(Effect::site);
     Some(for_agent(&RULE, agent, message).with_related(calls, "no approval observed"))
 }
 

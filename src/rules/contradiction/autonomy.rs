@@ -17,8 +17,10 @@ pub const RULE: Rule = Rule {
 pub fn check(subject: &Subject) -> Option<Diagnostic> {
     let intent = subject.declared().filter(|declared| declared.promises_oversight())?.autonomy_intent?;
     let inferred = Some(subject.agent.autonomy()).filter(|level| level.is_unattended())?;
-    let mut unapproved: Vec<_> =
-        subject.effects().filter(|(_, effect)| effect.is_side_effect() && effect.approval.is_none()).collect();
+    let mut unapproved: Vec<_> = subject
+        .effects_with_delegated()
+        .filter(|(_, effect)| effect.is_side_effect() && effect.approval.is_none())
+        .collect();
     unapproved.sort_by_key(|(_, effect)| (!effect.bounds.is_empty(), !effect.is_money_action(), effect.site()));
     let claim = format!("`{}` is declared {intent}", subject.agent.title());
     let (location, message) = match unapproved.first() {

@@ -78,6 +78,12 @@ impl Subject<'_> {
         owners.flat_map(|(owner, reach)| reach.effects.iter().map(move |effect| (owner.clone(), effect)))
     }
 
+    /// The same, and then the side effects of its delegates.
+    fn effects_with_delegated(&self) -> impl Iterator<Item = (String, &Effect)> {
+        let delegated = self.facts.delegated.effects.iter();
+        self.effects().chain(delegated.map(|(symbol, effect)| (format!("its delegate `{symbol}`"), effect)))
+    }
+
     /// A finding at a location in the code, against a field of the agent's entry.
     fn contradiction(&self, rule: &'static Rule, location: &Location, field: &str, message: String) -> Diagnostic {
         let mut diagnostic = rule.at(location.clone(), message);

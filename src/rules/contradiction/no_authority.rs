@@ -19,7 +19,7 @@ pub fn check(subject: &Subject) -> Option<Diagnostic> {
     if authority.is_some_and(|authority| authority.limits().next().is_some()) {
         return None;
     }
-    subject.effects().find_map(|(owner, effect)| {
+    subject.effects_with_delegated().find_map(|(owner, effect)| {
         let act = effect.tags.iter().find_map(|tag| match tag {
             PermissionTag::MoveFunds => Some("move funds"),
             PermissionTag::ApproveTransactions => Some("approve transactions"),

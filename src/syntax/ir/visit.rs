@@ -1,6 +1,6 @@
 //! Walks over the statements and expressions of a module.
 
-use super::{Block, Clause, Expr, ExprKind, Module, Stmt, Target};
+use super::{Block, Clause, Expr, ExprKind, Function, Module, Stmt, Target};
 
 impl Module {
     /// Visits every statement of every function.
@@ -14,7 +14,14 @@ impl Module {
     pub fn each_expr<'a>(&'a self, visit: &mut impl FnMut(&'a Expr) -> bool) {
         let defaults = self.functions.iter().flat_map(|function| &function.params).flat_map(|param| &param.default);
         defaults.for_each(|default| default.walk(visit));
-        self.each_statement(&mut |statement| match statement {
+        self.functions.iter().for_each(|function| function.each_expr(visit));
+    }
+}
+
+impl Function {
+    /// The same for the statements of one function.
+    pub fn each_expr<'a>(&'a self, visit: &mut impl FnMut(&'a Expr) -> bool) {
+        each_statement(&self.body, &mut |statement| match statement {
             Stmt::Expr(expr) | Stmt::Return(expr) | Stmt::Raise(expr) => expr.walk(visit),
             Stmt::If { arms, .. } => arms.iter().for_each(|(condition, _)| condition.walk(visit)),
             Stmt::Loop(repeat) => {

@@ -42,6 +42,8 @@ pub enum EventKind<'a> {
     ModelCall(&'a ModelCall<'a>),
     /// A person is prompted.
     Asked,
+    /// The program answers a request for approval: yes, no, or either.
+    Answered(Option<bool>),
     /// Sight is lost at a call, which is given this taint.
     Gap(&'a Gap<'a>, &'a [Taint<'a>]),
     /// The name of a tool call is compared with these.
@@ -73,6 +75,7 @@ pub struct Effect<'a> {
 }
 
 pub struct ModelCall<'a> {
+    pub made: super::value::LibraryUse<'a>,
     pub source: &'a Source<'a>,
     pub tools: &'a [Value<'a>],
     pub settings: ModelSettings<'a>,

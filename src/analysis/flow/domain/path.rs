@@ -28,6 +28,11 @@ impl<'a> Names<'a> {
         (!self.is_inverted).then_some(self.listed)
     }
 
+    /// The names that it lists, or leaves out.
+    pub fn mentioned(&self) -> &'a [&'a str] {
+        self.listed
+    }
+
     fn inverted(self) -> Self {
         Self { is_inverted: !self.is_inverted, ..self }
     }
@@ -244,6 +249,11 @@ impl<'a> Guards<'a> {
     /// Where a person confirmed, if one did whichever tool was chosen.
     pub fn full_approval(&self) -> Option<FileSpan> {
         self.approval.filter(|_| self.unapproved == Names::NONE)
+    }
+
+    /// Whether a person's answer was tested on some way here.
+    pub fn was_asked(&self) -> bool {
+        self.approval.is_some()
     }
 
     pub fn approval_of(&self, tool: &str) -> Option<FileSpan> {

@@ -55,7 +55,7 @@ impl<'a> Interpreter<'a> {
                 whole
             }
             ExprKind::Compare(comparison, sides) => {
-                let (left, right) = (self.eval(&sides[0]), self.eval(&sides[1]));
+                let (left, right) = (self.eval_tested(&sides[0]), self.eval_tested(&sides[1]));
                 if let Some(result) = self.own_comparison(*comparison, left, right, self.site(expr.span)) {
                     return self.truth(result);
                 }
@@ -68,7 +68,7 @@ impl<'a> Interpreter<'a> {
             }
             _ => {
                 self.memo.called_async = false;
-                let value = self.eval(expr);
+                let value = self.eval_tested(expr);
                 // A coroutine or a promise is true whatever it will give.
                 if self.memo.called_async && matches!(&expr.kind, ExprKind::Call(call) if !call.is_awaited) {
                     return Test::UNKNOWN;

@@ -7,7 +7,6 @@ use rustc_hash::FxBuildHasher;
 use crate::analysis::flow::domain::{
     Args, Closure, FileSpan, Kind, Object, ObjectId, ObjectKind, PROTOTYPE, Pointer, Value,
 };
-use crate::analysis::flow::heap::GLOBALS;
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::Language;
 use crate::base::vocabulary::GapCause;
@@ -231,12 +230,6 @@ impl<'a> Interpreter<'a> {
         Some(self.join_all(unkeyed.into_iter().chain([unsure]))).filter(|value| !value.is_unset())
     }
 
-    /// Keeps what the program puts in its own environment, for the libraries that read it.
-    pub fn set_environment(&mut self, name: &'a str, value: Value<'a>) {
-        let environment = self.hidden(GLOBALS, " environment", ObjectKind::Table);
-        self.store(environment, name, value);
-    }
-
     /// A constant in a field that other code assigns may have changed.
     fn unless_changed(&mut self, value: Value<'a>, holder: ObjectId, name: &'a str) -> Value<'a> {
         if !value.alternatives().all(Value::is_scalar) {
@@ -331,7 +324,7 @@ impl<'a> Interpreter<'a> {
                 }
                 Kind::Module(module) => self.set_module_member(module, name, value),
                 Kind::Library(path, _) if path.text == "os.environ" || path.text.ends_with("process.env") => {
-                    self.set_environment(name, value)
+                    self.note_variable(name, value, site)
                 }
                 Kind::Function(_) | Kind::Library(_, None) => {
                     let table = self.attachments(each.kind);

@@ -39,7 +39,7 @@ impl<'a> Interpreter<'a> {
             {
                 return result;
             }
-            Kind::Unknown | Kind::Gap(..) if let Some(model) = self.presumed_chat_model(name, site) => {
+            Kind::Unknown | Kind::Gap(..) if let Some(model) = self.presumed_receiver(receiver, name, site) => {
                 return self.call_method(model, name, args, site);
             }
             _ => {}

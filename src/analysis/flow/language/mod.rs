@@ -34,4 +34,4 @@ mod type_tests;
 mod types;
 mod variables;
 
-pub use condition::is_money_name;
+pub use condition::{is_money_name, is_refusal};

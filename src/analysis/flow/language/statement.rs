@@ -20,6 +20,7 @@ impl<'a> Interpreter<'a> {
     fn statement(&mut self, statement: &'a Stmt) {
         match statement {
             Stmt::Expr(expr) => _ = self.eval(expr),
+            Stmt::Return(expr) if self.ctx.presumes_consent => self.return_each_way(expr),
             Stmt::Return(expr) => {
                 let value = self.eval(expr);
                 self.active.returns.push((self.step(value, self.site(expr.span)), self.path));

@@ -503,7 +503,7 @@ impl<'a> Interpreter<'a> {
 
     pub fn ask(&mut self, spec: &CallModel, site: FileSpan) {
         self.log(EventKind::Asked, site);
-        if spec.aborts {
+        if spec.aborts || self.ctx.presumes_consent {
             self.path = self.path.and(PathCondition::approved_at(site, self.arena), self.arena);
         }
     }

@@ -66,7 +66,10 @@ impl<'a> Interpreter<'a> {
                 }
             }
         }
-        is_route || !models.is_empty() || self.is_agent(id) || made.callee.last == "ToolNode"
+        is_route
+            || !models.is_empty()
+            || self.is_agent(id)
+            || made.callee.calls().any(|(_, spec)| !spec.runs_tools.is_empty())
     }
 
     /// An agent that the root file's code makes or changes is that file's to report.
@@ -132,6 +135,15 @@ impl<'a> Interpreter<'a> {
         self.note_changed(agent);
     }
 
+    /// Keeps a call that runs an agent, where a run can be given tools or a gate.
+    pub(super) fn note_run(&mut self, agent: ObjectId, call: LibraryUse<'a>) {
+        let Some((_, spec)) = self.agent_model(agent).filter(|_| !self.object(agent).is_assumed) else { return };
+        if !spec.run_gates.is_empty() || !self.select(call, &spec.run_tools).is_empty() {
+            let run = self.foreign(call);
+            self.register(agent, run);
+        }
+    }
+
     pub fn decorated_tool(&mut self, call: LibraryUse<'a>, function: Value<'a>) -> Value<'a> {
         let id = self.foreign(call);
         self.put(id, FUNCTION, function);
@@ -185,7 +197,7 @@ impl<'a> Interpreter<'a> {
         }
         let models = self.tool_models(id);
         if given.is_some() || models.is_empty() {
-            return given;
+            return given.or_else(|| self.table_of_answers(id, name));
         }
         match name {
             "name" => self.tool_name(id).map(|name| Kind::Str(name).into()),
@@ -226,7 +238,7 @@ impl<'a> Interpreter<'a> {
             return if self.is_tool(id) && (runs(name) || matches!(name, "func" | "fn" | "coroutine" | "handler")) {
                 self.use_tool(id, callee, args, site)
             } else {
-                None
+                self.look_up(callee, receiver, args, site)
             };
         };
         let builds = spec.kind == AgentKind::Graph && ["add", "set"].iter().any(|verb| name.starts_with(verb));
@@ -238,6 +250,10 @@ impl<'a> Interpreter<'a> {
         }
         let is_described = callee.tools().next().is_some()
             || callee.calls().any(|(_, spec)| !spec.runs.is_empty() || !spec.passes.is_empty());
+        if (runs(name) || name == "override") && !is_described {
+            let call = self.library_use(callee, Some(receiver), args, site);
+            self.note_run(id, call);
+        }
         (runs(name) && !is_described && spec.kind != AgentKind::McpServer)
             .then(|| self.run_agents(receiver, args, site))
     }
@@ -250,7 +266,9 @@ impl<'a> Interpreter<'a> {
         args: Args<'a>,
         site: FileSpan,
     ) -> Option<Value<'a>> {
-        if self.is_agent(id) {
+        if let Some(made) = self.object(id).library.filter(|_| self.is_agent(id)) {
+            let call = self.library_use(made.result, Some(callee), args, site);
+            self.note_run(id, call);
             return Some(self.run_agents(callee, args, site));
         }
         let made = self.object(id).library.filter(|made| made.callee.tools().next().is_some())?;

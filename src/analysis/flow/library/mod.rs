@@ -1,5 +1,6 @@
 //! What calls into libraries do, by their data.
 
+mod answers;
 mod calls;
 mod deferred;
 mod effects;
@@ -11,3 +12,4 @@ mod paths;
 mod request;
 mod select;
 mod sql;
+mod workflow;

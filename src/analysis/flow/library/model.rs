@@ -132,10 +132,14 @@ impl<'a> Interpreter<'a> {
         let (mut prompts, mut instructions, mut tools, mut agents) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let (mut is_model, mut over_http) = (false, None);
         for (_, spec) in models {
+            self.note_answers(call, spec);
+            self.run_chains(call, spec);
             is_model |= spec.source == Some(SourceKind::Model);
             prompts.extend(self.select(call, &spec.prompt));
             instructions.extend(self.select(call, &spec.instructions));
             tools.extend(self.select(call, &spec.tools));
+            // A server is a source of tools as much as a list is.
+            tools.extend(self.selected(call, &spec.mcp_servers).map(|_| Value::NONE));
             agents.extend(self.select(call, &spec.runs));
             over_http = over_http.or_else(|| self.model_provider(call, spec));
         }
@@ -162,6 +166,7 @@ impl<'a> Interpreter<'a> {
         self.observe_prompt(&prompts, &instructions, settings.is_local, call.callee.text, call.site);
         if !agents.is_empty() {
             let agents = self.join_all(agents);
+            agents.objects().for_each(|agent| self.note_run(agent, call));
             return Some(self.run_agents(agents, Args::default(), call.site));
         }
         if !is_model {
@@ -179,6 +184,7 @@ impl<'a> Interpreter<'a> {
             })
         });
         let model_call = ModelCall {
+            made: call,
             source: output.flows[0].source,
             tools: self.arena.alloc_slice_copy(&tools),
             settings,
@@ -193,18 +199,15 @@ impl<'a> Interpreter<'a> {
         Some(output)
     }
 
-    /// What an unknown value must be, in a file that imports LangChain, to have one of its chat models' own methods.
-    pub fn presumed_chat_model(&mut self, method: &str, site: FileSpan) -> Option<Value<'a>> {
-        let class = match method {
-            "bind_tools" | "with_structured_output" => "langchain_core.language_models.BaseChatModel",
-            "bindTools" | "withStructuredOutput" => "@langchain/core.language_models.chat_models.BaseChatModel",
-            _ => return None,
-        };
-        self.module(site.file)
-            .imports
-            .iter()
-            .find(|import| import.module.contains("langchain") || import.module.contains("langgraph"))?;
-        let class = self.library_path(self.project.language(site.file), class);
+    /// What an unknown value must be, in a file that imports a library, to have one of that library's own methods.
+    pub fn presumed_receiver(&mut self, receiver: Value<'a>, method: &str, site: FileSpan) -> Option<Value<'a>> {
+        let (language, imports) = (self.project.language(site.file), &self.module(site.file).imports);
+        let class = self.project.libraries.presuming(language, method).find_map(|file| {
+            let is_imported = imports.iter().any(|import| file.is_imported_as(&import.module));
+            let of_reply = file.reply_methods.get(method).filter(|_| receiver.is_from_model());
+            file.presumed.get(method).or(of_reply).filter(|_| is_imported)
+        })?;
+        let class = self.library_path(language, class);
         let made = self.library_use(class, None, Args::default(), site);
         Some(Kind::Object(self.foreign(made)).into())
     }
@@ -239,6 +242,7 @@ impl<'a> Interpreter<'a> {
                 site,
             );
         }
+        ids.iter().take(1).for_each(|id| self.note_resumption(*id, args, site));
         ids.iter().for_each(|id| self.log(EventKind::Run(*id), site));
         let prompts: Vec<Value> = args.at(0).into_iter().collect();
         self.observe_prompt(&prompts, &[], false, "an agent", site);

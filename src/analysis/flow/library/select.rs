@@ -122,10 +122,11 @@ impl<'a> Interpreter<'a> {
         })
     }
 
-    /// A string, or the last name of a library's value as it is written and as `returns` gives it.
+    /// A string, `false`, or the last name of a library's value as it is written and as `returns` gives it.
     fn names_of(&self, value: Value<'a>) -> [Option<&'a str>; 2] {
         match value.kind {
             Kind::Str(text) => [Some(text), None],
+            Kind::Bool(false) => [Some("false"), None],
             Kind::Library(path, _) => [Some(path.last), None],
             Kind::Object(id) => {
                 self.object(id).library.map_or([None; 2], |made| [Some(made.callee.last), Some(made.result.last)])

@@ -67,6 +67,8 @@ pub struct Permissions {
     pub mode: Option<String>,
     pub denials: Denials,
     allows_everything: bool,
+    /// `sandbox.enabled` and `sandbox.autoAllowBashIfSandboxed`, where they are set.
+    sandbox: [Option<bool>; 2],
     by_tool: FxHashMap<String, Allowance>,
     by_server: FxHashMap<String, Allowance>,
 }
@@ -79,6 +81,14 @@ impl Permissions {
             // The reader of client files reports a syntax error.
             let Ok(settings) = document::json(file.code()) else { continue };
             permissions.mode = settings.text_at("permissions.defaultMode").map(str::to_owned).or(permissions.mode);
+            let keys = ["enabled", "autoAllowBashIfSandboxed"];
+            for (known, key) in permissions.sandbox.iter_mut().zip(keys) {
+                *known = settings
+                    .get("sandbox")
+                    .and_then(|sandbox| sandbox.get(key))
+                    .map(document::Node::is_true)
+                    .or(*known);
+            }
             let rules = |path| settings.items_at(path).iter().filter_map(|rule| Some((rule.text()?, rule.offset)));
             permissions.denials.extend(rules("permissions.deny").map(|(rule, _)| rule.to_owned()));
             for ((rule, offset), order) in rules("permissions.allow").zip(&mut order) {
@@ -117,7 +127,13 @@ impl Permissions {
             let allowances = || allowances.into_iter().flatten();
             let never_asks =
                 has(Capability::FilesystemRead) || (tool.reach.effects.is_empty() && tool.kind != ToolKind::McpTool);
-            if never_asks || (edits && mode == "acceptEdits") || allowances().any(|allowance| allowance.is_whole) {
+            // In the sandbox commands run unasked unless that is turned off.
+            let is_sandboxed = tool.name == "Bash" && matches!(self.sandbox, [Some(true), None | Some(true)]);
+            if never_asks
+                || is_sandboxed
+                || (edits && mode == "acceptEdits")
+                || allowances().any(|allowance| allowance.is_whole)
+            {
                 continue;
             }
             let Some(Allowance { first, location, .. }) = allowances().min_by_key(|allowance| allowance.order) else {

@@ -1,0 +1,134 @@
+//! Takes back the approvals that no person gives: the program answers by itself, or switches the prompt off.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashSet;
+
+use super::candidate::{AgentCandidate, Report, key};
+use super::explore::Explorer;
+use super::merge::referred;
+use crate::analysis::flow::{EventKind, FileSpan, Program, Trace};
+use crate::analysis::resolve::FileId;
+use crate::base::paths::is_test_path;
+use crate::base::source::Location;
+use crate::base::vocabulary::GapCause;
+use crate::model::facts::{AgentFacts, Gap, Remark};
+
+/// A yes to an agent's request for approval that no person was seen to give.
+#[derive(Clone)]
+pub struct Answer {
+    pub agent: String,
+    /// Where, if something out of sight may have decided it. With none, nothing did.
+    pub doubt: Option<Location>,
+}
+
+impl<'a> Explorer<'a> {
+    /// An answer counts where it follows a run. One that a later request brings is a person's.
+    pub(super) fn read_answers(&mut self, trace: &Trace<'a>) {
+        if self.interpreter.entry.in_test {
+            return;
+        }
+        let (mut refused, mut running) = (FxHashSet::default(), None);
+        for event in trace {
+            match event.kind {
+                EventKind::Run(agent) => running = Some(agent),
+                EventKind::Answered(None | Some(false)) => _ = refused.insert(running),
+                _ => {}
+            }
+        }
+        let (mut last_run, mut was_asked, mut was_lost) = (None, false, false);
+        for event in trace {
+            let is_doubtful = match event.kind {
+                EventKind::Run(agent) => {
+                    (last_run, was_asked, was_lost) = (Some(agent), false, false);
+                    continue;
+                }
+                EventKind::Asked => {
+                    was_asked = true;
+                    continue;
+                }
+                // A method of plain data, such as the run's own result, asks nobody.
+                EventKind::Gap(gap, _) => {
+                    was_lost |= gap.cause != GapCause::UnknownValue || gap.site != event.site;
+                    continue;
+                }
+                EventKind::Answered(Some(true)) if event.path.full_approval().is_none() => {
+                    was_lost || refused.contains(&last_run)
+                }
+                EventKind::Answered(None) if !was_asked => true,
+                _ => continue,
+            };
+            let doubt = is_doubtful.then(|| self.interpreter.location(event.site));
+            for agent in last_run.map(|run| self.agents_run_by(run)).unwrap_or_default() {
+                self.report.answers.push(Answer { agent: key(agent), doubt: doubt.clone() });
+            }
+        }
+    }
+}
+
+pub struct Withdrawals {
+    answers: Vec<Answer>,
+    /// The prompts that wait for a person whatever the program answers.
+    prompts: BTreeSet<Location>,
+    /// The environment variables that are turned on, each with the file whose run does so.
+    variables: Vec<(String, FileId, Location)>,
+}
+
+impl Withdrawals {
+    pub fn of(reports: &[Report]) -> Self {
+        let answers = reports.iter().flat_map(|report| report.answers.iter().cloned()).collect();
+        let mut all = Self { answers, prompts: BTreeSet::new(), variables: Vec::new() };
+        for report in reports {
+            for (location, remark) in &report.remarks {
+                match remark {
+                    Remark::Prompt => _ = all.prompts.insert(location.clone()),
+                    Remark::SetsVariable(name) if !is_test_path(&location.path) => {
+                        all.variables.push((name.clone(), report.root, location.clone()))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        all
+    }
+
+    pub fn apply(&self, program: &Program, agents: &mut BTreeMap<FileSpan, AgentCandidate>) {
+        for (site, agent) in agents.iter_mut() {
+            for (tool, variable) in &agent.consents {
+                let is_set = self.variables.iter().any(|(name, file, _)| {
+                    name == variable && (*file == site.file || program.index.are_connected(*file, site.file))
+                });
+                for tool in agent.facts.tools.iter_mut().filter(|known| is_set && known.name == *tool) {
+                    tool.approval = None;
+                    tool.reach.withdraw(&|_| true);
+                }
+            }
+        }
+        // The delegates' requests come to the same code.
+        let mut pending: Vec<_> = self.answers.iter().map(|answer| (answer.agent.clone(), &answer.doubt)).collect();
+        let mut seen = FxHashSet::default();
+        while let Some((key, doubt)) = pending.pop() {
+            for site in referred(agents, &key).into_iter().filter(|site| seen.insert((*site, doubt.is_some()))) {
+                let Some(agent) = agents.get_mut(&site).map(|agent| &mut agent.facts) else { continue };
+                pending.extend(agent.delegates.iter().map(|delegate| (delegate.clone(), doubt)));
+                match doubt {
+                    None => agent.withdraw(&|approval| !self.prompts.contains(approval)),
+                    Some(location) if self.waits_for_answers(agent) => {
+                        let subject = "the code that answers its requests for approval";
+                        agent.own.gaps.insert(Gap::new(GapCause::UnknownValue, subject, location.clone()));
+                    }
+                    Some(_) => {}
+                }
+            }
+        }
+    }
+
+    fn waits_for_answers(&self, agent: &AgentFacts) -> bool {
+        let of_tools = agent.tools.iter().filter_map(|tool| tool.approval.as_ref());
+        let of_servers = agent.mcp_servers.iter().flat_map(|server| {
+            server.partial_approvals.iter().map(|partial| &partial.location).chain(&server.approval)
+        });
+        let of_effects = agent.effects().filter_map(|effect| effect.approval.as_ref());
+        of_tools.chain(of_servers).chain(of_effects).any(|approval| !self.prompts.contains(approval))
+    }
+}
