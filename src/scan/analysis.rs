@@ -60,6 +60,7 @@ impl Analyser<'_> {
         }
         let deployed = deployed::discover(&self.options.deployed, input, project, &mut inventory, notes)?;
         agents::link(project, &mut inventory.agents);
+        agents::approve_flows(&inventory.agents, &mut inventory.observations.flows);
         agents::label(&mut inventory.agents);
         own_libraries::warnings(project).into_iter().for_each(|warning| notes.warn(warning));
         let agents = &inventory.agents;

@@ -45,7 +45,7 @@ impl<'a> Interpreter<'a> {
             Kind::Str(_) | Kind::Number(_) if let Some(result) = self.call_enum_method(receiver, name, args, site) => {
                 return result;
             }
-            Kind::Unknown | Kind::Gap(..) if let Some(model) = self.presumed_chat_model(name, site) => {
+            Kind::Unknown | Kind::Gap(..) if let Some(model) = self.presumed_receiver(receiver, name, site) => {
                 return self.call_method(model, name, args, site);
             }
             _ => {}

@@ -1,5 +1,6 @@
 //! What calls into libraries do, by their data.
 
+mod answers;
 mod calls;
 mod deferred;
 mod effects;
@@ -12,3 +13,4 @@ mod provider;
 mod request;
 mod select;
 mod sql;
+mod workflow;
