@@ -240,7 +240,7 @@ impl<'a> Explorer<'a> {
             call.tools.iter().for_each(|tools| {
                 self.gather(*tools, ToolBinding { is_whole_list: true, ..ToolBinding::default() }, &mut tool_set)
             });
-            self.gather_call_settings(call.made, &mut tool_set);
+            call.made.into_iter().for_each(|made| self.gather_call_settings(made, &mut tool_set));
             let is_given_tools = !tool_set.is_empty();
             if !is_given_tools && !self.acts_on(call, trace, &mut tool_set) {
                 continue;

@@ -31,6 +31,7 @@ impl<'a> Explorer<'a> {
             && (is_text("name")
                 || is_text("type")
                 || is_text("description")
+                || (table.field("execute").is_some() && SCHEMAS.iter().any(|key| table.field(key).is_some()))
                 || DECLARATIONS.iter().any(|key| table.field(key).is_some_and(|inner| inner.object().is_some())))
     }
 

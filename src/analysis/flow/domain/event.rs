@@ -4,7 +4,7 @@ use super::gap::Gap;
 use super::path::PathCondition;
 use super::span::{FileSpan, ObjectId};
 use super::taint::{Source, Taint};
-use super::value::Value;
+use super::value::{LibraryUse, Value};
 use crate::base::vocabulary::{Capability, Control, PermissionTag};
 
 /// A call in progress, linked to the one that made it.
@@ -75,7 +75,7 @@ pub struct Effect<'a> {
 }
 
 pub struct ModelCall<'a> {
-    pub made: super::value::LibraryUse<'a>,
+    pub made: Option<LibraryUse<'a>>,
     pub source: &'a Source<'a>,
     pub tools: &'a [Value<'a>],
     pub settings: ModelSettings<'a>,

@@ -7,7 +7,7 @@ mod call;
 pub mod class;
 mod collection_methods;
 mod collections;
-mod condition;
+pub mod condition;
 mod construction;
 mod decorator;
 mod expression;
@@ -35,4 +35,4 @@ mod type_tests;
 mod types;
 mod variables;
 
-pub use condition::{is_money_name, is_refusal};
+pub use condition::is_money_name;

@@ -6,7 +6,7 @@ use crate::analysis::flow::domain::{
     Args, EventKind, FileSpan, Kind, LibraryUse, ObjectId, ObjectKind, PathCondition, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
-use crate::analysis::flow::language::is_refusal;
+use crate::analysis::flow::language::condition::is_refusal;
 use crate::analysis::libraries::{AgentKind, CallModel, SourceKind};
 use crate::model::facts::{Provenance, Remark};
 use crate::syntax::ir::{Expr, ExprKind};
@@ -93,7 +93,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Logs what a call answers, and notes the prompts that no other code can answer.
-    pub(super) fn note_answers(&mut self, call: LibraryUse<'a>, spec: &'a CallModel) {
+    pub fn note_answers(&mut self, call: LibraryUse<'a>, spec: &'a CallModel) {
         if spec.source == Some(SourceKind::Human) && !spec.pauses {
             self.remark(Remark::Prompt, call.site);
         }
@@ -111,7 +111,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The answers that come with a run: those stored in an object after it was made, or a graph's empty input.
-    pub(super) fn note_resumption(&mut self, agent: ObjectId, args: Args<'a>, site: FileSpan) {
+    pub fn note_resumption(&mut self, agent: ObjectId, args: Args<'a>, site: FileSpan) {
         if args.at(0).is_some_and(|input| matches!(input.kind, Kind::None))
             && self
                 .agent_model(agent)
@@ -134,7 +134,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The table that a program fills with its answers, as in `results.approvals[id] = True`.
-    pub(super) fn table_of_answers(&mut self, id: ObjectId, name: &'a str) -> Option<Value<'a>> {
+    pub fn table_of_answers(&mut self, id: ObjectId, name: &'a str) -> Option<Value<'a>> {
         self.holds_answers(id, name).then(|| Kind::Object(self.hidden(id, name, ObjectKind::Table)).into())
     }
 

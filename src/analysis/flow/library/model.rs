@@ -184,7 +184,7 @@ impl<'a> Interpreter<'a> {
             })
         });
         let model_call = ModelCall {
-            made: call,
+            made: Some(call),
             source: output.flows[0].source,
             tools: self.arena.alloc_slice_copy(&tools),
             settings,

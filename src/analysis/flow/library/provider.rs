@@ -42,6 +42,7 @@ impl<'a> Interpreter<'a> {
             library: None,
             in_loop: self.ctx.in_open_loop,
             is_forced: false,
+            made: None,
         };
         self.log(EventKind::ModelCall(self.arena.alloc(call)), site);
         Some(output)
