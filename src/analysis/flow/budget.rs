@@ -111,6 +111,11 @@ impl Budget {
         (self.run_start, self.run_limit) = (self.steps, (self.steps + self.run_steps).min(self.file_limit));
     }
 
+    /// A test's agent is not deployed, and is worth less.
+    pub fn shorten_run(&mut self) {
+        self.run_limit = self.run_limit.min(self.steps + Limit::Steps.value() as u64 / 20);
+    }
+
     /// Goes on with a run that work with a budget of its own interrupted.
     pub fn resume(&mut self, before: Self) {
         let spent = self.steps - before.steps;

@@ -89,6 +89,9 @@ impl<'a> Interpreter<'a> {
     ) -> (T, Trace<'a>) {
         let passed_before = self.budget.passed.take();
         self.budget.start_run();
+        if ctx.is_thorough && self.entry.in_test {
+            self.budget.shorten_run();
+        }
         self.memo.forget();
         self.output.events.clear();
         self.output.last_returns.clear();
@@ -169,7 +172,8 @@ impl<'a> Interpreter<'a> {
     /// The limit that was passed since this was last asked.
     pub fn take_passed_limit(&mut self) -> Option<Limit> {
         let passed = self.is_exhausted().then_some(Limit::Steps).or(self.budget.passed.take());
-        if passed.is_some_and(Limit::degrades_file) {
+        // A test's tool that passes a limit has its gap, and hides nothing that is deployed.
+        if passed.is_some_and(Limit::degrades_file) && !(self.ctx.in_tool && self.entry.in_test) {
             self.output.cut_short.get_or_insert(self.entry.function);
         }
         passed

@@ -20,6 +20,16 @@ pub struct Remembered<'a> {
     pub reads: &'a [Read],
 }
 
+/// Calls of one function that made, ran and changed nothing that a search looks for.
+#[derive(Clone, Copy, Default)]
+pub struct Idle<'a> {
+    pub steps: u64,
+    /// The last one's arguments, as a digest, and its result.
+    pub last: (u64, Value<'a>),
+    /// Some such call did show something.
+    pub is_refuted: bool,
+}
+
 /// The calls of one run.
 #[derive(Default)]
 pub struct Memo<'a> {
@@ -31,6 +41,8 @@ pub struct Memo<'a> {
     pub reads: Vec<Read>,
     /// The digests of the flows that have been reported.
     pub observed: FxHashSet<u64>,
+    /// The oldest object that the innermost call has put code in.
+    pub oldest_given_code: ObjectId,
     pub nesting: u32,
     /// A call in progress stands for every further one of its shape.
     pub is_general: bool,
@@ -65,6 +77,8 @@ pub struct Caches<'a> {
     /// The instance that each annotation stands for, by its address and frame.
     pub typed: FxHashMap<(usize, FrameId), Value<'a>>,
     pub implementations: FxHashMap<(ObjectId, &'a str), &'a [Value<'a>]>,
+    /// What a search has learnt of the calls that showed it nothing.
+    pub idle: FxHashMap<u64, Idle<'a>>,
     /// What stands for any library value of a shape.
     pub generic: FxHashMap<u64, Kind<'a>>,
     /// The digests of the pointers whose writers have been run.

@@ -20,8 +20,10 @@ pub fn settle(program: &Program, shared: &Shared, mut reports: Vec<Report>) -> V
             writes.entry(*cell).or_default().entry(*value).or_insert(report.root);
         }
     }
+    // A test, and a described library's own source, belong to no one program.
+    let is_program = |file| !program.project.is_test(file) && program.project.library_path(file).is_none();
     let (mut writers, mut readers) = (BTreeSet::new(), BTreeSet::new());
-    for report in reports.iter().filter(|report| report.has_tools && !program.project.is_test(report.root)) {
+    for report in reports.iter().filter(|report| report.has_tools && is_program(report.root)) {
         for (cell, values) in report.start_up.reads.iter().filter_map(|cell| Some((*cell, writes.get(cell)?))) {
             // Two files that nothing imports are two programs, unless the writer is loaded by name.
             let is_same_program = |writer: FileId| {

@@ -114,7 +114,13 @@ impl<'a> Interpreter<'a> {
         }
         self.ctx.distant_depth += u32::from(is_distant);
         let start = self.budget.steps;
-        let result = self.run_remembered(closure, args, (function, key), site);
+        let result = if self.is_thorough() {
+            self.run_remembered(closure, args, (function, key), site)
+        } else {
+            self.unless_idle(closure, args, taint, site, |interpreter| {
+                interpreter.run_remembered(closure, args, (function, key), site)
+            })
+        };
         // The first evaluation is free, however long it is.
         let steps = (self.budget.steps - start) as usize;
         self.memo.spent.entry(account).and_modify(|(spent, _)| *spent += steps).or_default();

@@ -134,6 +134,7 @@ impl<'a> Interpreter<'a> {
             Kind::Str(text) if text.starts_with(HOLE) => Some(1),
             Kind::Library(path, Some(_)) => Some(path.shape),
             Kind::Function(_) => Some(self.shape(kind)),
+            Kind::Gap(_, Some(_)) => Some(2),
             Kind::Object(id) => match self.object(id) {
                 Object { kind: ObjectKind::Foreign, library: Some(made), .. } => Some(made.result.shape),
                 Object { kind: ObjectKind::List | ObjectKind::Table, site, .. } => Some(FxBuildHasher.hash_one(site)),
@@ -150,6 +151,7 @@ impl<'a> Interpreter<'a> {
             Kind::Library(_, Some(owner)) => owner.object()?,
             Kind::Object(id) => id,
             Kind::Function(_) => return None,
+            Kind::Gap(gap, _) => return Some(Kind::Gap(gap, None)),
             _ => return Some(Kind::Unknown),
         };
         let Some(made) = self.object(id).library else {

@@ -250,7 +250,8 @@ impl<'a> Interpreter<'a> {
             .flat_map(|base| self.subclasses(base))
             .collect::<Vec<_>>()
         {
-            if self.module(*file).class_defines(class, name)
+            if self.program.index.are_connected(*file, site.file)
+                && self.module(*file).class_defines(class, name)
                 && let Some(class) = self.top_level(*file, class).and_then(Value::object)
             {
                 let has_member = self.object(class).values().iter().any(|known| known.kind.is_like(&member.kind));

@@ -52,6 +52,9 @@ impl<'a> Interpreter<'a> {
         (object.version, object.growth) = (object.version + 1, object.growth + u32::from(has_grown));
         let (owner, site, cell) = (object.owner, object.site, object.cell);
         self.note_written(owner);
+        if self.memo.oldest_given_code > id && !self.is_thorough() && self.holds_code(value) {
+            self.memo.oldest_given_code = id;
+        }
         let cell = cell.or_else(|| self.heap.is_shared_object(id).then(|| FxBuildHasher.hash_one(site)));
         if let Some(cell) = cell.filter(|_| !self.is_agent(id)) {
             self.publish(cell, value);
@@ -133,12 +136,18 @@ impl<'a> Interpreter<'a> {
         } else {
             value
         };
+        let value = if is_crowded && value.gap().is_some() { value.part(value.flows) } else { value };
+        let room = if self.ctx.is_entry && self.stack.chain.is_some() && table < self.stack.first_object {
+            4 * CROWDED
+        } else {
+            Limit::Alternatives.value()
+        };
         let (position, count) = (items.iter().position(|known| known.kind.is_like(&value.kind)), items.len());
         self.budget.steps += count as u64 / 16;
         match position.map(|position| (position, self.object(table).items[position])) {
             Some((_, twin)) if !self.adds_to(twin, value) => return,
             Some((position, twin)) => self.object_mut(table).items[position] = self.with_taint(twin, value.flows),
-            None if count >= Limit::Entries.value() => return self.leave_out(table, value),
+            None if count >= room => return self.leave_out(table, value),
             None => match self.instead_of_twin(table, value) {
                 Some(stand_in) => return self.add_stand_in(table, stand_in),
                 None => self.object_mut(table).items.push(value),

@@ -1,21 +1,97 @@
 //! What stands in for a call that a search for agents does not run.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use bumpalo::Bump;
+use rustc_hash::FxHasher;
 
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{
     Args, Closure, Event, EventKind, FileSpan, Kind, Object, ObjectKind, Pointer, Taint, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::flow::memo::Idle;
+use crate::analysis::flow::output::Output;
 use crate::analysis::flow::shared::Summary;
 use crate::model::facts::Provenance;
 
 /// A function with more text than this costs every caller too much, so that one summary serves them all.
 const LARGE_FUNCTION: u32 = 16_000;
 
+/// After so many steps that showed nothing, a search stops running a function.
+const IDLE_STEPS: u64 = 150;
+
 impl<'a> Interpreter<'a> {
+    /// Runs a call for a search, unless calls like it have shown nothing.
+    pub fn unless_idle(
+        &mut self,
+        closure: &'a Closure<'a>,
+        args: Args<'a>,
+        taint: &'a [Taint<'a>],
+        site: FileSpan,
+        run: impl FnOnce(&mut Self) -> Value<'a>,
+    ) -> Value<'a> {
+        let is_handed_code = |value: Value<'a>| {
+            value.objects().any(|id| self.is_agent(id) || self.is_tool(id))
+                || (value.objects().all(|id| !self.object(id).is_instance()) && self.holds_code(value))
+        };
+        if self.ctx.depth == 0 || closure.function.is_constructor() || args.values().any(is_handed_code) {
+            return run(self);
+        }
+        let (mut shapes, mut exact) = (FxHasher::default(), FxHasher::default());
+        (closure.site(), closure.frame, self.is_muted()).hash(&mut shapes);
+        for value in args.values().chain(closure.receiver) {
+            value.kind.digest().hash(&mut exact);
+            value.objects().filter_map(|id| self.class_of(id)).for_each(|class| class.hash(&mut shapes));
+            if !taint.is_empty() {
+                (value.constant(), value.flows.is_empty(), matches!(value.kind, Kind::Bool(true))).hash(&mut shapes);
+            }
+        }
+        taint
+            .iter()
+            .fold(0u32, |kinds, flow| kinds | 1 << (flow.source.provenance as u32 * 2 + u32::from(flow.sanitized == 0)))
+            .hash(&mut shapes);
+        let (key, exact) = (shapes.finish(), exact.finish());
+        let known = self.caches.idle.get(&key).copied().unwrap_or_default();
+        if !known.is_refuted && known.steps > IDLE_STEPS {
+            let (digest, last) = known.last;
+            let flows = if last.flows.is_empty() && last.object().is_none() { &[] } else { taint };
+            return match last.kind {
+                Kind::None | Kind::Unknown | Kind::Numeric => Value { flows, ..last },
+                _ if digest == exact => Value { flows, ..last },
+                _ => Value { flows, ..self.pass_over_call(closure, args, taint, false, site) },
+            };
+        }
+        let counts =
+            |output: &Output| (output.observed.len(), output.agents.len(), output.tools.len(), output.routes.len());
+        let (steps, events, before, path, first_object) =
+            (self.budget.steps, self.output.events.len(), counts(&self.output), self.path, self.heap.next_object());
+        let oldest = std::mem::replace(&mut self.memo.oldest_given_code, first_object);
+        let result = run(self);
+        let gave_code = self.memo.oldest_given_code < first_object;
+        self.memo.oldest_given_code = self.memo.oldest_given_code.min(oldest);
+        let is_telling = |event: &Event| match event.kind {
+            EventKind::Effect(effect) => Value::tainted(effect.chosen_by).is_from_model(),
+            kind => !matches!(kind, EventKind::Gap(..) | EventKind::Integration(_) | EventKind::Delay),
+        };
+        let is_refuted = known.is_refuted
+            || gave_code
+            || counts(&self.output) != before
+            || !self.path.is_like(path)
+            || self.output.events.get(events..).is_none_or(|events| events.iter().any(is_telling))
+            || matches!(result.kind, Kind::Test(_))
+            || !self
+                .taint_of(result)
+                .iter()
+                .all(|flow| taint.iter().any(|given| given.is_like(flow) && given.sanitized == flow.sanitized))
+            || (self.holds_code(result) && result.objects().any(|id| id >= first_object))
+            || result.alternatives().any(|each| matches!(each.kind, Kind::Function(_) | Kind::Keyed(_)));
+        self.caches
+            .idle
+            .insert(key, Idle { steps: known.steps + self.budget.steps - steps, last: (exact, result), is_refuted });
+        result
+    }
     /// The result is a gap that remembers the call, which is run after all if a tool comes to use the result.
     pub fn pass_over_call(
         &mut self,

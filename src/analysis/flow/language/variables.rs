@@ -101,11 +101,20 @@ impl<'a> Interpreter<'a> {
         // What a module's variable is really given says more than its type.
         let old = self.heap.slot(frame, slot);
         let is_replaced = matches!(old.kind, Kind::Declared(..))
+            && old.flows.is_empty()
             && self.heap.frame(frame).parent.is_none()
             && !added.alternatives().all(|each| each.is_unset() || each.is_scalar() || each.is_unknown());
+        let added = if is_replaced {
+            self.join_all(added.alternatives().filter(|each| !each.kind.is_like(&old.kind)))
+        } else {
+            added
+        };
         let joined = self.accumulate(if is_replaced { Value::NONE } else { old }, added);
         self.heap.set_slot(frame, slot, joined);
         self.note_written(self.heap.frame(frame).owner);
+        if self.heap.frame(frame).parent.is_none() && self.holds_code(value) {
+            self.memo.oldest_given_code = 0;
+        }
         if self.heap.is_shared_frame(frame) {
             self.publish(self.slot_digest(frame, slot), value);
         }

@@ -467,7 +467,8 @@ impl<'a> Interpreter<'a> {
         if models.iter().any(|(_, spec)| spec.retry) {
             self.ctx.retry = Some(call.callee.text);
         }
-        let each = if models.is_empty() { self.callback_argument(call) } else { Value::UNKNOWN };
+        let each =
+            if models.iter().all(|(_, spec)| spec.is_blank()) { self.callback_argument(call) } else { Value::UNKNOWN };
         let each = match call.callee.is_known() {
             true if typed.is_empty() && self.gives_only_its_own(call, models) => {
                 let given = self.extend(call.result, "given");
