@@ -95,6 +95,8 @@ pub struct Stack<'a> {
     pub looping: Option<(&'a Closure<'a>, Args<'a>)>,
     /// A box whose reader is being run again, and how many events there were before.
     pub resumed: Option<(ObjectId, usize)>,
+    /// The context manager that was last left may end an error.
+    pub swallows_error: bool,
     /// How many model calls have been made.
     pub epoch: u32,
     /// The stretch of straight-line code in progress.

@@ -140,7 +140,11 @@ impl<'a> Interpreter<'a> {
         let (budget, region, reads) = (self.budget.clone(), self.enter_region(), self.memo.reads.len());
         self.budget.start_run();
         self.muted(code);
+        let passed = self.is_exhausted().then_some(Limit::Contexts).or(self.budget.passed.get());
         self.budget.resume(budget);
+        if self.is_thorough() {
+            self.budget.passed.set(self.budget.passed.get().or(passed));
+        }
         self.memo.reads.truncate(reads);
         self.stack.region = region;
     }

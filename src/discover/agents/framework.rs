@@ -231,6 +231,11 @@ impl<'a> Explorer<'a> {
         if has_unresolved_arguments {
             tool_set.unresolved.insert("its arguments are built at run time".to_owned());
         }
+        let registered =
+            self.interpreter.object(id).field(REGISTERED).map(|list| self.interpreter.items(list)).unwrap_or_default();
+        tool_set
+            .unresolved
+            .extend(registered.into_iter().find_map(Value::gap).map(|gap| format!("its tools are {}", gap.subject)));
         if let Some(gap) = self.interpreter.object(id).escaped {
             tool_set
                 .unresolved

@@ -43,10 +43,15 @@ impl<'a> Explorer<'a> {
         }
         let state = self.interpreter.table(candidate.site);
         self.interpreter.object_mut(state).is_open = true;
-        self.run_nodes(&mut nodes, state);
-        // A node may read what a later one wrote.
-        if Value::tainted(self.interpreter.taint_of(Kind::Object(state).into())).is_from_model() {
+        // A node may read what a later one wrote. Each round adds a field that holds the model's words, or is the last.
+        let mut reached = 0;
+        loop {
             self.run_nodes(&mut nodes, state);
+            let fields = self.interpreter.object(state).values().into_iter();
+            let now = fields.filter(|field| Value::tainted(self.interpreter.taint_of(*field)).is_from_model()).count();
+            if now <= std::mem::replace(&mut reached, now) {
+                break;
+            }
         }
 
         let mut tool_set = ToolSet::new(candidate.site, None);

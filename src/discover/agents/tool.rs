@@ -40,7 +40,7 @@ impl<'a> Explorer<'a> {
         if let Some(reach) = self.described.get(&identity) {
             return reach.clone();
         }
-        let mut reach = Reach::default();
+        let (mut reach, mut is_partial) = (Reach::default(), false);
         for each in function
             .alternatives()
             .map(Value::unkeyed)
@@ -54,7 +54,8 @@ impl<'a> Explorer<'a> {
         {
             let site = if let Kind::Function(closure) = each.kind { closure.original().site() } else { tool.site };
             // A tool may hold a loop that offers that same tool.
-            if self.tools_in_progress.contains(&site) {
+            if self.tools_in_progress.iter().filter(|other| **other == site).count() > 1 {
+                is_partial = true;
                 continue;
             }
             self.interpreter.output.covered.insert(site);
@@ -77,7 +78,7 @@ impl<'a> Explorer<'a> {
             self.read_entry(&trace, None);
             self.tools_in_progress.pop();
         }
-        self.described.insert(identity, reach.clone());
+        self.described.extend((!is_partial).then(|| (identity, reach.clone())));
         reach
     }
 

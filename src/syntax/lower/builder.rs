@@ -355,6 +355,11 @@ impl<'t> Builder<'t> {
     pub fn repeat(&self, start: usize, each: Option<(Target, Expr)>, condition: Option<Expr>, body: Block) -> Stmt {
         Stmt::Loop(Box::new(Loop { each, condition, body, assigns: self.assigned[start..].to_vec() }))
     }
+
+    /// Records that code is nested too deep to be lowered.
+    pub fn lose(&mut self, node: Node) {
+        self.module.losses.push((node.span(), TOO_DEEP));
+    }
 }
 
 /// Most lists in the IR have one item or two, and `collect` makes room for four at least.

@@ -17,6 +17,8 @@ pub const BACKING: &str = " backing";
 pub const PROTOTYPE: &str = " prototype";
 /// The field of a table that holds the function which makes a missing entry.
 pub const MISSING: &str = " missing";
+/// The field of an instance that holds the functions which were set on it under names that are not known.
+pub const ANY_NAME: &str = " any name";
 /// The field of a proxy that holds its traps.
 pub const TRAPS: &str = " traps";
 

@@ -18,6 +18,9 @@ impl<'a> Interpreter<'a> {
     ) -> Option<Value<'a>> {
         let (first, second) = (args.at(0).unwrap_or(Value::NONE), args.at(1).unwrap_or(Value::NONE));
         let name = short_name(callee);
+        if self.is_thorough() && args.values().any(|given| given.objects().next().is_some()) && callee.is_standard() {
+            self.run_protocols(name, args, site);
+        }
         if let Some(hook) = special_method(name)
             && let Some(result) = self.call_special(first, hook, &args.positional[1.min(args.positional.len())..], site)
         {
@@ -153,7 +156,7 @@ impl<'a> Interpreter<'a> {
                 let list = self.list(items, site);
                 self.sequence_method(list, "map", self.args(&[second]), site).unwrap_or(list)
             }
-            "Array" if args.positional.len() == 1 => self.loose_list(Vec::new(), site),
+            "Array" if args.positional.len() == 1 => self.loose_list(vec![Value::NONE], site),
             "Array" | "Array.of" => self.list(args.positional.to_vec(), site),
             "dict"
             | "collections.OrderedDict"

@@ -66,7 +66,8 @@ impl<'a> Interpreter<'a> {
                 }
                 Value::NONE
             }
-            "delete" | "clear" | "move_to_end" => Value::UNKNOWN,
+            "delete" | "clear" => self.special("__delitem__", &[table, first], site),
+            "move_to_end" => Value::UNKNOWN,
             _ => return None,
         })
     }
@@ -118,12 +119,12 @@ impl<'a> Interpreter<'a> {
                 let items = self.items(list).into_iter().flat_map(|item| self.flattened(item)).collect();
                 self.loose_list(items, site)
             }
-            "sort" | "reverse" | "rotate" => {
+            "sort" | "toSorted" | "reverse" | "rotate" => {
                 self.object_mut(id).is_reordered = true;
                 self.call_plain_method(list, args, site);
                 list
             }
-            "slice" | "toSorted" | "toReversed" | "values" | "keys" | "toArray" | "take" | "drop" | "difference"
+            "slice" | "toReversed" | "values" | "keys" | "toArray" | "take" | "drop" | "difference"
             | "intersection" => self.sliced(list, site),
             "entries" => self.enumerated(list, site),
             "includes" | "has" => {
@@ -131,7 +132,8 @@ impl<'a> Interpreter<'a> {
                 self.test_value(test)
             }
             "join" => self.joined(args.at(0).unwrap_or(Kind::Str(",").into()), list),
-            "remove" | "discard" | "clear" | "delete" | "close" | "aclose" | "return" => Value::UNKNOWN,
+            "remove" | "discard" | "clear" | "delete" => self.special("__delitem__", &[list, first], site),
+            "close" | "aclose" | "return" => Value::UNKNOWN,
             "index" | "indexOf" | "count" => Kind::Numeric.into(),
             _ => return None,
         })
@@ -207,7 +209,8 @@ impl<'a> Interpreter<'a> {
             );
             let given = [total.unwrap_or_default(), item, Kind::Numeric.into()];
             let given = self.args(&given[usize::from(!is_fold)..3 - usize::from(self.is_python(site.file))]);
-            let result = self.call(function, given, site);
+            let method = args.at(1).filter(|_| !is_fold).map_or(function, |this| self.with_this(function, this));
+            let result = self.call(method, given, site);
             self.path = start;
             match name {
                 "map" => results.push(result),

@@ -1,13 +1,14 @@
 //! Lists, sets, dictionaries, objects and maps.
 
 use crate::analysis::flow::domain::{
-    Args, BACKING, FIXED, FUNCTION, Few, FileSpan, Kind, MISSING, ObjectId, PROTOTYPE, Role, TRAPS, Test, Value,
+    Args, BACKING, Closure, FIXED, FUNCTION, Few, FileSpan, Kind, MISSING, ObjectId, PROTOTYPE, Role, TRAPS, Test,
+    Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::ITEM;
 use crate::base::source::HOLE;
 use crate::model::facts::Destination;
-use crate::syntax::ir::{Expr, ExprKind};
+use crate::syntax::ir::{Expr, ExprKind, FunctionKind};
 
 impl<'a> Interpreter<'a> {
     pub fn eval_list(&mut self, exprs: &'a [Expr], site: FileSpan) -> Value<'a> {
@@ -92,6 +93,7 @@ impl<'a> Interpreter<'a> {
                 (object.is_open, object.escaped) = (was_open || source.is_open, escaped.or(source.escaped));
             }
             for (name, value) in source.entries() {
+                let value = self.through_getter(each, value);
                 let old = self.object(table).field(name).filter(|_| !is_certain || !is_new).unwrap_or(Value::UNSET);
                 let value = if old.is_unset() { value } else { self.accumulate(old, value) };
                 self.put(table, name, value);
@@ -248,7 +250,11 @@ impl<'a> Interpreter<'a> {
                 _ => entries.push((None, each.part(&[]))),
             }
         }
-        entries.into_iter().map(|(key, value)| (key, self.with_taint(value, table.flows))).collect()
+        let read = |(key, value)| {
+            let value = self.through_getter(table, value);
+            (key, self.with_taint(value, table.flows))
+        };
+        entries.into_iter().map(read).collect()
     }
 
     pub fn keys(&mut self, table: Value<'a>, site: FileSpan) -> Value<'a> {
@@ -301,7 +307,10 @@ impl<'a> Interpreter<'a> {
             {
                 return base;
             }
-            Kind::Object(id) if self.object(id).is_instance() => {
+            Kind::Object(id) if let Some(hook) = self.class_attribute(id, "__class_getitem__") => {
+                return self.call(hook, self.args(&[base, key]), site);
+            }
+            Kind::Object(id) if self.object(id).is_instance() || self.metaclass(id).is_some() => {
                 if let Some(item) = self.call_special(base, "__getitem__", &[key], site) {
                     return item;
                 }
@@ -334,6 +343,12 @@ impl<'a> Interpreter<'a> {
                 self.map_alternatives(base, |interpreter, each| interpreter.member_named(each, key, site))
             }
             Kind::Module(_) => self.chosen_entry(base, key),
+            Kind::Object(id)
+                if let Some(target) = self.object(id).field(TRAPS).and(self.object(id).field(PROTOTYPE)) =>
+            {
+                self.trap(id, "get", &[target, key, base], site)
+                    .unwrap_or_else(|| self.nested(site, |interpreter| interpreter.member_named(target, key, site)))
+            }
             Kind::Object(id)
                 if !is_table
                     && !self.object(id).is_list()
@@ -451,10 +466,23 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn sliced(&mut self, base: Value<'a>, site: FileSpan) -> Value<'a> {
+        if let Some(part) = self.call_special(base, "__getitem__", &[Value::UNKNOWN], site) {
+            return part;
+        }
         if base.objects().any(|id| self.object(id).is_list()) {
             let items = self.items(base);
             return self.loose_list(items, site);
         }
         self.map_taint(base.part(base.flows), |flow| flow.derived(site))
+    }
+
+    fn through_getter(&mut self, holder: Value<'a>, entry: Value<'a>) -> Value<'a> {
+        match entry.kind {
+            Kind::Function(getter) if getter.function.kind == FunctionKind::Getter && !self.is_python(getter.file) => {
+                let getter = Kind::Function(self.arena.alloc(Closure { receiver: Some(holder), ..*getter }));
+                self.call(getter.into(), Args::default(), self.entry.function)
+            }
+            _ => entry,
+        }
     }
 }

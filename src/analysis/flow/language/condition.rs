@@ -94,16 +94,24 @@ impl<'a> Interpreter<'a> {
         right: Value<'a>,
         site: FileSpan,
     ) -> Option<Value<'a>> {
-        match comparison {
-            Comparison::In => self.call_special(right, "__contains__", &[left], site),
-            Comparison::Equal if !matches!(right.kind, Kind::None) => {
-                self.call_special(left, "__eq__", &[right], site).map(|_| Value::UNKNOWN)
+        left.object().or(right.object())?;
+        // Opposite and mirrored comparisons are lowered alike, so any of their methods may be the one.
+        let methods: &[&str] = match comparison {
+            Comparison::In => {
+                return self
+                    .call_special(right, "__contains__", &[left], site)
+                    .or_else(|| self.trap(right.object()?, "has", &[right, left], site));
             }
-            Comparison::Greater => self
-                .call_special(left, "__gt__", &[right], site)
-                .or_else(|| self.call_special(right, "__lt__", &[left], site)),
-            _ => None,
-        }
+            Comparison::InstanceOf => return self.call_special(right, "[Symbol.hasInstance]", &[left], site),
+            Comparison::Equal if matches!(right.kind, Kind::None) => &[],
+            Comparison::Equal => &["__eq__", "__ne__"],
+            _ => &["__gt__", "__lt__", "__ge__", "__le__"],
+        };
+        let calls = methods.iter().flat_map(|method| [(left, *method, right), (right, *method, left)]);
+        calls
+            .filter_map(|(one, method, other)| self.call_special(one, method, &[other], site))
+            .last()
+            .map(|_| Value::UNKNOWN)
     }
 
     pub fn test_value(&mut self, test: Test<'a>) -> Value<'a> {
@@ -191,6 +199,16 @@ impl<'a> Interpreter<'a> {
         }
         match constant.kind {
             Kind::None => self.is_none(subject),
+            Kind::Bool(true) if subject.is_scalar() && !matches!(subject.kind, Kind::Bool(_) | Kind::None) => {
+                Test::UNKNOWN
+            }
+            Kind::Number(_) | Kind::Str(_)
+                if subject.is_scalar()
+                    && subject.number().is_some() != constant.number().is_some()
+                    && !self.is_python(self.active.file) =>
+            {
+                Test::UNKNOWN
+            }
             Kind::Bool(true) => self.truth(subject),
             Kind::Bool(false) if matches!(subject.kind, Kind::None) => Test::known(false),
             Kind::Bool(false) => self.truth(subject).negated(),

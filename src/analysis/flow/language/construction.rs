@@ -9,6 +9,10 @@ use crate::syntax::ir::Class;
 impl<'a> Interpreter<'a> {
     pub fn construct(&mut self, class: ObjectId, args: Args<'a>, site: FileSpan) -> Value<'a> {
         if self.library_base(class).is_some_and(|base| base.last.ends_with("Enum")) {
+            if let Some(hook) = self.class_attribute(class, "_missing_") {
+                let hook = self.bound(hook, Kind::Object(class).into(), class, site);
+                self.call(hook, args, site);
+            }
             // An enum's member is its value here.
             return args
                 .at(0)
@@ -107,9 +111,12 @@ impl<'a> Interpreter<'a> {
             None => self.fill_record(id, class, args, site),
         };
         // When these run is not followed, so they are taken to run for every instance.
-        for hook in ["__del__", "__await__"].into_iter().filter(|_| is_python && self.is_thorough()).collect::<Few<_>>()
+        for hook in ["__del__", "__await__", "__hash__", "__index__", "__getattribute__"]
+            .into_iter()
+            .filter(|_| is_python && self.is_thorough())
+            .collect::<Few<_>>()
         {
-            self.call_special(instance, hook, &[], site);
+            self.call_special(instance, hook, &[Value::UNKNOWN], site);
         }
         returned
     }

@@ -196,7 +196,8 @@ impl<'a> Interpreter<'a> {
                 if index + 1 == operands.len() {
                     return values.push((value, interpreter.path));
                 }
-                let mut goes_on = PathCondition::DEAD;
+                let own = interpreter.call_special(value, "__bool__", &[], interpreter.site(operand.span));
+                let mut goes_on = if own.is_some() { PathCondition::ANY } else { PathCondition::DEAD };
 
                 for each in value.alternatives() {
                     let test = match operator {

@@ -94,9 +94,11 @@ impl<'a> Interpreter<'a> {
             closure.file != self.root && (self.entry.in_test || !self.program.concerns_agents(closure.file));
         if !self.is_thorough() {
             let repeats = if is_followed { 3 * SEARCH_REPEATS } else { SEARCH_REPEATS };
-            let is_too_far =
-                (is_distant && !is_followed && self.ctx.distant_depth as usize >= Limit::SearchDepth.value())
-                    || self.is_over_budget(closure, Value::tainted(taint).is_from_model());
+            let is_too_far = (is_distant
+                && !is_followed
+                && !self.is_starting_up()
+                && self.ctx.distant_depth as usize >= Limit::SearchDepth.value())
+                || self.is_over_budget(closure, Value::tainted(taint).is_from_model());
             let is_repeated = in_progress > usize::from(is_followed) || (spent >= repeats && self.ctx.depth > 2);
             let is_given_server =
                 || args.values().flat_map(Value::objects).any(|id| self.is_agent(id)) && !self.entry.in_test;
@@ -237,7 +239,7 @@ impl<'a> Interpreter<'a> {
         let EvalContext { retry, is_muted, is_guessed, sent, .. } = self.ctx;
         (closure.site(), closure.frame, self.path.digest(), retry, is_muted, is_guessed, self.is_thorough())
             .hash(&mut hasher);
-        (self.stack.epoch.min(8), self.stack.resumed, args.positional.len(), args.rest.is_some()).hash(&mut hasher);
+        (self.stack.epoch, self.stack.resumed, args.positional.len(), args.rest.is_some()).hash(&mut hasher);
         args.keywords.iter().for_each(|(name, _)| name.hash(&mut hasher));
         for value in args.values().chain(closure.receiver).chain(sent.copied()) {
             value.kind.digest().hash(&mut hasher);
@@ -342,5 +344,12 @@ impl<'a> Interpreter<'a> {
             self.output.last_returns = ended.returns.iter().copied().filter(|(_, path)| path.is_live()).collect();
         }
         self.join_by_path(&ended.returns)
+    }
+
+    /// A program's top level sets up what its tools use, so it is followed further than a function is.
+    fn is_starting_up(&self) -> bool {
+        self.entry.function == FileSpan::start_of(self.root)
+            && !self.entry.in_test
+            && self.budget.spent() < Limit::SearchSteps.value()
     }
 }

@@ -1,7 +1,7 @@
 //! Modules. One is run when a name from it is first needed, and a re-export is followed without running it.
 
 use crate::analysis::flow::budget::Limit;
-use crate::analysis::flow::domain::{FIXED, FileSpan, FrameId, Kind, LocalModule, Value};
+use crate::analysis::flow::domain::{EventKind, FIXED, FileSpan, FrameId, Kind, LocalModule, Value};
 use crate::analysis::flow::heap::Loaded;
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::{ITEM, Language};
@@ -110,6 +110,16 @@ impl<'a> Interpreter<'a> {
             (Some(_), None) => None,
         };
         target.map(|target| self.load(target));
+        // A tool that imports a script runs it.
+        let done =
+            target.zip(self.shared).filter(|_| self.ctx.in_tool).and_then(|(target, shared)| shared.output(target));
+        for event in done
+            .into_iter()
+            .flat_map(|output| &output.events)
+            .filter(|event| matches!(event.kind, EventKind::Effect(_)))
+        {
+            self.log(event.kind, event.site);
+        }
     }
 
     pub fn module_member(&mut self, module: &LocalModule<'a>, name: &'a str) -> Option<Value<'a>> {

@@ -22,7 +22,12 @@ impl<'a> Interpreter<'a> {
             let is_first = !matches!(kind, Kind::Object(id) if parts[..next].iter().any(|earlier| matches!(earlier, Kind::Object(other) if *other == id)));
             next += 1;
             match kind {
-                Kind::Str(_) | Kind::Library(_, None) => kind.digest().hash(&mut hasher),
+                Kind::Str(_)
+                | Kind::Number(_)
+                | Kind::Bool(_)
+                | Kind::Test(_)
+                | Kind::Declared(..)
+                | Kind::Library(_, None) => kind.digest().hash(&mut hasher),
                 _ => self.shape(kind).hash(&mut hasher),
             }
             match kind {
@@ -50,7 +55,10 @@ impl<'a> Interpreter<'a> {
                         parts.extend(captured.filter(|part| !part.is_unset()).map(|part| part.kind));
                     }
                 }
-                Kind::Partial((_, given)) => parts.extend(given.values().map(|part| part.kind)),
+                Kind::Partial((callee, given)) => parts.extend(given.values().chain([*callee]).map(|part| part.kind)),
+                Kind::Either(many) => parts.extend(many.iter().map(|each| each.kind)),
+                Kind::Keyed(keyed) => parts.push(keyed.value.kind),
+                Kind::Library(_, Some(owner)) => parts.push(owner.kind),
                 _ => {}
             }
         }
@@ -136,6 +144,7 @@ impl<'a> Interpreter<'a> {
             Kind::Function(_) => Some(self.shape(kind)),
             Kind::Gap(_, Some(_)) => Some(2),
             Kind::Object(id) => match self.object(id) {
+                Object { kind: ObjectKind::Instance(_), library: None, .. } => Some(self.shape(kind)),
                 Object { kind: ObjectKind::Foreign, library: Some(made), .. } => Some(made.result.shape),
                 Object { kind: ObjectKind::List | ObjectKind::Table, site, .. } => Some(FxBuildHasher.hash_one(site)),
                 _ => None,

@@ -1,7 +1,7 @@
 //! Loops, which run until no turn adds anything.
 
 use crate::analysis::flow::budget::Limit;
-use crate::analysis::flow::domain::{Few, Kind, PathCondition, Test, Value};
+use crate::analysis::flow::domain::{Few, Kind, ObjectId, PathCondition, Test, Value};
 use crate::analysis::flow::frame::Outcome;
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::flow::memo::Read;
@@ -85,7 +85,15 @@ impl<'a> Interpreter<'a> {
             let gains = |(slot, before): (&u32, Value<'a>)| {
                 let now = self.heap.slot(frame, *slot);
                 let is_code = |each: &Value| self.is_thorough() || matches!(each.kind, Kind::Function(_));
+                // A walk along objects that were there before goes on while it meets new ones.
+                let is_next = |id: ObjectId| {
+                    id < first_object
+                        && self.is_thorough()
+                        && before.objects().all(|seen| seen != id)
+                        && self.holds_code(Kind::Object(id).into())
+                };
                 self.adds_to(before, Value { kind: Kind::Unset, ..now })
+                    || now.objects().any(is_next)
                     || now.alternatives().filter(is_code).any(|each| self.adds_to(before, each))
             };
             let is_stable = !slots.iter().zip(before).any(gains)

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use crate::analysis::flow::domain::{
-    Args, Closure, FileSpan, Kind, Object, ObjectId, ObjectKind, PROTOTYPE, Pointer, Value,
+    ANY_NAME, Args, Closure, FileSpan, Kind, Object, ObjectId, ObjectKind, PROTOTYPE, Pointer, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::Language;
@@ -287,6 +287,13 @@ impl<'a> Interpreter<'a> {
             .or_else(|| self.object(self.object(id).field(" namespace")?.object()?).field(name));
         let found =
             own.or_else(|| self.class_attribute(class, name).map(|attribute| self.bound(attribute, base, class, site)));
+        if let Some(replacement) = self
+            .object(id)
+            .field(ANY_NAME)
+            .filter(|_| found.is_none_or(|found| matches!(found.kind, Kind::Function(_))))
+        {
+            return Some(self.join(found.unwrap_or(Value::UNSET), replacement));
+        }
         if found.is_some_and(|found| matches!(found.kind, Kind::Function(_) | Kind::Object(_)))
             && (own.is_some() || !self.object(id).is_open)
         {
@@ -337,6 +344,12 @@ impl<'a> Interpreter<'a> {
     pub fn set_member(&mut self, base: Value<'a>, name: &'a str, value: Value<'a>, site: FileSpan) {
         for each in self.force(base).alternatives().map(Value::unkeyed) {
             match each.kind {
+                Kind::Object(id)
+                    if let Some(class) =
+                        value.object().filter(|_| name == "__class__" && self.object(id).is_instance()) =>
+                {
+                    self.object_mut(id).kind = ObjectKind::Instance(class);
+                }
                 Kind::Object(id) if !self.run_setter(each, id, name, value, site) => {
                     self.store(id, name, value);
                     self.note_changed(id);

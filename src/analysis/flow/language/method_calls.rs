@@ -166,7 +166,9 @@ impl<'a> Interpreter<'a> {
             Some(class) if is_missing || self.is_thorough() => self.implementations(class, name),
             _ => &[],
         };
-        if overriding.is_empty() || (!is_missing && overriding.iter().all(|each| each.is_unknown())) {
+        if overriding.is_empty()
+            || (!is_missing && overriding.iter().all(|each| each.gap().is_some_and(|gap| gap.cause != GapCause::Limit)))
+        {
             return self.call_as_written(receiver, method, args, site);
         }
         // The subclass's code sees what the base's code has put in the fields.

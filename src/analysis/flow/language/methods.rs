@@ -79,6 +79,15 @@ impl<'a> Interpreter<'a> {
                 let changed = if name.contains("ower") { text.to_lowercase() } else { text.to_uppercase() };
                 Value { kind: Kind::Str(self.arena.alloc_str(&changed)), ..receiver }
             }
+            "strip" | "lstrip" | "rstrip" | "trim" | "trimStart" | "trimEnd"
+                if let Some(text) = receiver.constant() =>
+            {
+                let is_cut = |letter: char| first.constant().map_or(letter.is_whitespace(), |cut| cut.contains(letter));
+                let text = if matches!(name, "rstrip" | "trimEnd") { text } else { text.trim_start_matches(is_cut) };
+                let text = if matches!(name, "lstrip" | "trimStart") { text } else { text.trim_end_matches(is_cut) };
+
+                Value { kind: Kind::Str(text), ..receiver }
+            }
             _ if KEEPS.contains(&name) => {
                 if matches!(receiver.kind, Kind::Str(_) | Kind::Numeric | Kind::Object(_)) {
                     receiver

@@ -3,8 +3,8 @@
 use super::builtins::short_name;
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{
-    Args, Closure, Few, FileSpan, Kind, LibraryPath, LibraryUse, LocalModule, ObjectId, ObjectKind, PROTOTYPE,
-    REGISTERED, TRAPS, Value,
+    ANY_NAME, Args, Closure, Few, FileSpan, Kind, LibraryPath, LibraryUse, LocalModule, ObjectId, ObjectKind,
+    PROTOTYPE, REGISTERED, TRAPS, Test, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::base::vocabulary::GapCause;
@@ -166,7 +166,8 @@ impl<'a> Interpreter<'a> {
             "isinstance" => {
                 let is_number =
                     matches!(second.kind, Kind::Library(path, _) if matches!(path.last, "int" | "float" | "bool"));
-                let test = self.instance_test(first, second);
+                let own = self.call_special(second, "__instancecheck__", &[first], site);
+                let test = if own.is_some() { Test::UNKNOWN } else { self.instance_test(first, second) };
                 self.test_value(if is_number { test.with(self.checking(first), self.arena) } else { test })
             }
             "issubclass" => {
@@ -207,7 +208,12 @@ impl<'a> Interpreter<'a> {
             "setattr" | "Reflect.set" | "object.__setattr__" => {
                 match self.key_names(second) {
                     Some(names) => names.into_iter().for_each(|name| self.set_member(first, name, third, site)),
-                    None => first.objects().for_each(|id| self.object_mut(id).is_open = true),
+                    None => first.objects().for_each(|id| {
+                        self.object_mut(id).is_open = true;
+                        if matches!(third.kind, Kind::Function(_) | Kind::Partial(_)) {
+                            self.store(id, ANY_NAME, third);
+                        }
+                    }),
                 }
                 Value::NONE
             }
@@ -256,7 +262,15 @@ impl<'a> Interpreter<'a> {
                 targets.into_iter().for_each(|id| args.positional[1..].iter().for_each(|more| self.update(id, *more)));
                 first
             }
-            "Object.create" => self.table_of(&[(PROTOTYPE, first)], site),
+            "Object.create" | "Object.defineProperties" => {
+                let object = if name == "Object.create" { self.table_of(&[(PROTOTYPE, first)], site) } else { first };
+                for (name, descriptor) in self.entries(second) {
+                    name.zip(descriptor.object())
+                        .into_iter()
+                        .for_each(|(name, descriptor)| self.define_property(object, name, descriptor, site));
+                }
+                object
+            }
             "Object.getPrototypeOf" => first.object().and_then(|id| {
                 self.class_of(id).map(|class| Kind::Object(class).into()).or(self.object(id).field(PROTOTYPE))
             })?,
@@ -268,7 +282,13 @@ impl<'a> Interpreter<'a> {
                 self.define_property(first, second.constant()?, third.object()?, site);
                 first
             }
-            "Proxy" => self.table_of(&[(PROTOTYPE, first), (TRAPS, second)], site),
+            "Proxy" => {
+                // When the rarer traps run is not followed.
+                for trap in ["ownKeys", "construct", "defineProperty", "getOwnPropertyDescriptor", "getPrototypeOf"] {
+                    self.call_special(second, trap, &[first, Value::UNKNOWN], site);
+                }
+                self.table_of(&[(PROTOTYPE, first), (TRAPS, second)], site)
+            }
             _ => return None,
         })
     }

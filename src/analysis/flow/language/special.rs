@@ -1,8 +1,10 @@
 //! The methods that the languages call by themselves: operators, setters, iteration and context managers.
 
-use crate::analysis::flow::domain::{Few, Field, FileSpan, Kind, ObjectId, ObjectKind, PROTOTYPE, TRAPS, Value};
+use crate::analysis::flow::domain::{
+    Args, Closure, Few, Field, FileSpan, Kind, ObjectId, ObjectKind, PROTOTYPE, TRAPS, Value,
+};
 use crate::analysis::flow::interpreter::Interpreter;
-use crate::syntax::ir::{Operator, SETTER};
+use crate::syntax::ir::{FunctionKind, Operator, SETTER};
 
 impl<'a> Interpreter<'a> {
     /// Calls a method that the repository's own class or object defines, if it does.
@@ -18,6 +20,15 @@ impl<'a> Interpreter<'a> {
             ObjectKind::Instance(class) => {
                 let method = self.class_attribute(class, name)?;
                 self.bound(method, receiver, class, site)
+            }
+            ObjectKind::Class(..) => {
+                let owner = if self.is_python(site.file) { self.metaclass(id)? } else { id };
+                let Kind::Function(method) = self.class_attribute(owner, name)?.kind else { return None };
+                // In JavaScript only a static member is the class's own.
+                if owner == id && method.function.kind == FunctionKind::Method && !name.starts_with(SETTER) {
+                    return None;
+                }
+                Kind::Function(self.arena.alloc(Closure { receiver: Some(receiver), ..*method })).into()
             }
             ObjectKind::Table if !self.is_python(site.file) => {
                 let method = self.object(id).field(name).filter(|method| matches!(method.kind, Kind::Function(_)))?;
@@ -49,16 +60,30 @@ impl<'a> Interpreter<'a> {
             "__exit__" => {
                 let manager = self.force(*receiver);
                 let errors = [Value::UNKNOWN; 3];
-                self.call_special_on_any(manager, method, &errors, site)
+                let verdict = self
+                    .call_special_on_any(manager, method, &errors, site)
                     .or_else(|| self.call_special_on_any(manager, "__aexit__", &errors, site));
+                let suppresses =
+                    |id| self.object(id).library.is_some_and(|made| made.callee.text == "contextlib.suppress");
+                self.stack.swallows_error = manager.objects().any(suppresses)
+                    || verdict.is_some_and(|verdict| self.truth(verdict).yes.is_live());
                 Value::NONE
             }
             "__neg__" if let Some(number) = receiver.number() => Kind::Number(-number).into(),
+            "__delitem__" | "__delattr__" => self.delete(*receiver, method, given[0], site),
             "__match_args__" => self.unpacked(*receiver, given[0].number().unwrap_or(0.0) as usize, site),
             // A parameter's decorators: one of them may say what is injected.
             "__inject__" => operands.iter().copied().find(|decorator| self.injects(*decorator)).unwrap_or(Value::NONE),
             _ => self
                 .call_special_on_any(*receiver, method, given, site)
+                .or_else(|| {
+                    self.call_special_on_any(
+                        *given.first()?,
+                        self.arena.alloc_str(&method.replacen("__", "__r", 1)),
+                        &[*receiver],
+                        site,
+                    )
+                })
                 .unwrap_or_else(|| Value::tainted(self.taint_of_all(operands.iter().copied()))),
         }
     }
@@ -75,8 +100,11 @@ impl<'a> Interpreter<'a> {
             _ => ["__or__", "__ior__", "__ror__"],
         };
         operands[1..].iter().try_fold(operands[0], |left, right| {
-            let own =
-                [method, in_place].into_iter().find_map(|name| self.call_special_on_any(left, name, &[*right], site));
+            let own: Few<Value> = [method, in_place]
+                .into_iter()
+                .filter_map(|name| self.call_special_on_any(left, name, &[*right], site))
+                .collect();
+            let own = (!own.is_empty()).then(|| self.join_all(own));
             own.or_else(|| self.call_special_on_any(*right, reflected, &[left], site))
         })
     }
@@ -90,9 +118,11 @@ impl<'a> Interpreter<'a> {
                     .filter(|id| self.object(*id).is_instance() || self.object(*id).field("toString").is_some())?,
             )
             .site;
-        let text = ["__format__", "__str__", "__repr__", "__fspath__", "toString"]
-            .into_iter()
-            .find_map(|name| self.call_special(value, name, &[Value::UNKNOWN], site))?;
+        let hooks = ["__format__", "__str__", "__repr__", "__fspath__", "toString", "[Symbol.toPrimitive]"].into_iter();
+        let text = *hooks
+            .filter_map(|name| self.call_special(value, name, &[Value::UNKNOWN], site))
+            .collect::<Few<_>>()
+            .first()?;
         text.objects().next().is_none().then_some(text)
     }
 
@@ -120,7 +150,14 @@ impl<'a> Interpreter<'a> {
         {
             return Some(vec![item]);
         }
-        let iterator = iterator?;
+        let Some(iterator) = iterator else {
+            let is_plain = value.objects().all(|id| self.object(id).library.is_none());
+            return is_plain
+                .then(|| self.call_special(value, "__getitem__", &[Kind::Numeric.into()], site))
+                .flatten()
+                .map(|item| vec![item]);
+        };
+        self.call_special(iterator, "return", &[], site);
         Some(match self.call_special(iterator, "next", &[], site) {
             Some(step) => vec![self.member(step, "value", site)],
             None if iterator.object() == value.object() => vec![self.unknown_value(site)],
@@ -228,5 +265,65 @@ impl<'a> Interpreter<'a> {
                 None => interpreter.index(each, Kind::Number(position as f64).into(), site),
             }
         })
+    }
+
+    /// What is taken out of a collection may be missing from then on.
+    fn delete(&mut self, holder: Value<'a>, method: &'static str, key: Value<'a>, site: FileSpan) -> Value<'a> {
+        self.call_special_on_any(holder, method, &[key], site);
+        for id in holder.objects() {
+            self.trap(id, "deleteProperty", &[holder, key], site);
+            if self.object(id).is_list() {
+                self.object_mut(id).is_reordered = true;
+            } else if self.object(id).is_table() {
+                for (name, old) in
+                    self.object(id).entries().into_iter().filter(|(name, _)| key.constants().any(|key| key == *name))
+                {
+                    let value = self.join(old, Value::NONE);
+                    self.put(id, name, value);
+                    self.object_mut(id).is_open = true;
+                }
+            }
+        }
+        Value::UNKNOWN
+    }
+
+    /// Runs the methods that the standard library calls on what it is given: to show, order, copy or settle it.
+    pub fn run_protocols(&mut self, callee: &str, args: Args<'a>, site: FileSpan) {
+        let methods: &[&str] = match callee.rsplit('.').next().unwrap_or(callee) {
+            "sorted" | "min" | "max" | "heappush" | "insort" => &["__lt__", "__gt__"],
+            "sum" => &["__radd__", "__add__"],
+            "set" | "frozenset" | "hash" => &["__hash__", "__eq__"],
+            "copy" | "deepcopy" | "dumps" | "dump" => &["__reduce__", "__reduce_ex__", "__getstate__"],
+            "closing" | "aclosing" => &["close", "aclose"],
+            "enter_context" | "enter_async_context" => &["__enter__", "__aenter__", "__exit__", "__aexit__"],
+            "stringify" => &["toJSON"],
+            "resolve" | "all" => &["then"],
+            "delattr" => &["__delattr__"],
+            "hasattr" => &["__getattr__"],
+            _ if callee.starts_with("logging.") => &["__str__", "__repr__"],
+            _ => &[],
+        };
+        let given =
+            args.values().flat_map(Value::alternatives).filter(|each| each.object().is_some() && !methods.is_empty());
+        let inside = |each: Value<'a>| {
+            each.objects()
+                .flat_map(|id| self.object(id).values())
+                .filter(|inner| inner.object().is_some())
+                .chain([each])
+                .collect::<Few<_>>()
+        };
+        let (subjects, start): (Vec<Value>, _) = (given.flat_map(inside).collect(), self.path);
+        for subject in subjects {
+            methods
+                .iter()
+                .for_each(|method| _ = self.call_special(subject, method, &[args.at(1).unwrap_or(subject)], site));
+            self.path = start;
+        }
+        if let Some(file) = args.keyword("file").filter(|_| callee == "print") {
+            let text = self.computed_from(None, self.args(args.positional), site);
+            if file.alternatives().any(|each| !matches!(each.kind, Kind::Library(..) | Kind::None)) {
+                self.call_method(file, "write", self.args(&[text]), site);
+            }
+        }
     }
 }

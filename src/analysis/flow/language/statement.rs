@@ -1,6 +1,6 @@
 //! Statements, and the branching of variables and paths.
 
-use crate::analysis::flow::domain::{EventKind, Few, Kind, PathCondition, Test, Value};
+use crate::analysis::flow::domain::{Args, EventKind, Few, Kind, PathCondition, Test, Value};
 use crate::analysis::flow::frame::{Exits, Outcome};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::model::facts::Provenance;
@@ -27,7 +27,10 @@ impl<'a> Interpreter<'a> {
                 self.path = PathCondition::DEAD;
             }
             Stmt::Raise(expr) => {
-                let raised = self.eval(expr);
+                let mut raised = self.eval(expr);
+                if raised.object().is_some_and(|id| self.class_definition(id).is_some()) {
+                    raised = self.call(raised, Args::default(), self.site(expr.span));
+                }
                 self.stack.raised.push(raised);
                 self.path = PathCondition::DEAD;
             }
@@ -245,6 +248,11 @@ impl<'a> Interpreter<'a> {
             interpreter.block(body);
             let end = std::mem::replace(&mut interpreter.path, start);
             partial = interpreter.outcome_since(trail_start).changes;
+            partial.extend(
+                interpreter.stack.trail[trail_start..]
+                    .iter()
+                    .filter(|(_, held)| matches!(held.kind, Kind::Function(_))),
+            );
             interpreter.path = end;
         })];
         let raised = self.stack.raised.split_off(first_raised.min(self.stack.raised.len()));
@@ -278,7 +286,7 @@ impl<'a> Interpreter<'a> {
         let mut own: Vec<Value> = raised
             .iter()
             .copied()
-            .filter(|error| error.object().is_some_and(|id| self.class_of(id).is_some()))
+            .filter(|error| error.object().is_some_and(|id| !self.object(id).is_foreign()))
             .collect();
         own.retain(|error| class.is_some_and(|class| self.is_instance(*error, class) == Some(true)) || class.is_none());
         let other =
@@ -290,7 +298,9 @@ impl<'a> Interpreter<'a> {
     fn finally(&mut self, start: PathCondition<'a>, block: &'a Block) {
         if !block.is_empty() {
             let end = std::mem::replace(&mut self.path, start);
+            self.stack.swallows_error = false;
             self.block(block);
+            let end = if std::mem::take(&mut self.stack.swallows_error) && !end.is_live() { start } else { end };
             self.path = if self.path.is_live() { end } else { self.path };
         }
     }

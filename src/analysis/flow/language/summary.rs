@@ -164,7 +164,10 @@ impl<'a> Interpreter<'a> {
             EventKind::ModelCall(call) => !call.tools.is_empty(),
             kind => matches!(kind, EventKind::Run(_) | EventKind::Control(..) | EventKind::Asked),
         };
-        let is_plain = !own.holds_code(result) && own.output.agents.is_empty() && !trace.iter().any(involves_agents);
+        let is_plain = !own.holds_code(result)
+            && own.output.agents.is_empty()
+            && own.output.start_up.writes.is_empty()
+            && !trace.iter().any(involves_agents);
         let source = |flow: &Taint| {
             (flow.source.provenance, flow.source.site, flow.source.label.to_owned(), flow.source.agent, flow.sanitized)
         };

@@ -183,9 +183,11 @@ impl<'a> Interpreter<'a> {
                 Operator::Divide => left / right,
                 _ => f64::NAN,
             });
+            // Whole and exact division are one operator here.
             return result
-                .filter(|result| result.is_finite())
-                .map_or(Value::UNKNOWN, |result| Kind::Number(result).into());
+                .filter(|result| result.is_finite() && (operator != Operator::Divide || result.fract() == 0.0))
+                .map_or(Kind::Numeric, Kind::Number)
+                .into();
         }
         let any_object =
             |is: fn(&Object) -> bool| values.iter().flat_map(|value| value.objects()).any(|id| is(self.object(id)));
@@ -227,6 +229,7 @@ impl<'a> Interpreter<'a> {
                 self.extended_path(values, site)
             }
             _ => {
+                values.iter().for_each(|value| _ = self.call_special(*value, "valueOf", &[], site));
                 let flows = self.taint_of_all(values.iter().copied());
                 self.as_number(Value::tainted(flows))
             }
@@ -265,7 +268,13 @@ impl<'a> Interpreter<'a> {
         let mut positional = args
             .positional
             .iter()
-            .flat_map(|value| if mark == '%' && value.object().is_some() { self.items(*value) } else { vec![*value] })
+            .flat_map(|value| {
+                if mark == '%' && value.object().is_some_and(|id| !self.object(id).is_instance()) {
+                    self.items(*value)
+                } else {
+                    vec![*value]
+                }
+            })
             .collect::<Vec<_>>()
             .into_iter();
         let anything = self.computed_from(None, args, site);
@@ -299,7 +308,8 @@ fn append(text: &mut String, more: &str) {
         text.push_str(if (more == UNKNOWN_TEXT || more == FIXED_TEXT) && text.ends_with(more) { "" } else { more });
     } else if !text.ends_with(HOLE) {
         text.push_str(&more[..more.floor_char_boundary(MAX_TEXT.saturating_sub(text.len()))]);
-        text.push(HOLE);
+        // What is cut off may be a statement of its own.
+        text.extend([';', HOLE]);
     }
 }
 

@@ -136,6 +136,22 @@ impl<'a> Interpreter<'a> {
         if let Some(backing) = self.object(id).field(BACKING) {
             return self.call_method(self.with_taint(backing, receiver.flows), name, args, site);
         }
+        // The methods that an abstract collection builds on its subclass's own.
+        let basis = match name {
+            "get" | "pop" | "items" | "values" => Some("__getitem__"),
+            "setdefault" | "update" => Some("__setitem__"),
+            _ => None,
+        };
+        if let Some(result) = basis.and_then(|basis| {
+            self.call_special(
+                receiver,
+                basis,
+                &[args.at(0).unwrap_or_default(), args.values().last().unwrap_or_default()],
+                site,
+            )
+        }) {
+            return if matches!(name, "get" | "pop") { result } else { self.unknown_value(site) };
+        }
         let callee = self.extend(made.result, name);
         if let Some(result) = self.framework_method(receiver, id, callee, args, site) {
             return result;

@@ -147,18 +147,18 @@ impl<'a> Interpreter<'a> {
     fn store_in(&mut self, holder: ObjectId, value: Value<'a>, site: FileSpan) {
         let contents = self.hidden(holder, CONTENTS, ObjectKind::List);
         self.push(contents, self.step(value, site));
-        if !self.is_thorough() || self.stack.resumed.is_some() {
+        if !self.is_thorough() || self.stack.resumed.is_some_and(|(resumed, _)| resumed == holder) {
             return;
         }
         let readers = self.contents(holder).field(READERS).map(|readers| self.items(readers)).unwrap_or_default();
-        let start = self.path;
+        let (start, outer) = (self.path, self.stack.resumed);
         for reader in readers.iter().copied() {
             self.stack.resumed = Some((holder, self.output.events.len()));
             let is_running = matches!(reader.kind, Kind::Function(closure) if CallLink::unwind(self.stack.chain).any(|link| link.callee == closure.site()));
             if !is_running {
                 self.call(reader, Args::default(), site);
             }
-            (self.stack.resumed, self.path) = (None, start);
+            (self.stack.resumed, self.path) = (outer, start);
         }
         let is_queue = self.object(holder).library.is_some_and(|made| made.result.last.ends_with("Queue"));
         if readers.is_empty() && is_queue && (holder < self.stack.first_object || !self.ctx.in_tool) {

@@ -311,14 +311,13 @@ impl<'a> Interpreter<'a> {
     }
 
     fn log_git(&mut self, words: &[Value<'a>], effect: Effect<'a>, site: FileSpan) {
-        let line: Vec<&str> = words
-            .iter()
-            .take(6)
-            .filter_map(|word| self.spellings(*word).pop())
-            .flat_map(str::split_whitespace)
-            .take(6)
-            .collect();
-        if line.first() == Some(&"git") && line.iter().any(|word| GIT_WRITES.contains(word)) {
+        let line: Vec<&str> =
+            words.iter().filter_map(|word| self.spellings(*word).pop()).flat_map(str::split_whitespace).collect();
+        if line.first() == Some(&"git")
+            && line
+                .windows(2)
+                .any(|pair| GIT_WRITES.contains(&pair[1]) && (pair[0] == "git" || line[1].starts_with('-')))
+        {
             self.log_effect(effect, Capability::SourceControl, site);
         }
     }

@@ -6,6 +6,9 @@ use crate::syntax::lower::builder::{assign, awaited, fitted, not, operation, tem
 use crate::syntax::lower::syntax::Node;
 use crate::syntax::lower::text;
 
+/// Each clause of a comprehension nests in the one before.
+const MAX_CLAUSES: usize = 64;
+
 impl<'t> Python<'t> {
     /// A child that a syntax error may have removed.
     pub(super) fn optional(&mut self, node: Option<Node<'t>>, parent: Node) -> Expr {
@@ -111,7 +114,15 @@ impl<'t> Python<'t> {
     fn subscript(&mut self, base: Option<Node<'t>>, keys: Vec<Node<'t>>, node: Node) -> ExprKind {
         let base = self.boxed(base, node);
         match keys.as_slice() {
-            [only] if only.kind() == "slice" => ExprKind::Slice(base),
+            [only] if only.kind() == "slice" => {
+                let mut operands =
+                    self.each(only.children().filter(|bound| bound.descendants().any(|part| part.kind() == "call")));
+                if operands.is_empty() {
+                    return ExprKind::Slice(base);
+                }
+                operands.push(*base);
+                ExprKind::Slice(Box::new(operation(node.span(), ",", operands)))
+            }
             [only] => ExprKind::Index(base, Box::new(self.expr(*only))),
             _ => ExprKind::Index(base, Box::new(Expr::new(node.span(), ExprKind::List(self.each(keys))))),
         }
@@ -176,6 +187,8 @@ impl<'t> Python<'t> {
                     "interpolation" => {
                         parts.push(self.builder.literal(node.span(), &std::mem::take(&mut pending)));
                         parts.push(self.optional(piece.field("expression"), piece));
+                        let fields = piece.field("format_specifier").into_iter().flat_map(Node::children);
+                        parts.extend(fields.filter_map(|field| Some(self.expr(field.field("expression")?))));
                     }
                     _ => {}
                 }
@@ -222,7 +235,10 @@ impl<'t> Python<'t> {
     fn comprehension(&mut self, node: Node<'t>) -> ExprKind {
         let mut clauses = Vec::new();
         let mut scopes = 0;
-        for clause in node.children().skip(1).take(64) {
+        if node.children().nth(MAX_CLAUSES + 1).is_some() {
+            self.builder.lose(node);
+        }
+        for clause in node.children().skip(1).take(MAX_CLAUSES) {
             if let Some(left) = clause.field("left").filter(|_| clause.kind() == "for_in_clause") {
                 let items = self.optional(clause.field("right"), clause);
                 self.builder.open_scope();

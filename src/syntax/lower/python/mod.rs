@@ -43,11 +43,14 @@ impl<'t> Python<'t> {
             "return_statement" => {
                 out.push(Stmt::Return(node.first().map_or(Expr::new(span, ExprKind::None), |value| self.expr(value))));
             }
-            "raise_statement" => out.push(Stmt::Raise(self.optional(node.first(), node))),
+            "raise_statement" => {
+                out.extend(node.field("cause").map(|cause| Stmt::Expr(self.expr(cause))));
+                out.push(Stmt::Raise(self.optional(node.first(), node)));
+            }
             "assert_statement" => {
                 let failed = not(span, self.optional(node.first(), node));
                 out.push(Stmt::If {
-                    arms: vec![(failed, vec![Stmt::Raise(Expr::unknown(span))])],
+                    arms: vec![(failed, vec![Stmt::Raise(self.optional(node.children().nth(1), node))])],
                     otherwise: Block::new(),
                 });
             }
@@ -75,8 +78,20 @@ impl<'t> Python<'t> {
             "type_alias_statement" => out.push(Stmt::Expr(self.optional(node.field("right"), node))),
             "ERROR" | "block" => out.extend(self.block(Some(node))),
             "delete_statement" => {
-                if let ExprKind::Index(base, key) = self.optional(node.first(), node).kind {
-                    out.push(Stmt::Expr(special(span, "__delitem__", vec![*base, *key])));
+                let targets = match self.optional(node.first(), node) {
+                    Expr { kind: ExprKind::List(several), .. } => several,
+                    only => vec![only],
+                };
+                for target in targets {
+                    let (method, operands) = match target.kind {
+                        ExprKind::Index(base, key) => ("__delitem__", vec![*base, *key]),
+                        ExprKind::Slice(base) => ("__delitem__", vec![*base, Expr::unknown(span)]),
+                        ExprKind::Attr(base, name) => {
+                            ("__delattr__", vec![*base, Expr::new(span, ExprKind::Str((*name).into()))])
+                        }
+                        _ => continue,
+                    };
+                    out.push(Stmt::Expr(special(span, method, operands)));
                 }
             }
             "pass_statement" | "future_import_statement" => {}

@@ -114,6 +114,12 @@ impl<'t> TypeScript<'t> {
             "unary_expression" => match (node.field_text("operator"), self.optional(node.field("argument"), node)) {
                 ("!", operand) => return not(span, operand),
                 ("void", operand) => return operation(span, ",", vec![operand, Expr::new(span, ExprKind::None)]),
+                ("delete", Expr { kind: ExprKind::Index(base, key), .. }) => {
+                    ExprKind::Special("__delitem__", vec![*base, *key])
+                }
+                ("delete", Expr { kind: ExprKind::Attr(base, name), .. }) => {
+                    ExprKind::Special("__delitem__", vec![*base, string(span, &name)])
+                }
                 ("typeof", operand) => ExprKind::TypeOf(Box::new(operand)),
                 ("-", Expr { kind: ExprKind::Number(number), .. }) => ExprKind::Number(-number),
                 (_, operand) => return operation(span, "-", vec![Expr::unknown(span), operand]),

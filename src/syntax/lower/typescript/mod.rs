@@ -83,7 +83,11 @@ impl<'t> TypeScript<'t> {
             "switch_statement" => self.switch(node, out),
             "try_statement" => out.push(self.attempt(node)),
             "statement_block" => out.extend(self.scoped(Some(node))),
-            "labeled_statement" | "with_statement" => out.push(Stmt::Breakable(self.scoped(node.field("body")))),
+            // A jump to the label may leave from anywhere inside, so what follows is reached however the body ends.
+            "labeled_statement" | "with_statement" => {
+                let body = vec![Stmt::Breakable(self.scoped(node.field("body")))];
+                out.push(Stmt::If { arms: vec![(Expr::unknown(node.span()), body)], otherwise: Block::new() });
+            }
             "import_statement" => self.import(node, out),
             "export_statement" => self.export(node, out),
             "function_declaration"
