@@ -111,7 +111,7 @@ impl Budget {
         (self.run_start, self.run_limit) = (self.steps, (self.steps + self.run_steps).min(self.file_limit));
     }
 
-    /// A test's agent is not deployed, and is worth less.
+    /// For code that is not deployed as it stands.
     pub fn shorten_run(&mut self) {
         self.run_limit = self.run_limit.min(self.steps + Limit::Steps.value() as u64 / 20);
     }

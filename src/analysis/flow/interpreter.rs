@@ -89,7 +89,7 @@ impl<'a> Interpreter<'a> {
     ) -> (T, Trace<'a>) {
         let passed_before = self.budget.passed.take();
         self.budget.start_run();
-        if ctx.is_thorough && self.entry.in_test {
+        if ctx.is_thorough && !self.is_deployed() {
             self.budget.shorten_run();
         }
         self.memo.forget();
@@ -149,6 +149,11 @@ impl<'a> Interpreter<'a> {
         self.stack.region = region;
     }
 
+    /// Whether the root is part of a program: neither a test, nor the source of a library that data describes.
+    pub fn is_deployed(&self) -> bool {
+        !self.entry.in_test && self.project.library_path(self.root).is_none()
+    }
+
     /// Whether code is being run only to see what it holds.
     pub fn is_searching(&self) -> bool {
         self.ctx.is_entry && self.active.file == self.root && !self.is_muted()
@@ -176,8 +181,8 @@ impl<'a> Interpreter<'a> {
     /// The limit that was passed since this was last asked.
     pub fn take_passed_limit(&mut self) -> Option<Limit> {
         let passed = self.is_exhausted().then_some(Limit::Steps).or(self.budget.passed.take());
-        // A test's tool that passes a limit has its gap, and hides nothing that is deployed.
-        if passed.is_some_and(Limit::degrades_file) && !(self.ctx.in_tool && self.entry.in_test) {
+        // Such a tool has its gap, and hides no agent.
+        if passed.is_some_and(Limit::degrades_file) && (!self.ctx.in_tool || self.is_deployed()) {
             self.output.cut_short.get_or_insert(self.entry.function);
         }
         passed

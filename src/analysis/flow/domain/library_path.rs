@@ -10,6 +10,8 @@ pub struct LibraryPath<'a> {
     /// Equal for paths that end alike and that the data cannot tell apart, now or after further steps.
     pub shape: u64,
     pub is_python: bool,
+    /// It lies in the language's own library.
+    pub is_of_language: bool,
     /// How many names and subscripts have been taken since the last call, if there was one.
     pub since_call: Option<u32>,
     /// The last step is a subscript, so what it names is not known.
@@ -79,7 +81,6 @@ impl<'a> LibraryPath<'a> {
     }
 
     pub fn is_standard(&self) -> bool {
-        self.libraries()
-            .any(|file| file.packages.iter().any(|package| package == "builtins" || package == "child_process"))
+        self.is_of_language
     }
 }

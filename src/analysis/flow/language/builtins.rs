@@ -18,7 +18,14 @@ impl<'a> Interpreter<'a> {
     ) -> Option<Value<'a>> {
         let (first, second) = (args.at(0).unwrap_or(Value::NONE), args.at(1).unwrap_or(Value::NONE));
         let name = short_name(callee);
-        if self.is_thorough() && args.values().any(|given| given.objects().next().is_some()) && callee.is_standard() {
+        if !callee.is_standard()
+            && !callee.last.ends_with("Param")
+            && name != "flask.abort"
+            && name != "typing_extensions.cast"
+        {
+            return None;
+        }
+        if self.is_thorough() && args.values().any(|given| given.objects().next().is_some()) {
             self.run_protocols(name, args, site);
         }
         if let Some(hook) = special_method(name)

@@ -209,29 +209,23 @@ impl<'a> Interpreter<'a> {
 
     /// Whether a search has spent so much that it leaves this call to the search of the callee's own file.
     fn is_over_budget(&self, callee: &Closure, has_model_taint: bool) -> bool {
-        let steps = Limit::SearchSteps.value();
-        if self.entry.in_test && callee.file != self.root {
-            let allowance = if self.budget.steps as usize > 5 * steps { 0 } else { steps / 5 };
-            let is_deep = self.ctx.distant_depth as usize >= Limit::SearchDepth.value();
-            return is_deep
-                || (self.budget.spent() > allowance
-                    && !self.project.is_test(callee.file)
-                    && (self.ctx.distant_depth > 0 || !callee.function.is_constructor()));
+        let (steps, spent, depth) = (Limit::SearchSteps.value(), self.budget.spent(), self.ctx.depth);
+        if callee.file == self.root {
+            return depth > 2 && spent > if has_model_taint { 10 * steps } else { steps };
         }
-        // In a framework's own repository, the data serves for what its samples call.
-        let is_in_used_library = || {
-            !self.entry.in_test
-                && self.project.library_path(callee.file).is_some()
-                && self.project.library_path(self.root).is_none()
-        };
-        let allowance = if has_model_taint {
-            30 * steps
-        } else if is_in_used_library() {
-            steps / 10
-        } else {
-            steps
-        };
-        self.ctx.depth > 2 && self.budget.spent() > allowance
+        if self.entry.in_test {
+            let allowance = if self.budget.steps as usize > 2 * steps { 0 } else { steps / 10 };
+            let is_spared =
+                self.project.is_test(callee.file) || (self.ctx.distant_depth == 0 && callee.function.is_constructor());
+            return self.ctx.distant_depth as usize >= Limit::SearchDepth.value() || (spent > allowance && !is_spared);
+        }
+        // In a framework's own repository, the data serves for what its code does.
+        match (self.project.library_path(callee.file).is_some(), has_model_taint) {
+            (true, false) => depth > 0 && spent > steps / 20,
+            (true, true) => depth > 1 && spent > steps / 2,
+            (false, false) => depth > 2 && spent > steps,
+            (false, true) => depth > 2 && spent > 10 * steps,
+        }
     }
 
     fn call_digest(&self, closure: &'a Closure<'a>, args: Args<'a>) -> u64 {

@@ -31,6 +31,7 @@ impl<'a> Interpreter<'a> {
                 last: name,
                 digest: 0,
                 shape: 0,
+                is_of_language: false,
                 is_python,
                 since_call: None,
                 is_item: false,
@@ -53,7 +54,12 @@ impl<'a> Interpreter<'a> {
             bare.since_call.map(|steps| steps.min(2)),
             positions,
         ));
-        let path = &*self.arena.alloc(LibraryPath { digest, shape, states, matches, ..bare });
+        let is_language = |state: &State| {
+            state.is_in_package()
+                && state.library.file.packages.iter().any(|package| package == "builtins" || package == "child_process")
+        };
+        let is_of_language = bare.is_of_language || states.iter().any(is_language);
+        let path = &*self.arena.alloc(LibraryPath { digest, shape, is_of_language, states, matches, ..bare });
         self.heap.paths.insert(key, path);
         path
     }
