@@ -15,6 +15,7 @@ impl GapCause {
             Self::UnknownAgent => "the code runs an agent that was not found",
             Self::UnknownTool => "the tool's code was not found",
             Self::ToolList => "the source does not show the whole list of tools",
+            Self::UnsetMode => "no permission mode is set, so a classifier may answer in place of a person",
             Self::Deployment => "the Terraform does not show all that the deployed agent may do",
             Self::Limit => "the evaluation stopped at one of its limits",
         }

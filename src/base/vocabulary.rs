@@ -65,7 +65,7 @@ words! {
     /// Why Stoa could not follow some code.
     GapCause {
         UnknownLibrary, UnlistedCall, UnknownHost, UnreadCode, UnknownValue, ComputedCall, UnknownHandler,
-        UnknownAgent, UnknownTool, ToolList, Deployment, Limit,
+        UnknownAgent, UnknownTool, ToolList, UnsetMode, Deployment, Limit,
     }
 }
 
@@ -92,12 +92,19 @@ impl GapCause {
             Self::UnlistedCall => "add the call to the library's data",
             Self::UnknownHost => "describe the host in a data file",
             Self::UnreadCode => "have the code scanned: fix its import or its syntax, or stop skipping its folder",
-            Self::UnknownValue => "give the value a type annotation, or scan the code that provides it",
-            Self::ComputedCall => "call it by a constant name, or through a table of functions",
-            Self::UnknownHandler => "scan the code that handles the job or the event",
+            Self::UnknownValue => {
+                "give the value a type annotation, or scan the code that provides it; or put `stoa: effect[...] reason` above the calling function"
+            }
+            Self::ComputedCall => {
+                "call it by a constant name, or through a table of functions; or put `stoa: effect[...] reason` above the calling function"
+            }
+            Self::UnknownHandler => {
+                "scan the code that handles the job or the event; or put `stoa: effect[...] reason` above the calling function"
+            }
             Self::UnknownAgent => "scan the code that makes the agent",
             Self::UnknownTool => "scan the tool's code, or describe the tool in a data file",
             Self::ToolList => "list the tools in code, or describe their source in a data file",
+            Self::UnsetMode => "set the permission mode in code",
             Self::Deployment => "scan a plan, or the module that defines it",
             Self::Limit => "split the code into smaller parts",
         }

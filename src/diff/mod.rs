@@ -34,7 +34,7 @@ use crate::model::registry::{Agent, Finding, Registry, Version};
 /// Compares two registries that were read from files.
 pub fn of_registries(base: &Registry, head: &Registry, approvals: &Approvals) -> Result<Diff> {
     compare(base.into(), head.into(), &FileChanges::default(), approvals)
-        .map(|(diff, suppressed)| Diff { review: suppressed, ..diff })
+        .map(|(diff, suppressed)| Diff { review: [suppressed, diff.review].concat(), ..diff })
 }
 
 /// The diff, and the suppressions that its findings show to be new.
@@ -76,7 +76,7 @@ pub fn compare(base: Side, head: Side, files: &FileChanges, approvals: &Approval
         summary: summarise(&agents, &findings, &approvals),
         agents,
         findings,
-        review: Vec::new(),
+        review: review::new_claims(base.registry, head.registry, files),
         approvals,
     };
     Ok((diff, delta.newly_suppressed.into_iter().map(suppression_item).collect()))

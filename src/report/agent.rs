@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::style::{BOLD, DIM, ERROR, GOOD, PLAIN, Table, WARNING, autonomy_words, printable, severity_style};
 use crate::assess::itemise;
 use crate::base::vocabulary::is_high_impact;
-use crate::model::registry::{Agent, Effect, Registry, Tool, UnresolvedCall};
+use crate::model::registry::{Agent, Effect, Registry, Stated, Tool, UnresolvedCall};
 
 pub fn render(registry: &Registry, agent: &Agent) -> String {
     let location = agent.location();
@@ -22,6 +22,7 @@ pub fn render(registry: &Registry, agent: &Agent) -> String {
     let sections = [
         (tools, agent.tools.iter().map(tool).collect()),
         ("Outside its tools".into(), agent.effects.iter().map(effect).chain(agent.own_gaps().map(gap)).collect()),
+        ("Stated in comments, and not observed".into(), agent.stated.iter().map(stated).collect()),
         ("Findings".into(), findings(agent)),
         ("Exposure".into(), scores(registry, agent)),
     ];
@@ -94,10 +95,15 @@ fn tool(tool: &Tool) -> String {
     let incidental = tool.incidental_effects.iter().filter_map(|effect| {
         Some(format!("appends to a log at {}, which is not counted as {}", effect.chain.last()?, effect.capability))
     });
-    let notes = notes.into_iter().flatten().chain(incidental);
+    let stated = tool.stated.iter().map(|stated| format!("stated {} at {}", stated.claim, stated.location));
+    let notes = notes.into_iter().flatten().chain(incidental).chain(stated);
     text.extend(notes.map(|note| format!("    {DIM}{}{DIM:#}\n", printable(&note))));
     text.extend(tool.gaps().map(gap));
     text
+}
+
+fn stated(stated: &Stated) -> String {
+    format!("  {}\n", printable(&format!("{}  {stated}", stated.location)))
 }
 
 fn gap(gap: Cow<UnresolvedCall>) -> String {

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use super::diff::{base_name, headline, inactive_approvals, other_changes};
-use super::style::{autonomy_words, counted, printable};
-use super::terminal::{high_impact, riskiest_first};
+use super::style::{counted, printable};
+use super::terminal::{autonomy_of, high_impact, riskiest_first};
 use super::verdict::Verdict;
 use crate::base::vocabulary::Severity;
 use crate::diff::Diff;
@@ -154,7 +154,7 @@ pub fn job_summary(scan: &Scan, diff: Option<&Diff>, verdict: &Verdict) -> Strin
             location,
             agent.tools.len().to_string(),
             high_impact(agent).join(", "),
-            autonomy_words(agent.autonomy()).0.into(),
+            autonomy_of(agent),
         ]
     });
     let unread = scan.coverage.incomplete().into_iter().map(|(path, reason)| vec![format!("{path}: {reason}")]);

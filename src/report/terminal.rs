@@ -95,7 +95,7 @@ impl Report<'_> {
                 built_on,
                 (&tools, PLAIN),
                 (&reach, PLAIN),
-                autonomy_words(agent.autonomy()),
+                (&autonomy_of(agent), autonomy_words(agent.autonomy()).1),
             ]);
         }
         let more = match agents.len().saturating_sub(self.limit(MAX_AGENTS)) {
@@ -203,6 +203,11 @@ pub fn riskiest_first(registry: &Registry) -> Vec<&Agent> {
         ))
     });
     agents
+}
+
+/// The level, marked where the record rests on an owner's comment.
+pub fn autonomy_of(agent: &Agent) -> String {
+    format!("{}{}", autonomy_words(agent.autonomy()).0, if agent.stated.is_empty() { "" } else { " (stated)" })
 }
 
 /// The agent's own, then those that it reaches through other agents.

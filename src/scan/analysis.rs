@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::assessed::Assessed;
 use super::findings::{FindingBuilder, assign};
 use super::sources::Sources;
-use super::{Input, Notes, Options, deployed, own_libraries, protections};
+use super::{Input, Notes, Options, deployed, own_libraries, protections, stated};
 use crate::analysis::libraries::Libraries;
 use crate::analysis::resolve::Numbering;
 use crate::base::error::Result;
@@ -84,6 +84,7 @@ impl Analyser<'_> {
             agent.symbol = Redacted::new(&agent.symbol).to_string();
         }
         protections::attach(sources, agents, &mut registry.agents);
+        stated::attach(project, agents, &mut registry, notes);
 
         let builder = FindingBuilder::new(sources, input.config, notes);
         let (mut details, mut scored) = (Details::default(), vec![Vec::new(); agents.len()]);

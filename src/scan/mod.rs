@@ -15,6 +15,7 @@ mod protections;
 mod scanner;
 mod sources;
 mod stage;
+mod stated;
 mod summary;
 mod target;
 
@@ -101,7 +102,8 @@ impl Scan {
         let (mut diff, _) = crate::diff::compare(base.side(), self.side(), &base.changes, approvals)?;
         diff.base.reference = Some(base.reference.clone());
         diff.head.reference = Some("HEAD".into());
-        diff.review.clone_from(&base.review);
+        // The base's own list has every new suppression, and not only those that hide a finding.
+        diff.review.splice(0..0, base.review.iter().cloned());
         Ok(diff)
     }
 }

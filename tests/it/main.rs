@@ -26,6 +26,7 @@ mod runtime;
 mod scan;
 mod snapshots;
 mod sources;
+mod stated;
 mod support;
 mod terraform;
 mod terraform_evaluation;

@@ -57,7 +57,9 @@ impl<'a> Program<'a> {
         let model_hosts = model_hosts(project);
         let is_seed = |file: FileId| {
             let names_a_host = || model_hosts.as_ref().is_some_and(|hosts| hosts.is_match(project.file(file).code()));
-            project.module(file).is_some_and(|module| names_own_tools(module) || names_a_host())
+            project
+                .module(file)
+                .is_some_and(|module| names_own_tools(module) || module.states_an_agent() || names_a_host())
         };
         let seeds: Vec<bool> = project.ids().into_par_iter().map(is_seed).collect();
         for (file, module) in project.modules() {

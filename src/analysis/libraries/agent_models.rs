@@ -1,5 +1,7 @@
 //! The models of the calls that make agents and tools. `docs/library-format.md` gives the meaning of each key.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 use super::{AgentKind, Condition, Framework, Integration, Many, Provider, Role, Selectors};
@@ -50,6 +52,9 @@ pub struct AgentModel {
     pub leader: Selectors,
     pub lists: Selectors,
     pub dispatches: Selectors,
+    pub answered_by: Selectors,
+    pub answer_fields: Many<String>,
+    pub doubted_when: Option<Condition>,
 }
 
 impl AgentModel {
@@ -87,6 +92,27 @@ pub struct GrantModel {
     pub unless: Option<Condition>,
     pub approved_when: Option<Condition>,
     pub sandboxed: bool,
+    pub per_tool: Option<PerToolModel>,
+}
+
+/// A table that holds flags for all of a grant's tools, and again under each one's name.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PerToolModel {
+    pub from: Selectors,
+    pub approval: String,
+    pub enabled: String,
+}
+
+/// The object that a framework gives a tool beside the model's arguments.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ContextModel {
+    pub path: String,
+    pub members: Many<String>,
+    pub parameter: Option<String>,
+    #[serde(default)]
+    pub beside_arguments: bool,
 }
 
 /// A call, decorator or base class that makes a tool.
@@ -123,4 +149,6 @@ pub struct ToolModel {
     pub middleware: Selectors,
     pub command: Selectors,
     pub url: Selectors,
+    pub context: Option<ContextModel>,
+    pub variable_effects: BTreeMap<String, Capability>,
 }

@@ -132,6 +132,14 @@ impl Libraries {
         headers.filter(move |header| header.language == language)
     }
 
+    /// Whether a framework, and not the model, fills a tool's parameter.
+    pub fn injects(&self, name: &str, annotation: &str) -> bool {
+        self.entries.iter().map(|entry| &entry.header).any(|header| {
+            header.injected_types.iter().any(|part| annotation.contains(part))
+                || (header.injected_names.iter().any(|known| known == name) && !annotation.starts_with("str"))
+        })
+    }
+
     /// A team's own files.
     pub fn own(&self) -> impl Iterator<Item = (&Library, &Usage)> {
         let read = self.entries.iter().filter_map(|entry| entry.library.get()?.as_ref());

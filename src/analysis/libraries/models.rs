@@ -30,6 +30,10 @@ pub struct LibraryFile {
     #[serde(default)]
     pub reply_methods: BTreeMap<String, String>,
     #[serde(default)]
+    pub injected_types: Vec<String>,
+    #[serde(default)]
+    pub injected_names: Vec<String>,
+    #[serde(default)]
     pub call: Vec<CallModel>,
     #[serde(default)]
     pub agent: Vec<AgentModel>,
@@ -58,6 +62,8 @@ impl LibraryFile {
 
     pub(super) fn header(&self) -> Self {
         Self {
+            injected_types: self.injected_types.clone(),
+            injected_names: self.injected_names.clone(),
             name: self.name.clone(),
             language: self.language,
             packages: self.packages.clone(),
@@ -141,6 +147,8 @@ pub struct CallModel {
     pub data: bool,
     pub free_text: bool,
     pub appends: bool,
+    pub constant_prefix: Option<String>,
+    pub defines: Selectors,
     pub graphql: Selectors,
     pub calls: Selectors,
     pub with: Selectors,
@@ -294,6 +302,8 @@ pub enum AgentKind {
 pub enum Role {
     Lists,
     Dispatches,
+    Answers,
+    Implements,
 }
 
 /// Declares a type that holds one word of the given vocabularies.

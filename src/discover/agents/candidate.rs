@@ -6,6 +6,7 @@ use crate::analysis::flow::{CallContext, Dependencies, FileSpan, Interpreter, Mo
 use crate::analysis::resolve::FileId;
 use crate::base::paths::file_name;
 use crate::base::source::Location;
+use crate::base::vocabulary::Capability;
 use crate::model::facts::{AgentFacts, Evidence, ObservedFlow, Reach, Remark, Route};
 use crate::syntax::ir::FunctionKind;
 
@@ -43,6 +44,12 @@ pub struct AgentCandidate {
     pub needs_delegate: bool,
     /// The tools that ask by themselves, each with an environment variable that stops it.
     pub consents: Vec<(String, String)>,
+    /// The tools that gain a capability if the program sets an environment variable.
+    pub latent: Vec<(String, String, Capability)>,
+    /// The calls that led to a wrapper which takes its tools as an argument, the innermost first.
+    pub callers: Vec<Self>,
+    /// A comment says that it is an agent.
+    pub is_stated: bool,
 }
 
 /// What code elsewhere does with an agent.
@@ -118,6 +125,9 @@ impl AgentCandidate {
             absorbs: Vec::new(),
             needs_delegate: false,
             consents: Vec::new(),
+            latent: Vec::new(),
+            callers: Vec::new(),
+            is_stated: false,
         }
     }
 

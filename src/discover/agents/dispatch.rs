@@ -219,8 +219,9 @@ impl<'a> Explorer<'a> {
     pub(super) fn loop_identity(&self, site: FileSpan, call: &ModelCall) -> FileSpan {
         let function =
             self.interpreter.functions_at(site).find(|function| function.name.is_some() || function.parent.is_none());
+        let defines = call.made.is_some_and(|made| made.callee.calls().any(|(_, spec)| !spec.defines.is_empty()));
         function
-            .filter(|_| call.framework != Some("vercel_ai_sdk"))
+            .filter(|_| call.framework != Some("vercel_ai_sdk") && !defines)
             .map_or(site, |function| FileSpan { span: function.span, ..site })
     }
 
@@ -241,6 +242,7 @@ impl<'a> Explorer<'a> {
                 self.gather(*tools, ToolBinding { is_whole_list: true, ..ToolBinding::default() }, &mut tool_set)
             });
             call.made.into_iter().for_each(|made| self.gather_call_settings(made, &mut tool_set));
+            self.hand_off_by_name(trace, &mut tool_set);
             let is_given_tools = !tool_set.is_empty();
             if !is_given_tools && !self.acts_on(call, trace, &mut tool_set) {
                 continue;
@@ -250,6 +252,13 @@ impl<'a> Explorer<'a> {
             candidate.identity = self.loop_identity(event.site, call);
             if candidate.identity != event.site {
                 candidate.facts.symbol = enclosing_name(&self.interpreter, event.site);
+            }
+            candidate.callers = self.callers_of(event);
+            if let Some(name) = call.made.and_then(|made| self.defined_name(made)) {
+                candidate.facts.display_name = name.constant().map(str::to_owned);
+                // Declarations may know it as the function or the file round it.
+                let around = enclosing_name(&self.interpreter, event.site);
+                candidate.facts.aliases.insert((candidate.facts.location.path.to_string(), around));
             }
             candidate.facts.frameworks.extend(call.framework.map(str::to_owned));
             candidate.note(

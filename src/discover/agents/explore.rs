@@ -164,6 +164,9 @@ impl<'a> Explorer<'a> {
 
     fn run_function(&mut self, closure: &'a Closure<'a>) {
         let site = closure.original().site();
+        if closure.original().function.has_claims && !self.is_replay {
+            self.describe_stated_agent(closure);
+        }
         if self.interpreter.output.covered.insert(site) {
             let trace = self.interpreter.run_entry(site, |interpreter| {
                 _ = interpreter.call_closure(closure, interpreter.any_args(interpreter.unknown_value(site)), site)

@@ -151,6 +151,7 @@ impl<'a> Explorer<'a> {
             }
         }
         self.gather_peers(id, spec, &mut tool_set);
+        self.supply_implementations(file, &mut tool_set);
         for statuses in self.settings(id, &spec.statuses) {
             self.override_approvals(statuses, made.site, &mut tool_set);
         }
@@ -159,6 +160,8 @@ impl<'a> Explorer<'a> {
         }
         for tool in &mut tool_set.tools {
             gates.iter().for_each(|gate| gate.cap(tool, self.interpreter.arena));
+            let latent = tool.ready_made.iter().filter_map(|ready_made| ready_made.variable_effects).flatten();
+            candidate.latent.extend(latent.map(|(name, effect)| (tool.name.to_owned(), name.clone(), *effect)));
             if tool.approval.is_some() && tool.function.is_none() && !gates.iter().any(|gate| gate.covers(tool.name)) {
                 candidate
                     .consents
@@ -171,6 +174,8 @@ impl<'a> Explorer<'a> {
         }
         gates.iter().for_each(|gate| gate.apply(&mut candidate.facts));
         self.add_grants(made, spec, &gates, candidate);
+        self.read_responders(id, spec);
+        self.doubt_permissions(id, spec, &gates, candidate);
         let is_empty = |explorer: &Self, value: &Value| {
             value.object().is_some_and(|id| {
                 explorer.interpreter.object(id).is_list() && explorer.interpreter.object(id).len() == 0

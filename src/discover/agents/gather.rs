@@ -72,6 +72,7 @@ impl<'a> Explorer<'a> {
             tags: &spec.tags,
             integration: None,
             sandboxed: spec.sandboxed,
+            variable_effects: None,
         });
         let kind = if name.starts_with("mcp__") { ToolKind::McpTool } else { ToolKind::LibraryTool };
         into.add(

@@ -13,7 +13,7 @@ use crate::model::facts::Provenance;
 /// One run of a callback on a tool call.
 pub struct HookRun<'a> {
     pub returns: Vec<(Value<'a>, PathCondition<'a>)>,
-    trace: Trace<'a>,
+    pub trace: Trace<'a>,
 }
 
 #[derive(Default)]
@@ -199,7 +199,7 @@ impl<'a> Explorer<'a> {
     }
 
     /// Whether what a hook does depends on what the person says.
-    fn heeds_answer(&mut self, run: &HookRun<'a>) -> bool {
+    pub(super) fn heeds_answer(&mut self, run: &HookRun<'a>) -> bool {
         let is_tested = |value: Value<'a>| {
             value
                 .alternatives()

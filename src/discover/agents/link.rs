@@ -15,6 +15,7 @@ use crate::model::facts::{AgentFacts, Gap, McpServerFacts, PartialApproval, Reac
 /// controls that follow, and sorts the agents by path and symbol.
 pub fn link(project: &Project, agents: &mut [AgentFacts]) {
     agents.sort_by(|one, other| (&one.location.path, &one.symbol).cmp(&(&other.location.path, &other.symbol)));
+    agents.iter_mut().for_each(super::logs::set_aside);
     let servers: Vec<usize> = (0..agents.len()).filter(|index| agents[*index].is_mcp_server()).collect();
     for index in 0..agents.len() {
         let mut is_linked = !agents[index].mcp_servers.is_empty();
@@ -170,7 +171,7 @@ fn known_server_tool(spec: &McpServerModel, server: &McpServerFacts) -> ToolFact
     let mut tool =
         ToolFacts::new(server.name.as_deref().unwrap_or(&spec.name), ToolKind::McpTool, server.location.clone());
     let integration = spec.integration.map(|integration| integration.0);
-    ReadyMade { effects: &spec.effect, tags: &spec.tags, integration, sandboxed: false }
+    ReadyMade { effects: &spec.effect, tags: &spec.tags, integration, sandboxed: false, variable_effects: None }
         .add_to(&mut tool.reach, &server.location);
     tool
 }

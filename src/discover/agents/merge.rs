@@ -46,14 +46,16 @@ pub fn merge(program: &Program, reports: Vec<Report>) -> Inventory {
     add_flows(&mut inventory.observations, flows);
 
     let mut agents: BTreeMap<FileSpan, AgentCandidate> = BTreeMap::new();
+    let mut in_file: FxHashMap<FileId, usize> = FxHashMap::default();
+    views.keys().for_each(|identity| *in_file.entry(identity.file).or_default() += 1);
     for (identity, views) in views {
         let in_test = is_test_path(&project.file(identity.file).path);
-        agents.extend(
-            best_informed(views, in_test, |view| &view.call_context)
-                .into_iter()
-                .reduce(combine)
-                .map(|agent| (identity, agent)),
-        );
+        // The owner's word comes first, since the first view gives the name.
+        let (mut kept, observed): (Vec<_>, Vec<_>) = views.into_iter().partition(|view| view.is_stated);
+        kept.extend(best_informed(observed, in_test, |view| &view.call_context));
+        for (identity, views) in super::callers::split(identity, kept, in_file[&identity.file] == 1) {
+            agents.extend(views.into_iter().reduce(combine).map(|agent| (identity, agent)));
+        }
     }
     drop_graphs_without_agents(&mut agents);
     super::completeness::check(program, &mut agents, &orphans);
@@ -133,6 +135,7 @@ fn combine(mut whole: AgentCandidate, view: AgentCandidate) -> AgentCandidate {
         .collect();
     agent.evidence.extend(evidence);
     agent.aliases.extend(other.aliases);
+    agent.aliases.extend(whole.is_stated.then(|| (agent.location.path.to_string(), other.symbol)));
     agent.frameworks.extend(other.frameworks);
     agent.providers.extend(other.providers);
     agent.models.extend(other.models);
@@ -157,6 +160,7 @@ fn combine(mut whole: AgentCandidate, view: AgentCandidate) -> AgentCandidate {
     agent.mcp_servers.extend(servers);
     agent.tools.extend(other.tools);
     whole.consents.extend(view.consents);
+    whole.latent.extend(view.latent);
     whole.needs_delegate &= view.needs_delegate;
     whole
 }

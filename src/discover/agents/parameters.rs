@@ -1,6 +1,8 @@
 //! A tool's parameters, and the arguments that a model may give for them.
 
+use super::context;
 use crate::analysis::flow::{Args, Cap, Closure, FileSpan, FrameId, Interpreter, Kind, PathCondition, Role, Value};
+use crate::analysis::libraries::ContextModel;
 use crate::model::facts::Provenance;
 use crate::syntax::ir::{Expr, ExprKind, Param, ParamKind};
 
@@ -20,13 +22,7 @@ fn is_injected(interpreter: &Interpreter, closure: &Closure, param: &Param) -> b
         .annotation
         .as_ref()
         .map_or("", |annotation| interpreter.source_text(FileSpan { file: closure.file, span: annotation.span }));
-    let is_framework_type =
-        ["Context", "Injected", "ToolRuntime", "RunnableConfig", "CallbackManager", "CancellationToken"]
-            .iter()
-            .any(|name| annotation.contains(name));
-    is_framework_type
-        || (matches!(&*param.name, "ctx" | "context" | "tool_context" | "run_manager" | "run_context" | "agent")
-            && !annotation.starts_with("str"))
+    interpreter.project.libraries.injects(&param.name, annotation)
 }
 
 /// The parameters that a schema lists: a JSON schema, a library's object, or a model class.
@@ -179,6 +175,7 @@ pub fn model_arguments<'a>(
     interpreter: &mut Interpreter<'a>,
     function: Value<'a>,
     schema: Option<&[Parameter<'a>]>,
+    given: Option<&'a ContextModel>,
     site: FileSpan,
     is_presumed: bool,
 ) -> Args<'a> {
@@ -212,8 +209,11 @@ pub fn model_arguments<'a>(
     };
     if interpreter.is_python(original.file) {
         let mut keywords: Vec<_> = own.iter().map(|parameter| value_of(interpreter, parameter)).collect();
-        let injected = original.function.params.iter().filter(|param| is_injected(interpreter, original, param));
-        keywords.extend(injected.map(|param| (&*param.name, interpreter.unknown_value(site))));
+        for param in &original.function.params {
+            if is_injected(interpreter, original, param) {
+                keywords.push((&*param.name, context::argument(interpreter, given, Some(param), site)));
+            }
+        }
         let args = interpreter.keyword_args(&keywords);
         let takes_more =
             original.function.params.iter().any(|param| matches!(param.kind, ParamKind::Rest | ParamKind::KeywordRest));
@@ -223,12 +223,13 @@ pub fn model_arguments<'a>(
             args
         };
     }
+    let second = context::argument(interpreter, given, original.function.params.get(1), site);
     let Some(schema) = schema.filter(|schema| !schema.is_empty()) else {
         let input = model_value(interpreter, own.first().map_or("input", |first| first.name), site, is_presumed);
         thresholds
             .iter()
             .for_each(|cap| interpreter.add_cap(interpreter.arena.alloc(Cap { flows: input.flows, ..**cap })));
-        return interpreter.args(&[input, interpreter.unknown_value(site)]);
+        return interpreter.args(&[input, second]);
     };
     let (input, outer) = (interpreter.table(site), interpreter.table(site));
     for parameter in schema {
@@ -239,8 +240,12 @@ pub fn model_arguments<'a>(
     if interpreter.object(outer).field("context").is_none() {
         interpreter.put(outer, "context", Kind::Object(input).into());
         interpreter.object_mut(outer).is_open = true;
+        if let Some(given) = given.filter(|given| given.beside_arguments) {
+            interpreter.push(outer, interpreter.unknown_value(site));
+            context::add_members(interpreter, given, outer, site);
+        }
     }
-    interpreter.args(&[Kind::Object(outer).into(), interpreter.unknown_value(site)])
+    interpreter.args(&[Kind::Object(outer).into(), second])
 }
 
 /// The arguments of a function that is told which tool to run: a name and its arguments, or one request.

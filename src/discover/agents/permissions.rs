@@ -3,8 +3,8 @@
 use super::candidate::AgentCandidate;
 use super::explore::Explorer;
 use super::gate::{ANY_TOOL, Gate};
-use crate::analysis::flow::{LibraryUse, ObjectId, Value};
-use crate::analysis::libraries::AgentModel;
+use crate::analysis::flow::{Kind, LibraryUse, ObjectId, Value};
+use crate::analysis::libraries::{AgentModel, PerToolModel};
 use crate::model::facts::Effect;
 
 impl<'a> Explorer<'a> {
@@ -97,6 +97,23 @@ impl<'a> Explorer<'a> {
             && grants.all(|selectors| self.settings(id, selectors).is_empty())
     }
 
+    /// What a tool's flag may be: its own or else the general one, and that of any entry whose key is not known.
+    fn flags_of(
+        &mut self,
+        made: LibraryUse<'a>,
+        spec: &'a PerToolModel,
+        tool: &'a str,
+        flag: &'a str,
+    ) -> Vec<Value<'a>> {
+        let Some(table) = self.interpreter.selected(made, &spec.from) else { return vec![Value::NONE] };
+        let own = self.interpreter.setting(table, tool).and_then(|own| self.interpreter.setting(own, flag));
+        let mut flags = vec![own.or_else(|| self.interpreter.setting(table, flag)).unwrap_or(Value::NONE)];
+        for (_, entry) in self.interpreter.entries(table).into_iter().filter(|(key, _)| key.is_none()) {
+            flags.extend(self.interpreter.setting(entry, flag));
+        }
+        flags
+    }
+
     /// Adds what an agent can do with no tool in its list.
     pub(super) fn add_grants(
         &mut self,
@@ -108,14 +125,25 @@ impl<'a> Explorer<'a> {
         for grant in &spec.grants {
             let is_forbidden = |name: &&str| gates.iter().any(|gate| gate.is_permission && gate.forbids(name));
             let called = grant.called.iter().map(String::as_str).chain(grant.called.is_empty().then_some(ANY_TOOL));
-            let names: Vec<&str> = called.filter(|name| grant.called.is_empty() || !is_forbidden(name)).collect();
+            let mut names: Vec<&str> = called.filter(|name| grant.called.is_empty() || !is_forbidden(name)).collect();
+            let mut is_flagged = false;
+            if let Some(per_tool) = &grant.per_tool {
+                names.retain(|name| {
+                    let flags = self.flags_of(made, per_tool, name, &per_tool.enabled);
+                    !flags.iter().all(|flag| matches!(flag.kind, Kind::Bool(false)))
+                });
+                is_flagged = names.iter().all(|name| {
+                    let flags = self.flags_of(made, per_tool, name, &per_tool.approval);
+                    flags.into_iter().all(|flag| self.approval_flag(flag, made.site).0.is_some())
+                });
+            }
             if names.is_empty() || !self.interpreter.applies(made, &grant.when, &grant.unless) {
                 continue;
             }
             let covering: Option<Vec<&Gate>> =
                 names.iter().map(|name| gates.iter().find(|gate| gate.covers(name))).collect();
-            let is_approved =
-                grant.approved_when.as_ref().is_some_and(|condition| self.interpreter.holds(made, condition));
+            let is_approved = is_flagged
+                || grant.approved_when.as_ref().is_some_and(|condition| self.interpreter.holds(made, condition));
             let location = &candidate.facts.location;
             let approval = is_approved.then_some(location).or(covering.map(|gates| &gates[0].location)).cloned();
             let chain = vec![location.clone()];

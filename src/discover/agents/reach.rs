@@ -57,6 +57,7 @@ impl<'a> Explorer<'a> {
                             && effect.retry.is_none()
                             && !is_paced,
                         sends_out: effect.sends_out,
+                        append: self.append_of(effect, event.site),
                         ..Effect::new(effect.capability, self.chain(event, from))
                     });
                 }

@@ -142,6 +142,7 @@ fn record(agent: &AgentFacts, reached: &BTreeSet<Capability>) -> Agent {
         delegates_to: words(&agent.delegates),
         delegated_capabilities: Vec::new(),
         controls: agent.controls.iter().map(|(control, location)| (control.to_string(), location.into())).collect(),
+        stated: Vec::new(),
         guardrail: None,
         code_digest: None,
         autonomy_level: Some(autonomy(agent)),
@@ -198,6 +199,7 @@ fn tool(tool: &ToolFacts) -> Tool {
             .and_then(|approvals| tool.approval.as_ref().or(approvals.first().copied()))
             .map(LineRef::from),
         effects: effects(&tool.reach.effects),
+        stated: Vec::new(),
         incidental_effects: effects(&tool.reach.incidental),
         code_digest: None,
         unresolved_calls: unresolved_calls(tool_gaps(tool)),

@@ -1,7 +1,9 @@
 //! What is known of a tool before it is run.
 
+use std::collections::BTreeMap;
+
 use crate::analysis::flow::{Cap, Closure, FileSpan, Kind, Value};
-use crate::analysis::libraries::{LibraryFile, ToolModel};
+use crate::analysis::libraries::{ContextModel, LibraryFile, ToolModel};
 use crate::base::vocabulary::{Capability, PermissionTag, ToolKind};
 use crate::model::facts::{Effect, Reach};
 
@@ -16,6 +18,7 @@ pub struct ToolSpec<'a> {
     pub function: Option<Value<'a>>,
     /// The object or function that a declaration was made from.
     pub origin: Option<Value<'a>>,
+    pub context: Option<&'a ContextModel>,
     pub ready_made: Vec<ReadyMade<'a>>,
     /// The tools that this one runs.
     pub nested: Vec<Self>,
@@ -32,6 +35,7 @@ pub struct ReadyMade<'a> {
     pub tags: &'a [PermissionTag],
     pub integration: Option<&'static str>,
     pub sandboxed: bool,
+    pub variable_effects: Option<&'a BTreeMap<String, Capability>>,
 }
 
 impl<'a> ReadyMade<'a> {
@@ -42,6 +46,7 @@ impl<'a> ReadyMade<'a> {
             tags: &spec.tags,
             integration: integration.map(|integration| integration.0),
             sandboxed: spec.sandboxed,
+            variable_effects: Some(&spec.variable_effects),
         }
     }
 
@@ -71,6 +76,7 @@ impl<'a> ToolSpec<'a> {
             schema: None,
             function: None,
             origin: None,
+            context: None,
             ready_made: Vec::new(),
             nested: Vec::new(),
             is_resolved: true,

@@ -69,7 +69,8 @@ impl<'a> Explorer<'a> {
                         PathCondition::capped(interpreter.arena.alloc_slice_fill_iter(caps), interpreter.arena)
                     }
                 };
-                let args = parameters::model_arguments(interpreter, each, schema.as_deref(), site, is_presumed);
+                let args =
+                    parameters::model_arguments(interpreter, each, schema.as_deref(), tool.context, site, is_presumed);
                 interpreter.call(each, args, site);
             });
             reach.merge(self.reach(&trace, None, None));

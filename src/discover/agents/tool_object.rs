@@ -154,6 +154,7 @@ impl<'a> Explorer<'a> {
                 || function.is_some_and(|function| !function.is_unknown()),
             function: function.filter(|function| schema_class.is_none() && !function.is_unknown()),
             origin: self.interpreter.object(id).origin.copied(),
+            context: models.iter().find_map(|(_, spec)| spec.context.as_ref()),
             ready_made: models.iter().copied().map(ReadyMade::of).collect(),
             ..ToolSpec::new(
                 name.or(class_name).or(is_ready_made.then_some(made.callee.last)).unwrap_or(""),
@@ -210,6 +211,9 @@ impl<'a> Explorer<'a> {
         binding: ToolBinding<'a>,
         into: &mut ToolSet<'a>,
     ) {
+        if self.defined_name(made).is_some() && !self.interpreter.has_unresolved_arguments(made) {
+            return into.add_delegate(super::candidate::key(made.site), binding.approval);
+        }
         // `toolkit.get_tools()`
         let mut owners = self.interpreter.lineage(made).into_iter().filter_map(|call| call.receiver);
         let owner = owners.find(|owner| {

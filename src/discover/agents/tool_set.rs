@@ -68,6 +68,9 @@ impl<'a> ToolSet<'a> {
             tool.name = tool.symbol.unwrap_or("unnamed");
         }
         tool.approval = tool.approval.or(binding.approval);
+        // A framework that knows its context by a parameter's name gives it to plain functions too.
+        let contexts = self.library.into_iter().flat_map(|file| &file.tool).filter_map(|spec| spec.context.as_ref());
+        tool.context = tool.context.or_else(|| contexts.into_iter().find(|context| context.parameter.is_some()));
         let digest = |tool: &ToolSpec| tool.function.map(|function| function.kind.digest());
         if !self
             .tools

@@ -12,7 +12,7 @@ use crate::analysis::resolve::FileId;
 use crate::base::paths::is_test_path;
 use crate::base::source::Location;
 use crate::base::vocabulary::GapCause;
-use crate::model::facts::{AgentFacts, Gap, Remark};
+use crate::model::facts::{AgentFacts, Effect, Gap, Remark};
 
 /// A yes to an agent's request for approval that no person was seen to give.
 #[derive(Clone)]
@@ -94,11 +94,19 @@ impl Withdrawals {
 
     pub fn apply(&self, program: &Program, agents: &mut BTreeMap<FileSpan, AgentCandidate>) {
         for (site, agent) in agents.iter_mut() {
-            for (tool, variable) in &agent.consents {
-                let is_set = self.variables.iter().any(|(name, file, _)| {
+            let is_set = |variable: &String| {
+                self.variables.iter().any(|(name, file, _)| {
                     name == variable && (*file == site.file || program.index.are_connected(*file, site.file))
-                });
-                for tool in agent.facts.tools.iter_mut().filter(|known| is_set && known.name == *tool) {
+                })
+            };
+            for (tool, _, capability) in agent.latent.iter().filter(|(_, variable, _)| is_set(variable)) {
+                for tool in agent.facts.tools.iter_mut().filter(|known| known.name == *tool) {
+                    let effect = Effect::new(*capability, vec![tool.location.clone()]);
+                    tool.reach.add_effect(Effect { approval: tool.approval.clone(), ..effect });
+                }
+            }
+            for (tool, _) in agent.consents.iter().filter(|(_, variable)| is_set(variable)) {
+                for tool in agent.facts.tools.iter_mut().filter(|known| known.name == *tool) {
                     tool.approval = None;
                     tool.reach.withdraw(&|_| true);
                 }

@@ -97,6 +97,15 @@ pub struct Effect {
     pub unpaced_loop: bool,
     /// A request that can carry the model's words to a host of the model's choosing, or in its body.
     pub sends_out: bool,
+    pub append: Option<Append>,
+}
+
+/// An effect that only adds to a file or a table which the program chose.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Append {
+    /// The file's path, or the statement's text.
+    pub target: String,
+    pub is_named_as_log: bool,
 }
 
 impl Effect {
@@ -112,6 +121,7 @@ impl Effect {
             sandboxed: false,
             unpaced_loop: false,
             sends_out: false,
+            append: None,
         }
     }
 
@@ -149,6 +159,7 @@ impl Effect {
         self.sandboxed &= other.sandboxed;
         self.unpaced_loop |= other.unpaced_loop;
         self.sends_out |= other.sends_out;
+        self.append.take_if(|append| other.append.as_ref() != Some(append));
     }
 }
 

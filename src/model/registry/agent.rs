@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Commit, Extra, Finding, LineRef, UnresolvedCall, assessment, runtime};
+use super::{Commit, Extra, Finding, LineRef, Stated, UnresolvedCall, assessment, runtime};
 use crate::base::source::Redacted;
 use crate::base::vocabulary::{Autonomy, Confidence, Severity};
 
@@ -70,6 +70,9 @@ pub struct Agent {
     pub delegates_to: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub delegated_capabilities: Vec<String>,
+    /// The comments on which its record rests, its delegates' included.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stated: Vec<Stated>,
     /// Where each control was observed.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub controls: BTreeMap<String, LineRef>,
@@ -201,6 +204,9 @@ pub struct Tool {
     /// Appends to a log or an audit table, which give no capability.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub incidental_effects: Vec<Effect>,
+    /// The comments on which its record rests.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stated: Vec<Stated>,
     /// A digest of the code behind `effects`, to which approvals are bound.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code_digest: Option<String>,

@@ -8,6 +8,7 @@ mod gap;
 mod read;
 pub mod review;
 pub mod runtime;
+mod stated;
 mod version;
 
 use schemars::JsonSchema;
@@ -17,6 +18,7 @@ pub use agent::*;
 pub use finding::*;
 pub use gap::UnresolvedCall;
 pub use read::read_registry;
+pub use stated::Stated;
 pub use version::{SCHEMA_VERSION, Version};
 
 use crate::base::source::Redacted;
@@ -43,6 +45,9 @@ pub struct Registry {
     pub warnings: Vec<Redacted>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mcp_servers: Vec<McpServer>,
+    /// Every comment that states what a function does.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stated: Vec<Stated>,
     #[serde(flatten)]
     pub assessment: assessment::RegistryAssessment,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -157,18 +162,21 @@ pub struct LineRef {
     /// In a notebook, the cell, from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cell: Option<u32>,
+    /// The effect or the approval here is the owner's word, and was not observed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stated: bool,
     #[serde(flatten)]
     pub extra: Extra,
 }
 
 impl From<&crate::base::source::Location> for LineRef {
     fn from(location: &crate::base::source::Location) -> Self {
-        Self { path: location.path.to_string(), line: location.line, cell: location.cell, extra: Extra::new() }
+        Self { path: location.path.to_string(), line: location.line, cell: location.cell, ..Self::default() }
     }
 }
 
 impl std::fmt::Display for LineRef {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{}:{}", self.path, self.line)
+        write!(formatter, "{}:{}{}", self.path, self.line, if self.stated { " (stated)" } else { "" })
     }
 }

@@ -1,10 +1,13 @@
 //! One form for Python and TypeScript. Control flow stays structured, every variable is resolved to
 //! a slot of a function, and nesting is bounded, so that whatever walks it may recurse.
 
+mod claim;
 mod visit;
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
+
+pub use claim::{Claim, ClaimKind};
 
 use crate::base::source::Span;
 
@@ -45,6 +48,10 @@ pub struct Module {
     pub has_sql: bool,
     /// Every real comment, in order.
     pub comments: Vec<Span>,
+    /// What the owner's comments state of functions.
+    pub claims: Vec<Claim>,
+    /// The offset of each such comment that has no effect, with the problem and its remedy.
+    pub faulty_claims: Vec<(u32, String)>,
     /// Every simple statement, and the header of every compound one, in order.
     pub statements: Vec<Span>,
     /// Code that was lost, with the reason.
@@ -147,6 +154,8 @@ pub struct Function {
     /// Declared with no implementation.
     pub is_abstract: bool,
     pub is_async: bool,
+    /// Some of its module's claims are about it.
+    pub has_claims: bool,
     /// The slot of JavaScript's `arguments`, if the body names it.
     pub arguments: Option<u32>,
 }

@@ -1,6 +1,7 @@
 //! Python and TypeScript to the IR. Nothing else uses tree-sitter.
 
 mod builder;
+mod claims;
 mod python;
 mod repair;
 mod syntax;
@@ -16,6 +17,7 @@ pub fn lower(file: &SourceFile) -> Module {
     let root = tree.root(file.code());
     let mut module = if file.kind.is_python() { python::lower(root) } else { typescript::lower(root) };
     module.comments = tree.comments;
+    claims::read(file, &mut module);
     module.losses.extend(losses);
     module.losses.sort_unstable();
     module.losses.dedup();

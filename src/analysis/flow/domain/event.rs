@@ -66,6 +66,8 @@ pub struct Effect<'a> {
     pub amounts: &'a [&'a [Taint<'a>]],
     /// It only adds to a log or a table.
     pub appends: bool,
+    /// For an append: the file's path, or the statement's text.
+    pub target: &'a str,
     pub retry: Option<&'a str>,
     pub idempotency_key: bool,
     pub sandboxed: bool,

@@ -50,7 +50,11 @@ impl<'a> Interpreter<'a> {
             let subject = closure.function.name.as_deref().unwrap_or("a function with a syntax error");
             self.log_gap(Gap { cause: GapCause::UnreadCode, subject, site: closure.site(), package: None }, args, site);
         }
-        let result = self.call_function(closure, args, site);
+        let result = if closure.function.has_claims {
+            self.call_claimed(closure, args, site)
+        } else {
+            self.call_function(closure, args, site)
+        };
         self.ctx = ctx;
         self.memo.called_async = closure.function.is_async;
         match &closure.function.returns {
@@ -59,7 +63,7 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    fn call_function(&mut self, closure: &'a Closure<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
+    pub(super) fn call_function(&mut self, closure: &'a Closure<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
         let key = self.call_digest(closure, args);
         if let Some(result) = self.recall(key) {
             return result;

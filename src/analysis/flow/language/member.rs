@@ -335,6 +335,7 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn set_member(&mut self, base: Value<'a>, name: &'a str, value: Value<'a>, site: FileSpan) {
+        self.note_assigned_answer(base, name, value, site);
         for each in self.force(base).alternatives().map(Value::unkeyed) {
             match each.kind {
                 Kind::Object(id) if !self.run_setter(each, id, name, value, site) => {

@@ -195,6 +195,9 @@ impl<'a> Interpreter<'a> {
 
     fn call_as_written(&mut self, receiver: Value<'a>, method: Value<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
         match method.kind {
+            Kind::Function(closure) if closure.function.has_claims && is_abstract(method) => {
+                self.call(method, args, site)
+            }
             // On an object whose class is known, an empty method does nothing.
             _ if is_abstract(method)
                 && receiver.objects().any(|id| self.object(id).is_instance() && !self.object(id).is_assumed) =>

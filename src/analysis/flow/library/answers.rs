@@ -128,6 +128,18 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    /// An answer that is written into a paused run's own record, as in `call.confirmed = True`.
+    pub fn note_assigned_answer(&mut self, holder: Value<'a>, name: &str, answer: Value<'a>, site: FileSpan) {
+        if !holder.is_from_model() && !matches!(holder.kind, Kind::Library(_, Some(_))) {
+            return;
+        }
+        let mut earlier = self.output.events.iter().rev();
+        let running = earlier.find_map(|event| if let EventKind::Run(id) = event.kind { Some(id) } else { None });
+        if running.and_then(|id| self.agent_model(id)).is_some_and(|(_, spec)| spec.answer_fields.matches(name)) {
+            self.log_answer(answer, site);
+        }
+    }
+
     fn holds_answers(&self, id: ObjectId, name: &str) -> bool {
         let mut models = self.object(id).library.into_iter().flat_map(|made| made.callee.calls());
         models.any(|(_, spec)| spec.answers.iter().any(|selector| selector.names(name)))

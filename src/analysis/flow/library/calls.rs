@@ -73,6 +73,9 @@ impl<'a> Interpreter<'a> {
         let mut member = self.extend(path, name);
         let mut flows = self.member_taint(Value::tainted(flows), name);
         for (_, spec) in member.calls() {
+            if let Some(prefix) = &spec.constant_prefix {
+                return Kind::Str(self.arena.alloc_str(&format!("{prefix}{}", name.to_lowercase()))).into();
+            }
             if spec.property
                 && !spec.passes.is_empty()
                 && let Some(receiver) = receiver

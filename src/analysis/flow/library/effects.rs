@@ -110,6 +110,7 @@ impl<'a> Interpreter<'a> {
             taint: self.taint_of_all(call.args.values().chain(call.receiver)),
             amounts: self.amounts(call),
             appends: spec.appends,
+            target: if spec.appends { self.appended_file(call, spec) } else { "" },
             retry: self.ctx.retry,
             idempotency_key: call.args.keywords.iter().any(|(name, _)| is_idempotency_key(name))
                 || call.args.values().any(|value| self.holds_idempotency_key(value, 2)),
@@ -117,6 +118,13 @@ impl<'a> Interpreter<'a> {
             in_loop: self.ctx.in_open_loop,
             sends_out: false,
         }
+    }
+
+    /// A call that chooses no path writes to the file that its receiver was opened on.
+    fn appended_file(&mut self, call: LibraryUse<'a>, spec: &'a CallModel) -> &'a str {
+        let opened = || self.lineage(call).get(1).and_then(|maker| maker.args.at(0));
+        let path = if spec.chosen_by.is_empty() { opened() } else { self.selected(call, &spec.chosen_by) };
+        self.spelling(path.unwrap_or_default())
     }
 
     /// What each number among a call's arguments, or their fields, carries. Only a cap needs them.
@@ -174,6 +182,7 @@ impl<'a> Interpreter<'a> {
             taint: given,
             amounts: &[],
             appends: false,
+            target: "",
             retry: self.ctx.retry,
             idempotency_key: false,
             sandboxed: spec.sandboxed,

@@ -138,7 +138,10 @@ impl<'a> Interpreter<'a> {
     /// Keeps a call that runs an agent, where a run can be given tools or a gate.
     pub(super) fn note_run(&mut self, agent: ObjectId, call: LibraryUse<'a>) {
         let Some((_, spec)) = self.agent_model(agent).filter(|_| !self.object(agent).is_assumed) else { return };
-        if !spec.run_gates.is_empty() || !self.select(call, &spec.run_tools).is_empty() {
+        if !spec.run_gates.is_empty()
+            || !self.select(call, &spec.answered_by).is_empty()
+            || !self.select(call, &spec.run_tools).is_empty()
+        {
             let run = self.foreign(call);
             self.register(agent, run);
         }

@@ -68,7 +68,8 @@ impl<'a> Interpreter<'a> {
         let accesses: Vec<Access> = texts.map(|text| access(self.spelling(text))).collect();
         let any = |has: fn(&Access) -> bool| accesses.iter().any(has);
         let tags = if any(|access| access.deletes) { &[PermissionTag::Delete] } else { effect.tags };
-        let effect = Effect { chosen_by: query.flows, tags, appends: !any(|access| access.alters), ..effect };
+        let target = self.spelling(query);
+        let effect = Effect { chosen_by: query.flows, tags, target, appends: !any(|access| access.alters), ..effect };
         for (applies, capability) in [
             (any(|access| access.reads), Capability::DatabaseRead),
             (any(|access| access.writes), Capability::DatabaseWrite),

@@ -79,7 +79,8 @@ fn notes(agent: &Agent) -> Vec<String> {
     let traced = traced
         .map(|traces| format!("{} of {} approved in traces", traces.high_impact_approved, traces.high_impact_actions));
     let liveness = agent.runtime.liveness_state.as_ref().map(|state| format!("{state} in traces"));
-    intent.into_iter().chain(traced.or(liveness)).collect()
+    let stated = agent.stated.iter().map(|stated| format!("stated at {}: {stated}", stated.location));
+    intent.into_iter().chain(traced.or(liveness)).chain(stated).collect()
 }
 
 fn scores(registry: &Registry, agent: &Agent) -> Vec<(Exposure, String)> {

@@ -35,7 +35,7 @@ const paragraph = (...children) => element("p", {}, children);
 /** @param {string} text */
 const code = (text) => element("code", {}, text);
 /** @param {LineRef} at */
-const fileLine = (at) => code(`${at.path}:${at.line}`);
+const fileLine = (at) => code(`${at.path}:${at.line}${at.stated === true ? " (stated)" : ""}`);
 /** @param {string} kind */
 const tag = (kind, text = words(kind)) => element("span", { class: `tag ${kind}` }, text);
 /** @param {Child[]} items */

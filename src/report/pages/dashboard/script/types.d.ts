@@ -3,11 +3,12 @@
 type Child = Node | string | number | false | null | undefined | Child[];
 type Address = Record<string, string | number | undefined>;
 
-interface LineRef { path: string; line: number }
+interface LineRef { path: string; line: number; stated?: boolean | Stated[] }
 interface Effect { capability: string; chain: LineRef[]; approval?: LineRef; bounds?: (LineRef & { guard: string })[] }
 interface Gap extends LineRef { callee: string; cause?: string; approval?: LineRef }
 
 interface Tool extends LineRef {
+  stated?: Stated[];
   name: string;
   params: { name: string }[];
   capabilities: string[];
@@ -42,7 +43,14 @@ interface Finding extends LineRef {
 
 interface Dimension { id: string; assessability: string; exposure: string; score: number; score_before_controls?: number; statement: string }
 
+interface Stated extends LineRef {
+  claim: string;
+  function: string;
+  reason?: string;
+}
+
 interface Agent {
+  stated?: Stated[];
   id: string;
   id_aliases?: string[];
   name: string;

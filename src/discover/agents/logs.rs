@@ -1,0 +1,67 @@
+//! Appends that record every tool's use alike, and so give no tool a capability.
+
+use super::explore::Explorer;
+use crate::analysis::flow::{self, FileSpan};
+use crate::model::facts::{AgentFacts, Append, Effect, ToolFacts};
+
+/// Fewer tools may well share one business write.
+const MANY_TOOLS: usize = 3;
+const RECORDS: &[&str] = &["audit", "audits", "tool", "trace", "traces", "telemetry", "invocations"];
+/// What `log` may follow, since a `food_log` is business data.
+const LOGGED: &[&str] = &["into", "activity", "action", "call", "usage", "event", "agent", "access", "request"];
+
+/// The words of a name or a statement, in lower case.
+fn words(text: &str) -> Vec<String> {
+    let (mut spaced, mut previous) = (String::new(), ' ');
+    for letter in text.chars() {
+        spaced.extend((letter.is_uppercase() && previous.is_lowercase()).then_some(' '));
+        spaced.push(if letter.is_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
+        previous = letter;
+    }
+    spaced.split_whitespace().map(str::to_owned).collect()
+}
+
+fn is_named_as_log(target: &str) -> bool {
+    let words = words(target.rsplit('/').next().unwrap_or(target));
+    let is_log = |at: usize| matches!(&*words[at], "log" | "logs") && (at == 0 || LOGGED.contains(&&*words[at - 1]));
+    target.ends_with(".log") || (0..words.len()).any(|at| is_log(at) || RECORDS.contains(&&*words[at]))
+}
+
+impl Explorer<'_> {
+    pub(super) fn append_of(&self, effect: &flow::Effect, site: FileSpan) -> Option<Append> {
+        let is_fixed = effect.chosen_by.iter().all(|flow| !flow.source.provenance.is_model());
+        (effect.appends && is_fixed && effect.capability.is_high_impact()).then(|| {
+            let function = self.interpreter.functions_at(site).find_map(|function| function.name.as_deref());
+            let audits = function.is_some_and(|name| words(name).iter().any(|word| RECORDS.contains(&&**word)));
+            Append { target: effect.target.to_owned(), is_named_as_log: audits || is_named_as_log(effect.target) }
+        })
+    }
+}
+
+/// Moves such appends from each tool's effects to its incidental ones.
+pub fn set_aside(agent: &mut AgentFacts) {
+    let Some(first) = agent.tools.first().filter(|_| agent.tools.len() > 1) else { return };
+    let appends = first.reach.effects.iter().filter(|effect| effect.append.is_some());
+    let shared: Vec<Effect> = appends.filter(|effect| records_all(&agent.tools, effect)).cloned().collect();
+    for reach in agent.tools.iter_mut().map(|tool| &mut tool.reach) {
+        let records = reach.effects.extract_if(.., |effect| shared.iter().any(|known| is_same(known, effect)));
+        reach.incidental.extend(records);
+    }
+}
+
+fn is_same(one: &Effect, other: &Effect) -> bool {
+    (one.capability, one.site(), &one.append) == (other.capability, other.site(), &other.append)
+}
+
+fn records_all(tools: &[ToolFacts], append: &Effect) -> bool {
+    let copies: Option<Vec<&Effect>> =
+        tools.iter().map(|tool| tool.reach.effects.iter().find(|effect| is_same(append, effect))).collect();
+    let Some(copies) = copies else { return false };
+    // A wrapper's call is the same for all, and it goes on to code of each tool's own.
+    let has_own_code = |tool: &ToolFacts| {
+        tool.reach.functions.iter().any(|function| tools.iter().any(|other| !other.reach.functions.contains(function)))
+    };
+    let is_round_all = copies.iter().all(|copy| copy.chain == append.chain) && tools.iter().all(has_own_code);
+    // The same INSERT in every tool may be what the tools are for, so it must also be named as a record.
+    is_round_all || (tools.len() >= MANY_TOOLS && append.append.as_ref().is_some_and(|append| append.is_named_as_log))
+}
