@@ -47,7 +47,13 @@ pub fn split(identity: FileSpan, views: Vec<AgentCandidate>, is_alone: bool) -> 
     let has_room = views.len() < identity.span.range().len();
     let Some(depth) = telling_depth(&views).filter(|_| has_room) else { return vec![(identity, views)] };
     let mut by_call: BTreeMap<FileSpan, Vec<AgentCandidate>> = BTreeMap::new();
+    let of_tools = views.iter().flat_map(|view| &view.facts.tools).flat_map(|tool| &tool.reach.effects);
+    let of_tools: BTreeSet<_> = of_tools.map(|effect| effect.site().clone()).collect();
     for mut view in views {
+        // The wrapper's branch for a tool that only another caller offers is not this agent's.
+        if view.facts.unresolved_tools.is_empty() && !view.facts.tools.is_empty() {
+            view.facts.own.effects.retain(|effect| !of_tools.contains(effect.site()));
+        }
         let (caller, facts) = (view.callers.swap_remove(depth), &mut view.facts);
         let path = facts.location.path.to_string();
         facts.aliases.extend(is_alone.then(|| (path.clone(), file_stem(&path).to_owned())));

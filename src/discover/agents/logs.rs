@@ -1,7 +1,7 @@
 //! Appends that record every tool's use alike, and so give no tool a capability.
 
 use super::explore::Explorer;
-use crate::analysis::flow::{self, FileSpan};
+use crate::analysis::flow::{self, CallLink, Event};
 use crate::model::facts::{AgentFacts, Append, Effect, ToolFacts};
 
 /// Fewer tools may well share one business write.
@@ -28,12 +28,19 @@ fn is_named_as_log(target: &str) -> bool {
 }
 
 impl Explorer<'_> {
-    pub(super) fn append_of(&self, effect: &flow::Effect, site: FileSpan) -> Option<Append> {
+    /// `is_tool_run` says that the event's chain begins at a tool's function.
+    pub(super) fn append_of(&self, effect: &flow::Effect, event: &Event, is_tool_run: bool) -> Option<Append> {
         let is_fixed = effect.chosen_by.iter().all(|flow| !flow.source.provenance.is_model());
         (effect.appends && is_fixed && effect.capability.is_high_impact()).then(|| {
-            let function = self.interpreter.functions_at(site).find_map(|function| function.name.as_deref());
+            let function = self.interpreter.functions_at(event.site).find_map(|function| function.name.as_deref());
             let audits = function.is_some_and(|name| words(name).iter().any(|word| RECORDS.contains(&&**word)));
-            Append { target: effect.target.to_owned(), is_named_as_log: audits || is_named_as_log(effect.target) }
+            let links = || CallLink::unwind(event.chain);
+            let is_outside = links().last().is_some_and(|first| links().all(|link| link.callee != first.site));
+            Append {
+                is_in_decorator: is_tool_run && is_outside,
+                target: effect.target.to_owned(),
+                is_named_as_log: audits || is_named_as_log(effect.target),
+            }
         })
     }
 }
@@ -61,7 +68,9 @@ fn records_all(tools: &[ToolFacts], append: &Effect) -> bool {
     let has_own_code = |tool: &ToolFacts| {
         tool.reach.functions.iter().any(|function| tools.iter().any(|other| !other.reach.functions.contains(function)))
     };
-    let is_round_all = copies.iter().all(|copy| copy.chain == append.chain) && tools.iter().all(has_own_code);
+    let is_in_decorator = append.append.as_ref().is_some_and(|append| append.is_in_decorator);
+    let is_round_all =
+        (is_in_decorator || copies.iter().all(|copy| copy.chain == append.chain)) && tools.iter().all(has_own_code);
     // The same INSERT in every tool may be what the tools are for, so it must also be named as a record.
     is_round_all || (tools.len() >= MANY_TOOLS && append.append.as_ref().is_some_and(|append| append.is_named_as_log))
 }

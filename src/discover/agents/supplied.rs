@@ -5,6 +5,7 @@ use super::explore::Explorer;
 use super::tool_set::{ToolBinding, ToolSet};
 use crate::analysis::flow::{EventKind, LibraryUse, Trace, Value};
 use crate::analysis::libraries::{LibraryFile, Role};
+use crate::base::vocabulary::ToolKind;
 
 impl<'a> Explorer<'a> {
     /// A client may be given the functions that it runs for the names which its agents declare.
@@ -19,7 +20,8 @@ impl<'a> Explorer<'a> {
                 self.gather(made, ToolBinding::default(), &mut supplied);
             }
         }
-        let is_open = !into.unresolved.is_empty() || into.tools.iter().any(|tool| !tool.is_resolved);
+        let is_open = !into.unresolved.is_empty()
+            || into.tools.iter().any(|tool| !tool.is_resolved && tool.kind != ToolKind::JsonSchema);
         supplied.tools.retain(|tool| {
             tool.function.is_some() && (is_open || into.tools.iter().any(|declared| declared.name == tool.name))
         });

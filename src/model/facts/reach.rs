@@ -106,6 +106,8 @@ pub struct Append {
     /// The file's path, or the statement's text.
     pub target: String,
     pub is_named_as_log: bool,
+    /// It is made by a decorator round the tool's function.
+    pub is_in_decorator: bool,
 }
 
 impl Effect {

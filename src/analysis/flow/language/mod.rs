@@ -5,7 +5,7 @@ mod arguments;
 mod builtins;
 mod call;
 mod claims;
-pub(super) mod class;
+pub mod class;
 mod collection_methods;
 mod collections;
 pub mod condition;
