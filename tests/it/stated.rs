@@ -14,7 +14,7 @@ const MAIL: &str = "# stoa: effect[email_send] it is our relay";
 fn a_claim_is_marked_wherever_it_is_shown() {
     let project = Project::new(&[("app.py", &app(MAIL))]);
     let registry = project.scan(&[]);
-    assert_valid("stoa-registry", &registry);
+    assert_valid("stoa-registry.schema.json", &registry);
     let tool = &registry["agents"][0]["tools"][0];
     assert_eq!(tool["effects"][0]["chain"].as_array().unwrap().last().unwrap()["stated"], true);
     for holder in [&registry, &registry["agents"][0], tool] {
