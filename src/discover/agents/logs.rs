@@ -1,7 +1,7 @@
 //! Appends that record every tool's use alike, and so give no tool a capability.
 
 use super::explore::Explorer;
-use crate::analysis::flow::{self, CallLink, Event};
+use crate::analysis::flow::{self, CallLink, Event, Role};
 use crate::model::facts::{AgentFacts, Append, Effect, ToolFacts};
 
 /// Fewer tools may well share one business write.
@@ -9,6 +9,9 @@ const MANY_TOOLS: usize = 3;
 const RECORDS: &[&str] = &["audit", "audits", "tool", "trace", "traces", "telemetry", "invocations"];
 /// What `log` may follow, since a `food_log` is business data.
 const LOGGED: &[&str] = &["into", "activity", "action", "call", "usage", "event", "agent", "access", "request"];
+/// How the names of a recording wrapper, or of what it writes to, begin.
+const HINTS: &[&str] =
+    &["log", "audit", "trac", "record", "monitor", "instrument", "observ", "call", "usage", "histor"];
 
 /// The words of a name or a statement, in lower case.
 fn words(text: &str) -> Vec<String> {
@@ -32,14 +35,20 @@ impl Explorer<'_> {
     pub(super) fn append_of(&self, effect: &flow::Effect, event: &Event, is_tool_run: bool) -> Option<Append> {
         let is_fixed = effect.chosen_by.iter().all(|flow| !flow.source.provenance.is_model());
         (effect.appends && is_fixed && effect.capability.is_high_impact()).then(|| {
-            let function = self.interpreter.functions_at(event.site).find_map(|function| function.name.as_deref());
-            let audits = function.is_some_and(|name| words(name).iter().any(|word| RECORDS.contains(&&**word)));
+            let around = self.interpreter.functions_at(event.site).filter_map(|function| function.name.as_deref());
+            let around: Vec<Vec<String>> = around.map(words).collect();
+            let audits = around.first().into_iter().flatten().any(|word| RECORDS.contains(&&**word));
+            let holds_tool_name = effect.taint.iter().any(|flow| flow.role == Role::Name);
+            let is_named_as_log = holds_tool_name || audits || is_named_as_log(effect.target);
+            let is_hint = |word: &String| HINTS.iter().any(|hint| word.starts_with(hint));
             let links = || CallLink::unwind(event.chain);
             let is_outside = links().last().is_some_and(|first| links().all(|link| link.callee != first.site));
             Append {
-                is_in_decorator: is_tool_run && is_outside,
                 target: effect.target.to_owned(),
-                is_named_as_log: audits || is_named_as_log(effect.target),
+                is_named_as_log,
+                may_be_log: is_named_as_log || around.iter().flatten().chain(&words(effect.target)).any(is_hint),
+                holds_tool_name,
+                is_in_decorator: is_tool_run && is_outside,
             }
         })
     }
@@ -68,9 +77,9 @@ fn records_all(tools: &[ToolFacts], append: &Effect) -> bool {
     let has_own_code = |tool: &ToolFacts| {
         tool.reach.functions.iter().any(|function| tools.iter().any(|other| !other.reach.functions.contains(function)))
     };
-    let is_in_decorator = append.append.as_ref().is_some_and(|append| append.is_in_decorator);
-    let is_round_all =
-        (is_in_decorator || copies.iter().all(|copy| copy.chain == append.chain)) && tools.iter().all(has_own_code);
-    // The same INSERT in every tool may be what the tools are for, so it must also be named as a record.
-    is_round_all || (tools.len() >= MANY_TOOLS && append.append.as_ref().is_some_and(|append| append.is_named_as_log))
+    let Some(kind) = &append.append else { return false };
+    let is_round_all = (kind.is_in_decorator || copies.iter().all(|copy| copy.chain == append.chain))
+        && (kind.holds_tool_name || tools.iter().all(has_own_code));
+    // The same write in every tool may be what the tools are for, so something must also say that it is a record.
+    (is_round_all && kind.may_be_log) || (tools.len() >= MANY_TOOLS && kind.is_named_as_log)
 }

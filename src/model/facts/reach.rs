@@ -106,6 +106,10 @@ pub struct Append {
     /// The file's path, or the statement's text.
     pub target: String,
     pub is_named_as_log: bool,
+    /// A weaker sign of that, which is enough in a wrapper.
+    pub may_be_log: bool,
+    /// It holds the name by which the model called the tool.
+    pub holds_tool_name: bool,
     /// It is made by a decorator round the tool's function.
     pub is_in_decorator: bool,
 }
