@@ -97,6 +97,21 @@ pub struct Effect {
     pub unpaced_loop: bool,
     /// A request that can carry the model's words to a host of the model's choosing, or in its body.
     pub sends_out: bool,
+    pub append: Option<Append>,
+}
+
+/// An effect that only adds to a file or a table which the program chose.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Append {
+    /// The file's path, or the statement's text.
+    pub target: String,
+    pub is_named_as_log: bool,
+    /// A weaker sign of that, which is enough in a wrapper.
+    pub may_be_log: bool,
+    /// It holds the name by which the model called the tool.
+    pub holds_tool_name: bool,
+    /// It is made by a decorator round the tool's function.
+    pub is_in_decorator: bool,
 }
 
 impl Effect {
@@ -112,6 +127,7 @@ impl Effect {
             sandboxed: false,
             unpaced_loop: false,
             sends_out: false,
+            append: None,
         }
     }
 
@@ -149,6 +165,7 @@ impl Effect {
         self.sandboxed &= other.sandboxed;
         self.unpaced_loop |= other.unpaced_loop;
         self.sends_out |= other.sends_out;
+        self.append.take_if(|append| other.append.as_ref() != Some(append));
     }
 }
 

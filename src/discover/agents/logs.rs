@@ -1,0 +1,85 @@
+//! Appends that record every tool's use alike, and so give no tool a capability.
+
+use super::explore::Explorer;
+use crate::analysis::flow::{self, CallLink, Event, Role};
+use crate::model::facts::{AgentFacts, Append, Effect, ToolFacts};
+
+/// Fewer tools may well share one business write.
+const MANY_TOOLS: usize = 3;
+const RECORDS: &[&str] = &["audit", "audits", "tool", "trace", "traces", "telemetry", "invocations"];
+/// What `log` may follow, since a `food_log` is business data.
+const LOGGED: &[&str] = &["into", "activity", "action", "call", "usage", "event", "agent", "access", "request"];
+/// How the names of a recording wrapper, or of what it writes to, begin.
+const HINTS: &[&str] =
+    &["log", "audit", "trac", "record", "monitor", "instrument", "observ", "call", "usage", "histor"];
+
+/// The words of a name or a statement, in lower case.
+fn words(text: &str) -> Vec<String> {
+    let (mut spaced, mut previous) = (String::new(), ' ');
+    for letter in text.chars() {
+        spaced.extend((letter.is_uppercase() && previous.is_lowercase()).then_some(' '));
+        spaced.push(if letter.is_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
+        previous = letter;
+    }
+    spaced.split_whitespace().map(str::to_owned).collect()
+}
+
+fn is_named_as_log(target: &str) -> bool {
+    let words = words(target.rsplit('/').next().unwrap_or(target));
+    let is_log = |at: usize| matches!(&*words[at], "log" | "logs") && (at == 0 || LOGGED.contains(&&*words[at - 1]));
+    target.ends_with(".log") || (0..words.len()).any(|at| is_log(at) || RECORDS.contains(&&*words[at]))
+}
+
+impl Explorer<'_> {
+    /// `is_tool_run` says that the event's chain begins at a tool's function.
+    pub(super) fn append_of(&self, effect: &flow::Effect, event: &Event, is_tool_run: bool) -> Option<Append> {
+        let is_fixed = effect.chosen_by.iter().all(|flow| !flow.source.provenance.is_model());
+        (effect.appends && is_fixed && effect.capability.is_high_impact()).then(|| {
+            let around = self.interpreter.functions_at(event.site).filter_map(|function| function.name.as_deref());
+            let around: Vec<Vec<String>> = around.map(words).collect();
+            let audits = around.first().into_iter().flatten().any(|word| RECORDS.contains(&&**word));
+            let holds_tool_name = effect.taint.iter().any(|flow| flow.role == Role::Name);
+            let is_named_as_log = holds_tool_name || audits || is_named_as_log(effect.target);
+            let is_hint = |word: &String| HINTS.iter().any(|hint| word.starts_with(hint));
+            let links = || CallLink::unwind(event.chain);
+            let is_outside = links().last().is_some_and(|first| links().all(|link| link.callee != first.site));
+            Append {
+                target: effect.target.to_owned(),
+                is_named_as_log,
+                may_be_log: is_named_as_log || around.iter().flatten().chain(&words(effect.target)).any(is_hint),
+                holds_tool_name,
+                is_in_decorator: is_tool_run && is_outside,
+            }
+        })
+    }
+}
+
+/// Moves such appends from each tool's effects to its incidental ones.
+pub fn set_aside(agent: &mut AgentFacts) {
+    let Some(first) = agent.tools.first().filter(|_| agent.tools.len() > 1) else { return };
+    let appends = first.reach.effects.iter().filter(|effect| effect.append.is_some());
+    let shared: Vec<Effect> = appends.filter(|effect| records_all(&agent.tools, effect)).cloned().collect();
+    for reach in agent.tools.iter_mut().map(|tool| &mut tool.reach) {
+        let records = reach.effects.extract_if(.., |effect| shared.iter().any(|known| is_same(known, effect)));
+        reach.incidental.extend(records);
+    }
+}
+
+fn is_same(one: &Effect, other: &Effect) -> bool {
+    (one.capability, one.site(), &one.append) == (other.capability, other.site(), &other.append)
+}
+
+fn records_all(tools: &[ToolFacts], append: &Effect) -> bool {
+    let copies: Option<Vec<&Effect>> =
+        tools.iter().map(|tool| tool.reach.effects.iter().find(|effect| is_same(append, effect))).collect();
+    let Some(copies) = copies else { return false };
+    // A wrapper's call is the same for all, and it goes on to code of each tool's own.
+    let has_own_code = |tool: &ToolFacts| {
+        tool.reach.functions.iter().any(|function| tools.iter().any(|other| !other.reach.functions.contains(function)))
+    };
+    let Some(kind) = &append.append else { return false };
+    let is_round_all = (kind.is_in_decorator || copies.iter().all(|copy| copy.chain == append.chain))
+        && (kind.holds_tool_name || tools.iter().all(has_own_code));
+    // The same write in every tool may be what the tools are for, so something must also say that it is a record.
+    (is_round_all && kind.may_be_log) || (tools.len() >= MANY_TOOLS && kind.is_named_as_log)
+}
