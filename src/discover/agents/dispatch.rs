@@ -146,7 +146,8 @@ impl<'a> Explorer<'a> {
             let compared =
                 if let EventKind::Compared(names) = event.kind { Some(names) } else { event.path.names.only() };
             for name in compared.unwrap_or_default() {
-                if tool_set.tools.iter().all(|tool| tool.name != *name) {
+                let is_name = !name.is_empty() && !name.contains(char::is_whitespace);
+                if is_name && tool_set.tools.iter().all(|tool| tool.name != *name) {
                     tool_set.tools.push(ToolSpec::new(name, ToolKind::JsonSchema, event.site));
                 }
             }

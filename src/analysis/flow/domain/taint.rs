@@ -93,7 +93,7 @@ impl Taint<'_> {
                 Role::Whole | Role::Name,
                 "arguments" | "args" | "input" | "parameters" | "tool_input" | "action_input",
             ) => Role::Arguments,
-            (Role::FreeText, _) => Role::Whole,
+            (Role::FreeText, _) | (Role::Name, "type" | "id" | "status" | "content" | "text") => Role::Whole,
             (role, _) => role,
         };
         Self { role, ..self.derived(name) }

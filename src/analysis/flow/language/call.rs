@@ -158,23 +158,29 @@ impl<'a> Interpreter<'a> {
         let mut result = Value::UNSET;
         if self.path.is_live() {
             self.note_dispatch(args, site);
-            // Each tool has a budget of its own.
-            let budget = start.selector.is_none().then(|| self.budget.clone());
-            if budget.is_some() && !self.is_exhausted() {
-                self.budget.start_run();
-            }
-            result = apply(self, keyed.value);
-            if let Some(budget) = budget {
-                if let Some(limit) = self.take_passed_limit() {
-                    let end = std::mem::replace(&mut self.path, start.and(keyed.when, self.arena));
-                    self.log(EventKind::Gap(self.limit_gap(limit, site), &[]), site);
-                    self.path = end;
-                }
-                self.budget.resume(budget);
-            }
+            self.as_chosen_tool(start, site, |interpreter| result = apply(interpreter, keyed.value));
         }
         self.path = if self.path.is_live() { self.path.with_choice_of(start, self.arena) } else { start };
         result
+    }
+
+    /// Runs code with a budget of its own, if the model's choice of a tool has led here from `before`.
+    pub fn as_chosen_tool(&mut self, before: PathCondition<'a>, site: FileSpan, code: impl FnOnce(&mut Self)) {
+        let chosen = self.path;
+        if before.names.only().is_some() || chosen.names.only().is_none() || self.is_exhausted() || !self.is_deployed()
+        {
+            return code(self);
+        }
+        let budget = self.budget.clone();
+        self.budget.start_run();
+        self.budget.passed.take();
+        code(self);
+        if let Some(limit) = self.take_passed_limit() {
+            let end = std::mem::replace(&mut self.path, chosen);
+            self.log(EventKind::Gap(self.limit_gap(limit, site), &[]), site);
+            self.path = end;
+        }
+        self.budget.resume(budget);
     }
 
     pub fn note_dispatch(&mut self, args: Args<'a>, site: FileSpan) {

@@ -8,7 +8,7 @@ use crate::model::facts::{Provenance, Remark};
 use crate::syntax::ir::ClaimKind;
 
 impl<'a> Interpreter<'a> {
-    pub(super) fn call_claimed(&mut self, closure: &'a Closure<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
+    pub fn call_claimed(&mut self, closure: &'a Closure<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
         let claims = || self.module(closure.file).claims_of(closure.id);
         let asks = claims().any(|claim| *claim == ClaimKind::Approval);
         let lists = claims().filter_map(|claim| if let ClaimKind::Effects(list) = claim { Some(list) } else { None });

@@ -226,7 +226,7 @@ impl<'a> Interpreter<'a> {
         // In a framework's own repository, the data serves for what its code does.
         match (self.project.library_path(callee.file).is_some(), has_model_taint) {
             (true, false) => depth > 0 && spent > steps / 20,
-            (true, true) => depth > 1 && spent > steps / 2,
+            (true, true) => depth > 2 && spent > 2 * steps,
             (false, false) => depth > 2 && spent > steps,
             (false, true) => depth > 2 && spent > 10 * steps,
         }

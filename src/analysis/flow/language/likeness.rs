@@ -144,7 +144,9 @@ impl<'a> Interpreter<'a> {
             Kind::Function(_) => Some(self.shape(kind)),
             Kind::Gap(_, Some(_)) => Some(2),
             Kind::Object(id) => match self.object(id) {
-                Object { kind: ObjectKind::Instance(_), library: None, .. } => Some(self.shape(kind)),
+                Object { kind: ObjectKind::Instance(_), .. } if !self.is_agent(id) && !self.is_tool(id) => {
+                    Some(self.shape(kind))
+                }
                 Object { kind: ObjectKind::Foreign, library: Some(made), .. } => Some(made.result.shape),
                 Object { kind: ObjectKind::List | ObjectKind::Table, site, .. } => Some(FxBuildHasher.hash_one(site)),
                 _ => None,
@@ -163,6 +165,11 @@ impl<'a> Interpreter<'a> {
             Kind::Gap(gap, _) => return Some(Kind::Gap(gap, None)),
             _ => return Some(Kind::Unknown),
         };
+        if let Some(class) = self.class_of(id).filter(|_| matches!(kind, Kind::Object(_))) {
+            let is_data =
+                self.object(id).is_record && self.object(id).values().iter().all(|field| !self.holds_code(*field));
+            return (is_data && self.is_thorough()).then(|| Kind::Object(self.assume(class)));
+        }
         let Some(made) = self.object(id).library else {
             let is_declaration =
                 !self.is_thorough() && (self.object(id).origin.is_some() || self.object(id).field("name").is_some());

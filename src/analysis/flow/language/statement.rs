@@ -171,11 +171,12 @@ impl<'a> Interpreter<'a> {
         if !path.is_live() {
             return self.pass_over(body);
         }
+        let (before, site) = (self.path, condition.map_or(self.entry.function, |condition| self.site(condition.span)));
         let outcome = match (body.is_empty(), condition) {
             (true, None) => Outcome::unchanged(path),
             _ => self.branch(path, |interpreter| {
                 condition.into_iter().for_each(|condition| interpreter.narrow(condition, true));
-                interpreter.block(body);
+                interpreter.as_chosen_tool(before, site, |interpreter| interpreter.block(body));
             }),
         };
 

@@ -1,12 +1,11 @@
 //! Reading and calling into libraries, and what such a call returns.
 
 use crate::analysis::flow::domain::{
-    Args, BACKING, EventKind, FileSpan, Gap, Kind, LibraryPath, LibraryUse, Object, ObjectId, ObjectKind,
-    PathCondition, Role, Taint, Value, sanitized_by,
+    Args, BACKING, EventKind, FileSpan, Kind, LibraryPath, LibraryUse, Object, ObjectId, ObjectKind, PathCondition,
+    Role, Taint, Value, sanitized_by,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::{CALL, CallModel, LibraryFile, SourceKind, Unlisted};
-use crate::base::vocabulary::GapCause;
 use crate::model::facts::Provenance;
 
 impl<'a> Interpreter<'a> {
@@ -222,98 +221,6 @@ impl<'a> Interpreter<'a> {
         self.call_library(callee, owner, args, site)
     }
 
-    /// Whether only the repository's own code makes the receiver call its handlers.
-    fn is_emitter(&self, call: LibraryUse<'a>) -> bool {
-        call.callee.since_call == Some(1)
-            && self.lineage(call).get(1).is_some_and(|maker| {
-                maker.callee.last.contains("Event")
-                    || maker.callee.last.contains("Emitter")
-                    || maker.callee.last == "mitt"
-            })
-            || call.callee.calls().any(|(_, spec)| spec.channel.is_some())
-    }
-
-    /// A container of a library keeps the code that it is given, and an item of it that is called may be that code.
-    fn use_held(&mut self, call: LibraryUse<'a>) -> Option<Value<'a>> {
-        let receiver = call.receiver?;
-        let holder = receiver.object().filter(|id| self.object(*id).is_foreign() && !self.is_agent(*id))?;
-        if call.callee.is_item || call.callee.since_call == Some(0) {
-            let functions: Vec<Value> =
-                self.held(receiver).into_iter().filter(|code| code.object().is_none()).collect();
-            let any = self.join_all(functions);
-            return (!any.is_unset()).then(|| self.call(any, call.args, call.site));
-        }
-        if call.callee.unlisted() == Unlisted::Harmless && !self.is_tool(holder) {
-            call.args
-                .positional
-                .iter()
-                .flat_map(|given| self.code_in(*given))
-                .collect::<Vec<_>>()
-                .into_iter()
-                .for_each(|code| self.push(holder, code));
-        }
-        None
-    }
-
-    /// Records what the library's data says of a call that no model describes. Returns whether it does anything.
-    fn apply_unlisted(&mut self, call: LibraryUse<'a>, models: &[(&'a LibraryFile, &'a CallModel)]) -> bool {
-        let callee = call.callee;
-        if self.is_muted() && callee.is_known() {
-            return false;
-        }
-        let is_exempt = self.is_exempt(call);
-        let is_stated = models.iter().any(|(_, spec)| spec.unknown && !(spec.fallback && is_exempt));
-        let is_covered = !models.is_empty() || callee.concerns_agents() || is_exempt;
-        // What a framework's context holds is the program's own, and not the framework's.
-        let is_in_context = || {
-            let is_assumed = call.receiver.is_some_and(|owner| {
-                owner.objects().any(|id| self.object(id).is_assumed && self.object(id).is_foreign())
-            });
-            is_assumed
-                && callee.since_call.is_some_and(|steps| steps > 1)
-                && callee.libraries().any(|file| !file.tool.is_empty() || !file.route.is_empty())
-        };
-        match callee.unlisted() {
-            _ if is_stated || callee.is_item => self.log_unlisted(call, call.args, call.site),
-            _ if is_covered => {}
-            Unlisted::Harmless if is_in_context() && !self.is_plain_method(call.site.file, "changes", callee.last) => {
-                _ = self.log_unknown_call(Value::UNKNOWN, call.args, call.site)
-            }
-            Unlisted::Harmless => {}
-            Unlisted::Unknown => self.log_unlisted(call, call.args, call.site),
-            Unlisted::Effect(_) => {}
-        }
-        let Unlisted::Effect(capability) = callee.unlisted() else { return false };
-        if !is_covered {
-            self.log_unlisted_effect(call, capability);
-        }
-        !is_covered
-    }
-
-    /// A described library's constructors, and the language's reading methods on its results, need no model.
-    pub fn is_exempt(&mut self, call: LibraryUse<'a>) -> bool {
-        let callee = call.callee;
-        let is_global = callee.text.starts_with("builtins.") || callee.text.starts_with("globalThis.");
-        let is_constructor = callee.last.starts_with(char::is_uppercase)
-            && callee.since_call != Some(0)
-            && !(is_global && !callee.last.ends_with("Error"));
-        callee.is_known()
-            && !callee.is_item
-            && (is_constructor
-                || (callee.since_call.is_some_and(|steps| steps > 0)
-                    && self.is_plain_method(call.site.file, "reads", callee.last)))
-    }
-
-    fn log_unlisted(&mut self, call: LibraryUse<'a>, args: Args<'a>, site: FileSpan) {
-        let callee = call.callee;
-        let cause = match callee.is_known() {
-            _ if callee.is_item => GapCause::ComputedCall,
-            true => GapCause::UnlistedCall,
-            false => GapCause::UnknownLibrary,
-        };
-        self.log_gap(Gap { cause, subject: callee.text, site, package: Some(callee.package()) }, args, site);
-    }
-
     /// Calls what a library's call returned.
     pub fn call_foreign(&mut self, callee: Value<'a>, id: ObjectId, args: Args<'a>, site: FileSpan) -> Value<'a> {
         let Some(made) = self.object(id).library else { return self.call_unknown(callee, args, site) };
@@ -443,64 +350,6 @@ impl<'a> Interpreter<'a> {
         .flows
     }
 
-    fn run_callbacks(
-        &mut self,
-        call: LibraryUse<'a>,
-        result: ObjectId,
-        models: &[(&'a LibraryFile, &'a CallModel)],
-        flows: &'a [Taint<'a>],
-    ) -> &'a [Taint<'a>] {
-        let is_thorough = self.is_thorough();
-        let mut callbacks: Vec<Value> = call
-            .args
-            .values()
-            .filter(|value| {
-                !value.is_scalar()
-                    && !value.is_unknown()
-                    && value.object().is_none_or(|id| self.object(id).is_instance())
-            })
-            .collect();
-        for options in call.args.positional.iter().filter_map(|value| value.object()).filter(|_| !call.callee.is_python)
-        {
-            let handlers = self.object(options).fields.iter().filter(|field| {
-                (field.name.starts_with("on") || is_thorough) && matches!(field.value.kind, Kind::Function(_))
-            });
-            callbacks.extend(handlers.map(|field| field.value));
-        }
-        if callbacks.is_empty() || matches!(call.callee.last, "wraps" | "stringify") && call.args.positional.len() < 2 {
-            return &[];
-        }
-        let mut typed = Vec::new();
-        for path in models.iter().flat_map(|(_, spec)| spec.yields.iter()) {
-            let path = self.library_path(call.callee.language(), path);
-            let yielded = LibraryUse {
-                callee: path,
-                result: path,
-                receiver: Some(Kind::Object(result).into()),
-                args: Args::default(),
-                site: call.site,
-            };
-            typed.push(Kind::Object(self.foreign(yielded)).into());
-        }
-        let retry = self.ctx.retry;
-        if models.iter().any(|(_, spec)| spec.retry) {
-            self.ctx.retry = Some(call.callee.text);
-        }
-        let each =
-            if models.iter().all(|(_, spec)| spec.is_blank()) { self.callback_argument(call) } else { Value::UNKNOWN };
-        let each = match call.callee.is_known() {
-            true if typed.is_empty() && self.gives_only_its_own(call, models) => {
-                let given = self.extend(call.result, "given");
-                Kind::Library(given, None).into()
-            }
-            true => each,
-            false => self.join(each, self.unknown_value(call.site)),
-        };
-        let returned = self.call_back(self.args(&callbacks), &typed, self.with_taint(each, flows), call.site);
-        self.ctx.retry = retry;
-        returned
-    }
-
     /// The source that a call's result is, if it is one.
     fn result_source(
         &mut self,
@@ -537,29 +386,6 @@ impl<'a> Interpreter<'a> {
         if spec.aborts || self.ctx.presumes_consent {
             self.path = self.path.and(PathCondition::approved_at(site, self.arena), self.arena);
         }
-    }
-
-    /// Whether a harmless library has nothing of the program's to give a callback, so that it gives an object of its own.
-    fn gives_only_its_own(&mut self, call: LibraryUse<'a>, models: &[(&'a LibraryFile, &'a CallModel)]) -> bool {
-        let is_setting = |given: Value<'a>| match given.kind {
-            Kind::Object(id) => {
-                self.object(id).is_table()
-                    && self.object(id).values().iter().all(|inner| {
-                        matches!(inner.kind, Kind::Function(_)) || (inner.gap().is_none() && !self.holds_code(*inner))
-                    })
-            }
-            kind => given.is_scalar() || matches!(kind, Kind::Function(_)),
-        };
-        let has_settings_alone = call.args.values().all(is_setting);
-        let is_on_result = call.callee.since_call.is_some()
-            && call.receiver.is_some_and(|receiver| {
-                !receiver.flows.is_empty()
-                    || self.lineage(call).iter().skip(1).any(|maker| !maker.args.values().all(is_setting))
-            });
-        call.callee.unlisted() == Unlisted::Harmless
-            && has_settings_alone
-            && !is_on_result
-            && models.iter().all(|(_, spec)| !spec.hands_on() && spec.source.is_none())
     }
 }
 

@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{Args, Few, FileSpan, Kind, LibraryUse, Value};
 use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::libraries::Unlisted;
 
 impl<'a> Interpreter<'a> {
     /// The functions, objects and clients that a value is or holds.
@@ -103,5 +104,27 @@ impl<'a> Interpreter<'a> {
             results.extend(has_method.then(|| self.call_method(each, name, args, site)));
         }
         (!results.is_empty()).then(|| self.join_all(results))
+    }
+
+    /// A container of a library keeps the code that it is given, and an item of it that is called may be that code.
+    pub fn use_held(&mut self, call: LibraryUse<'a>) -> Option<Value<'a>> {
+        let receiver = call.receiver?;
+        let holder = receiver.object().filter(|id| self.object(*id).is_foreign() && !self.is_agent(*id))?;
+        if call.callee.is_item || call.callee.since_call == Some(0) {
+            let functions: Vec<Value> =
+                self.held(receiver).into_iter().filter(|code| code.object().is_none()).collect();
+            let any = self.join_all(functions);
+            return (!any.is_unset()).then(|| self.call(any, call.args, call.site));
+        }
+        if call.callee.unlisted() == Unlisted::Harmless && !self.is_tool(holder) {
+            call.args
+                .positional
+                .iter()
+                .flat_map(|given| self.code_in(*given))
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|code| self.push(holder, code));
+        }
+        None
     }
 }

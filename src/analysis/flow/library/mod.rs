@@ -1,6 +1,7 @@
 //! What calls into libraries do, by their data.
 
 mod answers;
+mod callbacks;
 mod calls;
 mod deferred;
 mod effects;
@@ -13,4 +14,5 @@ mod provider;
 mod request;
 mod select;
 mod sql;
+mod unlisted;
 mod workflow;

@@ -1,0 +1,102 @@
+//! The methods that the standard library calls on the objects which it is given.
+
+use crate::analysis::flow::domain::{Args, Few, FileSpan, Kind, Value};
+use crate::analysis::flow::interpreter::Interpreter;
+
+impl<'a> Interpreter<'a> {
+    /// Runs the methods that the standard library calls on what it is given: to show, order, copy or settle it.
+    pub fn run_protocols(&mut self, callee: &str, args: Args<'a>, site: FileSpan) {
+        let methods: &[&str] = match callee.rsplit('.').next().unwrap_or(callee) {
+            "sorted" | "min" | "max" | "heappush" | "insort" => &["__lt__", "__gt__"],
+            "sum" => &["__radd__", "__add__"],
+            "set" | "frozenset" | "hash" => &["__hash__", "__eq__"],
+            "copy" | "deepcopy" | "dumps" | "dump" => &["__reduce__", "__reduce_ex__", "__getstate__"],
+            "closing" | "aclosing" => &["close", "aclose"],
+            "enter_context" | "enter_async_context" => &["__enter__", "__aenter__", "__exit__", "__aexit__"],
+            "stringify" => &["toJSON"],
+            "resolve" | "all" => &["then"],
+            "delattr" => &["__delattr__"],
+            "hasattr" => &["__getattr__"],
+            _ if callee.starts_with("logging.") => &["__str__", "__repr__"],
+            _ => &[],
+        };
+        let given =
+            args.values().flat_map(Value::alternatives).filter(|each| each.object().is_some() && !methods.is_empty());
+        let inside = |each: Value<'a>| {
+            each.objects()
+                .flat_map(|id| self.object(id).values())
+                .filter(|inner| inner.object().is_some())
+                .chain([each])
+                .collect::<Few<_>>()
+        };
+        let (subjects, start): (Vec<Value>, _) = (given.flat_map(inside).collect(), self.path);
+        for subject in subjects {
+            methods
+                .iter()
+                .for_each(|method| _ = self.call_special(subject, method, &[args.at(1).unwrap_or(subject)], site));
+            self.path = start;
+        }
+        if let Some(file) = args.keyword("file").filter(|_| callee == "print") {
+            let text = self.computed_from(None, self.args(args.positional), site);
+            if file.alternatives().any(|each| !matches!(each.kind, Kind::Library(..) | Kind::None)) {
+                self.call_method(file, "write", self.args(&[text]), site);
+            }
+        }
+    }
+
+    /// What awaiting an object with a `then` of its own gives.
+    pub fn awaited(&mut self, value: Value<'a>, site: FileSpan) -> Value<'a> {
+        let has_then = value.object().is_some_and(|id| {
+            self.class_of(id)
+                .map_or(self.object(id).field("then"), |class| self.class_attribute(class, "then"))
+                .is_some()
+        });
+        let Some(results) = has_then.then(|| self.loose_list(Vec::new(), site)).and_then(Value::object) else {
+            return value;
+        };
+        self.call_special(value, "then", &[Kind::Resolver(results).into(), Value::NONE], site);
+        let results = self.object(results).items.clone();
+        if results.is_empty() { self.unknown_value(site) } else { self.join_all(results) }
+    }
+
+    /// The text that an object's own class gives it.
+    pub fn own_text(&mut self, value: Value<'a>) -> Option<Value<'a>> {
+        let site = self
+            .object(
+                value
+                    .object()
+                    .filter(|id| self.object(*id).is_instance() || self.object(*id).field("toString").is_some())?,
+            )
+            .site;
+        let hooks = ["__format__", "__str__", "__repr__", "__fspath__", "toString", "[Symbol.toPrimitive]"].into_iter();
+        let text = *hooks
+            .filter_map(|name| self.call_special(value, name, &[Value::UNKNOWN], site))
+            .collect::<Few<_>>()
+            .first()?;
+        text.objects().next().is_none().then_some(text)
+    }
+
+    /// The items that an object's own `__iter__` or `__next__` gives.
+    pub fn own_items(&mut self, value: Value<'a>, site: FileSpan) -> Option<Vec<Value<'a>>> {
+        let iterator = ["__iter__", "__aiter__"].into_iter().find_map(|name| self.call_special(value, name, &[], site));
+        let source = iterator.unwrap_or(value);
+        if let Some(item) =
+            ["__next__", "__anext__"].into_iter().find_map(|name| self.call_special(source, name, &[], site))
+        {
+            return Some(vec![item]);
+        }
+        let Some(iterator) = iterator else {
+            let is_plain = value.objects().all(|id| self.object(id).library.is_none());
+            return is_plain
+                .then(|| self.call_special(value, "__getitem__", &[Kind::Numeric.into()], site))
+                .flatten()
+                .map(|item| vec![item]);
+        };
+        self.call_special(iterator, "return", &[], site);
+        Some(match self.call_special(iterator, "next", &[], site) {
+            Some(step) => vec![self.member(step, "value", site)],
+            None if iterator.object() == value.object() => vec![self.unknown_value(site)],
+            None => self.items(iterator),
+        })
+    }
+}
