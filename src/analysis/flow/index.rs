@@ -8,6 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::resolve::{FileId, Project, Resolved};
 use crate::syntax::ir::FunctionId;
 
+type ClassBody = (FileId, FunctionId);
+
 pub struct Index<'a> {
     pub project: &'a Project<'a>,
     /// The repository's own files that each file imports.
@@ -19,7 +21,7 @@ pub struct Index<'a> {
     subclasses: FxHashMap<&'a str, Vec<(FileId, &'a str)>>,
     mutated_fields: FxHashSet<(FileId, &'a str)>,
     /// Few projects need this.
-    methods: OnceLock<FxHashMap<Box<str>, Vec<(FileId, FunctionId)>>>,
+    methods: OnceLock<FxHashMap<Box<str>, Vec<ClassBody>>>,
 }
 
 impl<'a> Index<'a> {

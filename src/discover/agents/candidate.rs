@@ -1,6 +1,6 @@
 //! What exploring one file yields.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::flow::{CallContext, Dependencies, FileSpan, Interpreter, ModelSettings, StartUp};
 use crate::analysis::resolve::FileId;
@@ -21,7 +21,7 @@ pub struct Report {
     pub orphans: Vec<Location>,
     pub candidates: Vec<AgentCandidate>,
     pub uses: Vec<Use>,
-    pub answers: Vec<super::withdrawal::Answer>,
+    pub answers: Vec<Answer>,
     pub flows: Vec<(ObservedFlow, CallContext)>,
     pub remarks: BTreeSet<(Location, Remark)>,
     pub unfinished: Option<(String, String)>,
@@ -150,4 +150,22 @@ impl AgentCandidate {
             self.note("AGENT_MODEL", 1, "A model is named".to_owned());
         }
     }
+}
+
+/// A yes to an agent's request for approval that no person was seen to give.
+#[derive(Clone)]
+pub struct Answer {
+    pub agent: String,
+    /// Where, if something out of sight may have decided it. With none, nothing did.
+    pub doubt: Option<Location>,
+}
+
+/// The identities of the agents that a key refers to.
+pub fn referred<T>(agents: &BTreeMap<FileSpan, T>, key: &str) -> Vec<FileSpan> {
+    let Some(site) = site_of(key) else { return Vec::new() };
+    if agents.contains_key(&site) {
+        return vec![site];
+    }
+    let later = agents.range(site..).map(|(identity, _)| *identity);
+    later.take_while(|identity| identity.file == site.file && identity.span.end <= site.span.end).collect()
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::candidate::{AgentCandidate, Report, file_stem, site_of};
+use super::candidate::{AgentCandidate, Report, file_stem, referred};
 use crate::analysis::flow::Program;
 use crate::analysis::flow::{CallContext, FileSpan};
 use crate::analysis::resolve::FileId;
@@ -163,16 +163,6 @@ fn combine(mut whole: AgentCandidate, view: AgentCandidate) -> AgentCandidate {
     whole.latent.extend(view.latent);
     whole.needs_delegate &= view.needs_delegate;
     whole
-}
-
-/// The identities of the agents that a key refers to.
-pub fn referred<T>(agents: &BTreeMap<FileSpan, T>, key: &str) -> Vec<FileSpan> {
-    let Some(site) = site_of(key) else { return Vec::new() };
-    if agents.contains_key(&site) {
-        return vec![site];
-    }
-    let later = agents.range(site..).map(|(identity, _)| *identity);
-    later.take_while(|identity| identity.file == site.file && identity.span.end <= site.span.end).collect()
 }
 
 fn drop_graphs_without_agents(agents: &mut BTreeMap<FileSpan, AgentCandidate>) {

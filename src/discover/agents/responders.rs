@@ -1,9 +1,9 @@
 //! What an agent is given to answer its requests for approval in a person's place.
 
+use super::candidate::Answer;
 use super::candidate::{AgentCandidate, key};
 use super::explore::Explorer;
 use super::gate::Gate;
-use super::withdrawal::Answer;
 use crate::analysis::flow::{EventKind, Kind, ObjectId, Value};
 use crate::analysis::libraries::{AgentModel, Role};
 use crate::base::vocabulary::GapCause;

@@ -41,17 +41,13 @@ impl<'a> Explorer<'a> {
             return reach.clone();
         }
         let (mut reach, mut is_partial) = (Reach::default(), false);
-        for each in function
-            .alternatives()
-            .map(Value::unkeyed)
-            .filter(|each| {
-                !each.is_scalar()
-                    && !(each.object().is_some()
-                        && function.object().is_none()
-                        && self.interpreter.code_in(*each).is_empty())
-            })
-            .collect::<Vec<_>>()
-        {
+        let is_data = |each: &Value<'a>| {
+            each.is_scalar()
+                || (each.object().is_some() && function.object().is_none() && !self.interpreter.holds_code(*each))
+        };
+        let candidates: Vec<Value> =
+            function.alternatives().map(Value::unkeyed).filter(|each| !is_data(each)).collect();
+        for each in candidates {
             let site = if let Kind::Function(closure) = each.kind { closure.original().site() } else { tool.site };
             // A tool may hold a loop that offers that same tool.
             if self.tools_in_progress.iter().filter(|other| **other == site).count() > 1 {

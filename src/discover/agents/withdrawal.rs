@@ -4,23 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
-use super::candidate::{AgentCandidate, Report, key};
+use super::candidate::{AgentCandidate, Answer, Report, key, referred};
 use super::explore::Explorer;
-use super::merge::referred;
+
 use crate::analysis::flow::{EventKind, FileSpan, Program, Trace};
 use crate::analysis::resolve::FileId;
 use crate::base::paths::is_test_path;
 use crate::base::source::Location;
 use crate::base::vocabulary::GapCause;
 use crate::model::facts::{AgentFacts, Effect, Gap, Remark};
-
-/// A yes to an agent's request for approval that no person was seen to give.
-#[derive(Clone)]
-pub struct Answer {
-    pub agent: String,
-    /// Where, if something out of sight may have decided it. With none, nothing did.
-    pub doubt: Option<Location>,
-}
 
 impl<'a> Explorer<'a> {
     /// An answer counts where it follows a run. One that a later request brings is a person's.

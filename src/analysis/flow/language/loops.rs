@@ -96,9 +96,9 @@ impl<'a> Interpreter<'a> {
                     || now.objects().any(is_next)
                     || now.alternatives().filter(is_code).any(|each| self.adds_to(before, each))
             };
-            let is_stable = !slots.iter().zip(before).any(gains)
-                && !(self.is_thorough() && self.memo.reads[first_read..].iter().any(has_grown));
-            if is_stable || self.is_exhausted() || !self.allows(Limit::LoopTurns, turns) {
+            let has_gained = slots.iter().zip(before).any(gains)
+                || (self.is_thorough() && self.memo.reads[first_read..].iter().any(has_grown));
+            if !has_gained || self.is_exhausted() || !self.allows(Limit::LoopTurns, turns) {
                 return;
             }
             self.path = start;

@@ -118,7 +118,8 @@ impl<'a> Interpreter<'a> {
         let ExprKind::Var(var) = subject.kind else { return };
         let Some(slot) = self.own_slot(var) else { return };
         let value = self.heap.slot(self.active.frame, slot);
-        if !matches!(value.kind, Kind::Either(_)) && !(holds && value.is_unknown()) {
+        let can_narrow = matches!(value.kind, Kind::Either(_)) || (holds && value.is_unknown());
+        if !can_narrow {
             return;
         }
         let written = classes;

@@ -47,7 +47,7 @@ impl<'a> Interpreter<'a> {
         let is_global = callee.text.starts_with("builtins.") || callee.text.starts_with("globalThis.");
         let is_constructor = callee.last.starts_with(char::is_uppercase)
             && callee.since_call != Some(0)
-            && !(is_global && !callee.last.ends_with("Error"));
+            && (!is_global || callee.last.ends_with("Error"));
         callee.is_known()
             && !callee.is_item
             && (is_constructor
