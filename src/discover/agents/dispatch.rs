@@ -1,13 +1,11 @@
 //! Code that runs tools by name: hand-written loops, graph nodes and low-level servers.
 
-use rustc_hash::FxHashMap;
-
-use super::candidate::{AgentCandidate, enclosing_name};
+use super::candidate::AgentCandidate;
 use super::explore::Explorer;
 use super::parameters;
 use super::spec::ToolSpec;
 use super::tool_set::{ToolBinding, ToolSet};
-use crate::analysis::flow::{CallLink, Event, EventKind, FileSpan, Kind, ModelCall, Role, Trace, Value};
+use crate::analysis::flow::{CallLink, Event, EventKind, FileSpan, Kind, Role, Trace, Value};
 use crate::base::vocabulary::{GapCause, ToolKind};
 use crate::model::facts::ToolFacts;
 
@@ -94,7 +92,7 @@ impl<'a> Explorer<'a> {
         let dispatch =
             if handled.is_empty() { dispatch } else { Dispatch { events: &handled, from: None, is_handler: true } };
         if (dispatch.is_handler && tool_set.tools.is_empty()) || !tool_set.unresolved.is_empty() {
-            self.add_compared_names(&mut tool_set, dispatch.events);
+            add_compared_names(&mut tool_set, dispatch);
         }
         // `mcp__server__tool` only allows a tool that a server in this process defines.
         let defined: Vec<&str> = tool_set.tools.iter().filter(|tool| tool.is_resolved).map(|tool| tool.name).collect();
@@ -138,20 +136,6 @@ impl<'a> Explorer<'a> {
         candidate.facts.mcp_servers.extend(tool_set.servers);
         candidate.facts.unresolved_tools.extend(tool_set.unresolved);
         claimed
-    }
-
-    /// Where the list of tools cannot be read, the names that the code dispatches on are tools.
-    fn add_compared_names(&self, tool_set: &mut ToolSet<'a>, events: &[Event<'a>]) {
-        for event in events {
-            let compared =
-                if let EventKind::Compared(names) = event.kind { Some(names) } else { event.path.names.only() };
-            for name in compared.unwrap_or_default() {
-                let is_name = !name.is_empty() && !name.contains(char::is_whitespace);
-                if is_name && tool_set.tools.iter().all(|tool| tool.name != *name) {
-                    tool_set.tools.push(ToolSpec::new(name, ToolKind::JsonSchema, event.site));
-                }
-            }
-        }
     }
 
     fn describe_tool(&mut self, tool: &ToolSpec<'a>, own: &[Event<'a>], dispatch: Dispatch<'a, '_>) -> ToolFacts {
@@ -216,111 +200,6 @@ impl<'a> Explorer<'a> {
         trace
     }
 
-    /// The model calls of one function are one hand-written agent. A framework's call is an agent of its own.
-    pub(super) fn loop_identity(&self, site: FileSpan, call: &ModelCall) -> FileSpan {
-        let function =
-            self.interpreter.functions_at(site).find(|function| function.name.is_some() || function.parent.is_none());
-        let defines = call.made.is_some_and(|made| made.callee.calls().any(|(_, spec)| !spec.defines.is_empty()));
-        function
-            .filter(|_| call.framework != Some("vercel_ai_sdk") && !defines)
-            .map_or(site, |function| FileSpan { span: function.span, ..site })
-    }
-
-    /// Describes each model call of a run that is given tools, or that a loop acts on. Returns their identities by site.
-    pub(super) fn describe_loops(&mut self, trace: &Trace<'a>) -> FxHashMap<FileSpan, FileSpan> {
-        let mut found = FxHashMap::default();
-        let mut seen = rustc_hash::FxHashSet::default();
-        for event in trace {
-            let EventKind::ModelCall(call) = event.kind else { continue };
-            if (call.tools.is_empty() && !call.in_loop)
-                || (self.interpreter.entry.in_test && !self.interpreter.project.is_test(event.site.file))
-                || !seen.insert((event.site, call.tools.iter().map(|tools| tools.kind.digest()).collect::<Vec<_>>()))
-            {
-                continue;
-            }
-            let mut tool_set = ToolSet::new(event.site, call.library);
-            call.tools.iter().for_each(|tools| {
-                self.gather(*tools, ToolBinding { is_whole_list: true, ..ToolBinding::default() }, &mut tool_set)
-            });
-            call.made.into_iter().for_each(|made| self.gather_call_settings(made, &mut tool_set));
-            self.hand_off_by_name(trace, &mut tool_set);
-            let is_given_tools = !tool_set.is_empty();
-            if !is_given_tools && !self.acts_on(call, trace, &mut tool_set) {
-                continue;
-            }
-            let mut candidate =
-                AgentCandidate::new(&self.interpreter, event.site, self.interpreter.call_context_through(event.chain));
-            candidate.identity = self.loop_identity(event.site, call);
-            if candidate.identity != event.site {
-                candidate.facts.symbol = enclosing_name(&self.interpreter, event.site);
-            }
-            candidate.callers = self.callers_of(event);
-            if let Some(name) = call.made.and_then(|made| self.defined_name(made)) {
-                candidate.facts.display_name = name.constant().map(str::to_owned);
-                // Declarations may know it as the function or the file round it.
-                let around = enclosing_name(&self.interpreter, event.site);
-                candidate.facts.aliases.insert((candidate.facts.location.path.to_string(), around));
-            }
-            candidate.facts.frameworks.extend(call.framework.map(str::to_owned));
-            candidate.note(
-                "AGENT_PROVIDER_CALL",
-                4,
-                if is_given_tools {
-                    "A model call that is offered tools"
-                } else {
-                    "A model call in a loop that acts on the reply"
-                }
-                .to_owned(),
-            );
-            candidate.uses_model(call.settings);
-            // The SDK runs its own tools, so nothing after the call is dispatch.
-            let runs_itself =
-                tool_set.tools.iter().all(|tool| tool.kind == ToolKind::TsTool && tool.function.is_some())
-                    && !tool_set.tools.is_empty();
-            let is_from_call = |event: &&Event| matches!(event.kind, EventKind::Effect(effect) if effect.chosen_by.iter().any(|flow| flow.source.site == call.source.site));
-            let dispatch =
-                Dispatch { events: if runs_itself { &[] } else { trace }, from: Some(event), is_handler: false };
-            let claimed = self.equip(&mut candidate, tool_set, dispatch);
-            let unclaimed = trace
-                .iter()
-                .enumerate()
-                .filter(|(index, _)| claimed.get(*index) != Some(&true))
-                .map(|(_, event)| event);
-            candidate.facts.own =
-                self.reach(&unclaimed.filter(is_from_call).copied().collect::<Vec<_>>(), None, Some(event));
-            for other in trace.iter().filter(|other| other.site == event.site) {
-                if let EventKind::Control(control, _) = other.kind {
-                    candidate.facts.controls.insert(control, candidate.facts.location.clone());
-                }
-            }
-            found.insert(event.site, candidate.identity);
-            self.report.candidates.push(candidate);
-        }
-        found
-    }
-
-    /// Whether a loop acts on a reply though it offers no tools. Functions that the reply picks from a table are its tools.
-    fn acts_on(&mut self, call: &ModelCall<'a>, trace: &Trace<'a>, tool_set: &mut ToolSet<'a>) -> bool {
-        let is_chosen = |event: &&Event| event.path.selector.is_some_and(|selector| selector.site == call.source.site);
-        for event in trace.iter().filter(is_chosen).filter(|event| matches!(event.kind, EventKind::Entered)) {
-            if let Some([name]) = event.path.names.only()
-                && tool_set.tools.iter().all(|tool| tool.name != *name)
-            {
-                tool_set.tools.push(ToolSpec::new(name, ToolKind::Function, event.site));
-            }
-        }
-        let runs_reply = |event: &Event| {
-            let EventKind::Effect(effect) = event.kind else { return false };
-            use crate::base::vocabulary::Capability::{CodeExecution, DatabaseWrite, ShellExecution};
-            matches!(effect.capability, ShellExecution | CodeExecution | DatabaseWrite)
-                && effect
-                    .chosen_by
-                    .iter()
-                    .any(|flow| flow.source.site == call.source.site && !flow.is_uncertain && flow.sanitized == 0)
-        };
-        call.in_loop && (tool_set.tools.len() > 1 || trace.iter().any(runs_reply))
-    }
-
     /// The events of a graph's nodes that a model decides and no tool accounts for.
     pub(super) fn unclaimed(events: &[Event<'a>], claimed: &[bool]) -> Vec<Event<'a>> {
         events
@@ -329,5 +208,22 @@ impl<'a> Explorer<'a> {
             .filter(|(event, is_claimed)| !**is_claimed && is_decided_by_model(event))
             .map(|(event, _)| *event)
             .collect()
+    }
+}
+
+/// Where the list of tools cannot be read, the names that the code dispatches on are tools. Beside a model call, other
+/// words are compared too, so a name's branch must do something with the call's arguments.
+fn add_compared_names<'a>(tool_set: &mut ToolSet<'a>, dispatch: Dispatch<'a, '_>) {
+    let acts = |event: &&Event| {
+        dispatch.is_handler || matches!(event.kind, EventKind::Dispatch) || is_tainted_by_arguments(event)
+    };
+    for event in dispatch.events.iter().filter(acts) {
+        let compared = if let EventKind::Compared(names) = event.kind { Some(names) } else { event.path.names.only() };
+        for name in compared.unwrap_or_default() {
+            let is_name = !name.is_empty() && !name.contains(char::is_whitespace);
+            if is_name && tool_set.tools.iter().all(|tool| tool.name != *name) {
+                tool_set.tools.push(ToolSpec::new(name, ToolKind::JsonSchema, event.site));
+            }
+        }
     }
 }

@@ -243,6 +243,18 @@ fn with_ids(mut agent: AgentFacts, ids: &BTreeMap<FileSpan, String>) -> AgentFac
             }
         }
     }
+    // A declaration that was followed nowhere says nothing against its namesake that was.
+    let is_idle = |tool: &crate::model::facts::ToolFacts| {
+        tool.reach.effects.is_empty() && tool.reach.gaps.is_empty() && tool.reach.runs.is_empty()
+    };
+    let acting: FxHashSet<String> =
+        agent.tools.iter().filter(|tool| !is_idle(tool)).map(|tool| tool.name.clone()).collect();
+    agent.tools.retain(|tool| {
+        tool.kind != crate::base::vocabulary::ToolKind::JsonSchema
+            || !tool.resolved
+            || !is_idle(tool)
+            || !acting.contains(&tool.name)
+    });
     for reach in agent.tools.iter_mut().map(|tool| &mut tool.reach).chain([&mut agent.own]) {
         let mut seen = BTreeSet::new();
         for run in std::mem::take(&mut reach.runs) {

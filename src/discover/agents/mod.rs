@@ -24,6 +24,7 @@ mod hooks;
 mod label;
 mod link;
 mod logs;
+mod loops;
 mod merge;
 mod middleware;
 mod parameters;

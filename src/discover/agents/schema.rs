@@ -139,6 +139,11 @@ impl<'a> Explorer<'a> {
         RUNNERS.iter().find_map(|name| self.interpreter.setting(Kind::Object(id).into(), name).filter(is_code))
     }
 
+    pub(super) fn has_abstract_runner(&mut self, class: ObjectId) -> bool {
+        let runner = RUNNERS.iter().find_map(|name| self.interpreter.class_attribute(class, name));
+        runner.is_some_and(|runner| matches!(runner.kind, Kind::Function(closure) if closure.function.is_abstract))
+    }
+
     pub(super) fn own_tool(&mut self, instance: ObjectId) -> ToolSpec<'a> {
         let value = Value::from(Kind::Object(instance));
         let class = self.interpreter.class_of(instance).unwrap_or(instance);

@@ -171,12 +171,31 @@ impl<'a> Explorer<'a> {
     /// A class is a tool if its instances are, and otherwise only the shape of a tool's arguments.
     pub(super) fn gather_class(&mut self, class: ObjectId, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) {
         let Some(definition) = self.interpreter.class_definition(class) else { return };
+        if self.gather_subclasses(class, binding, into) {
+            return;
+        }
         let instance = self.interpreter.muted(|interpreter| interpreter.any_instance(class));
         if self.interpreter.is_tool(instance) || self.runner_of(instance).is_some() {
             return self.gather_object(instance, binding.inner(), into);
         }
         let tool = ToolSpec::new(&definition.name, ToolKind::JsonSchema, self.interpreter.object(class).site);
         into.add(ToolSpec { schema: Some(Kind::Object(class).into()), ..tool }, binding);
+    }
+
+    /// Tools that are found at run time may be any implementation of their abstract class. Returns whether it is one.
+    fn gather_subclasses(&mut self, base: ObjectId, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) -> bool {
+        if !self.has_abstract_runner(base) || !into.opened.insert(base) {
+            return into.opened.contains(&base);
+        }
+        into.unresolved.insert("some of its tools are only known by their type".to_owned());
+        for class in self.interpreter.descendants(base, None).0 {
+            let instance = self.interpreter.assume(class);
+            if self.runner_of(instance).is_some() {
+                let tool = self.own_tool(instance);
+                into.add(tool, ToolBinding { key: None, ..binding });
+            }
+        }
+        true
     }
 
     pub(super) fn gather_decorated_methods(&mut self, id: ObjectId, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) {
@@ -197,7 +216,16 @@ impl<'a> Explorer<'a> {
         }
         if self.interpreter.object(id).is_assumed && self.runner_of(id).is_none() {
             into.unresolved.insert("some of its tools are only known by their type".to_owned());
+            if let Some(class) = self.interpreter.class_of(id) {
+                self.gather_subclasses(class, binding, into);
+            }
             return;
+        }
+        // A record that only declares the tool which it was made from.
+        if let Some(origin) = self.interpreter.object(id).origin.filter(|_| self.interpreter.object(id).is_record)
+            && self.runner_of(id).is_none()
+        {
+            return self.gather(*origin, binding.inner(), into);
         }
         let tool = self.own_tool(id);
         into.add(tool, binding);

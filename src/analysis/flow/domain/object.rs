@@ -55,6 +55,8 @@ pub struct Object<'a> {
     /// A list's items, or a table's values under keys that are not known.
     pub items: Vec<Value<'a>>,
     pub fields: Vec<Field<'a>>,
+    /// The declared type of its items, if it was made empty for other code to fill.
+    pub element: Option<&'a Value<'a>>,
     /// How many items it was made with. Later ones may have been added on different paths.
     pub first_length: usize,
     /// The likeness of each object or function that was added to its items.
@@ -94,6 +96,7 @@ impl<'a> Object<'a> {
             site,
             items: Vec::new(),
             fields: Vec::new(),
+            element: None,
             first_length: 0,
             likenesses: Vec::new(),
             library: None,

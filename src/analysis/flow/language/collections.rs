@@ -152,6 +152,8 @@ impl<'a> Interpreter<'a> {
             }
             let each = self.backing(each);
             each.objects().for_each(|id| _ = self.contents(id));
+            items
+                .extend(each.object().filter(|id| self.object(*id).is_list()).and_then(|id| self.presumed_element(id)));
             match (each.kind, each.object().map(|id| self.object(id))) {
                 (Kind::None | Kind::Bool(_) | Kind::Test(_), _) => {}
                 (Kind::Keyed(keyed), _) => {
@@ -188,6 +190,7 @@ impl<'a> Interpreter<'a> {
         let mut entries = Vec::new();
         for each in self.force(table).alternatives().filter(|each| !each.is_scalar()) {
             let each = self.backing(each);
+            entries.extend(each.object().and_then(|id| self.presumed_element(id)).map(|element| (None, element)));
             match (each.kind, each.object().map(|id| self.contents(id))) {
                 (Kind::Module(module), _) => {
                     entries.extend(self.exports(module).into_iter().map(|(name, value)| (Some(name), value)))

@@ -44,8 +44,11 @@ impl<'a> Interpreter<'a> {
             }
             return made;
         }
-        let id =
-            self.allocate(Object { is_open: args.rest.is_some(), ..Object::new(ObjectKind::Instance(class), site) });
+        let id = self.allocate(Object {
+            is_open: args.rest.is_some(),
+            origin: self.stack.current_item,
+            ..Object::new(ObjectKind::Instance(class), site)
+        });
         let returned = self.initialize(id, class, args, site);
         self.note_made(id);
         let flows = args.rest.filter(|_| self.object(id).is_record).map_or(&[][..], |rest| rest.flows);
@@ -78,7 +81,12 @@ impl<'a> Interpreter<'a> {
             return *instance;
         }
         let mut instance = 0;
-        self.loading(|interpreter| instance = interpreter.any_instance(class));
+        let is_for_tool = self.is_thorough();
+        self.loading(|interpreter| {
+            // A tool needs the fields, so the constructor is followed as far as one that starts a search.
+            interpreter.ctx.depth *= u32::from(!is_for_tool);
+            instance = interpreter.any_instance(class);
+        });
         instance
     }
 

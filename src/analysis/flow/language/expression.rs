@@ -108,6 +108,7 @@ impl<'a> Interpreter<'a> {
             }
             ExprKind::Typed(parts) => {
                 let value = self.eval(&parts[0]);
+                self.note_element_type(value, &parts[1]);
                 self.declared(value, &parts[1], self.active.frame)
             }
             ExprKind::Keys(inner) => {

@@ -259,7 +259,7 @@ impl<'a> Interpreter<'a> {
                     && !self.object(holder).is_assumed
                     && self.object(holder).is_instance() =>
             {
-                self.join(value, Kind::Numeric.into())
+                self.join(value, Kind::Bool(true).into())
             }
             Kind::None => self.join(value, self.set_elsewhere(Pointer::Field(holder, name), name, site)),
             Kind::Number(_) => self.join(value, Kind::Numeric.into()),

@@ -1,7 +1,8 @@
 //! What annotations tell about values that are otherwise unknown.
 
+use super::class::is_abstract;
 use crate::analysis::flow::budget::Limit;
-use crate::analysis::flow::domain::{Args, FileSpan, FrameId, Kind, ObjectKind, Pointer, Value};
+use crate::analysis::flow::domain::{Args, Few, FileSpan, FrameId, Kind, ObjectId, ObjectKind, Pointer, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::syntax::ir::{Expr, ExprKind, Operator};
 
@@ -69,6 +70,11 @@ impl<'a> Interpreter<'a> {
     /// Gives the annotation to whatever part of the value is unknown.
     pub fn declared(&mut self, value: Value<'a>, annotation: &'a Expr, frame: FrameId) -> Value<'a> {
         let name = annotation.last_name(self.module(self.heap.frame(frame).file));
+        if let ExprKind::Index(_, key) = &annotation.kind {
+            let filled: Few<ObjectId> =
+                value.objects().filter(|id| self.object(*id).len() > 0 && self.object(*id).element.is_none()).collect();
+            filled.into_iter().for_each(|id| self.set_element_type(id, key, frame));
+        }
         let is_any = matches!(name, Some("Any" | "any" | "unknown" | "object"));
         let is_vague = |interpreter: &Self, each: Value| match each.kind {
             Kind::Unknown | Kind::Unset => !is_any,
@@ -260,5 +266,49 @@ impl<'a> Interpreter<'a> {
             Some(factory) => self.muted(|interpreter| interpreter.call(factory, Args::default(), made.site)),
             None => made.args.keyword("default").or(made.args.at(0)).unwrap_or_default(),
         }
+    }
+
+    /// Keeps what an empty collection of a module, or of an object that is known only by its class, is declared to hold.
+    pub fn note_element_type(&mut self, collection: Value<'a>, annotation: &'a Expr) {
+        let (Some(id), ExprKind::Index(_, key)) = (collection.object(), &annotation.kind) else { return };
+        let frame = self.heap.frame(self.active.frame);
+        let is_filled_elsewhere = frame.parent.is_none()
+            || frame.receiver.is_some_and(|own| {
+                own.objects().any(|id| self.object(id).is_assumed)
+                    && self.active.call.is_some_and(|(closure, _)| {
+                        closure.function.is_constructor() || closure.function.name.is_none()
+                    })
+            });
+        if is_filled_elsewhere {
+            self.set_element_type(id, key, self.active.frame);
+        }
+    }
+
+    fn set_element_type(&mut self, collection: ObjectId, key: &'a Expr, frame: FrameId) {
+        if let Some(item) = arguments(key)
+            .last()
+            .filter(|_| !self.heap.is_shared_object(collection) && self.holds_nothing_known(collection))
+        {
+            self.object_mut(collection).element = Some(self.arena.alloc(Kind::Declared(item, frame).into()));
+        }
+    }
+
+    fn holds_nothing_known(&self, collection: ObjectId) -> bool {
+        let object = self.object(collection);
+        (object.is_list() || object.is_table())
+            && (0..object.len()).all(|index| {
+                object.value_at(index).alternatives().all(|each| each.is_unknown() && each.flows.is_empty())
+            })
+    }
+
+    /// What stands for the contents of a collection that nothing was seen to fill: an object of the project's own type.
+    pub fn presumed_element(&mut self, collection: ObjectId) -> Option<Value<'a>> {
+        let declared = *self.object(collection).element.filter(|_| self.holds_nothing_known(collection))?;
+        let element = self.force(declared);
+        let id = element.object()?;
+        let class = self.class_of(id).unwrap_or(id);
+        let is_interface =
+            self.ancestry(class).iter().any(|id| self.object(*id).fields.iter().any(|field| is_abstract(field.value)));
+        is_interface.then_some(element)
     }
 }
