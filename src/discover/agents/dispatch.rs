@@ -5,7 +5,7 @@ use super::explore::Explorer;
 use super::parameters;
 use super::spec::ToolSpec;
 use super::tool_set::{ToolBinding, ToolSet};
-use crate::analysis::flow::{CallLink, Event, EventKind, FileSpan, Kind, Role, Trace, Value};
+use crate::analysis::flow::{CallLink, Event, EventKind, Kind, Role, Trace, Value};
 use crate::base::vocabulary::{GapCause, ToolKind};
 use crate::model::facts::ToolFacts;
 
