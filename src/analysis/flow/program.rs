@@ -140,9 +140,14 @@ impl<'a> Program<'a> {
         order
     }
 
-    /// Whether a decorator or a base class of the project's own says, by its name, that it makes tools.
+    /// Whether a decorator of the project's own says, by its name, that it makes tools.
     pub fn is_tool_maker(name: &str) -> bool {
-        matches!(name, "tool" | "function_tool" | "register_tool" | "Tool" | "BaseTool" | "ToolBase" | "AgentTool")
+        matches!(name, "tool" | "function_tool" | "register_tool" | "Tool")
+    }
+
+    /// The same for a base class.
+    pub fn is_tool_base(name: &str) -> bool {
+        name.ends_with("Tool") || name.ends_with("ToolBase")
     }
 }
 
@@ -174,7 +179,7 @@ fn names_own_tools(module: &Module) -> bool {
         }
         _ => false,
     };
-    module.subclasses.iter().any(|(_, base)| Program::is_tool_maker(base))
+    module.subclasses.iter().any(|(_, base)| Program::is_tool_base(base))
         || module.functions.first().is_some_and(|top| top.body.iter().any(is_decorated))
 }
 

@@ -27,6 +27,7 @@ pub struct AgentModel {
     pub guardrails: Selectors,
     pub wraps: Selectors,
     pub standalone: bool,
+    pub offers: bool,
     pub hooks: Selectors,
     pub asks: Selectors,
     pub preapproved: Selectors,

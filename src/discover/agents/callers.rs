@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::candidate::{AgentCandidate, file_stem};
 use super::explore::Explorer;
-use crate::analysis::flow::{CallContext, CallLink, Event, FileSpan};
+use crate::analysis::flow::{CallContext, CallLink, FileSpan};
 use crate::base::source::Span;
 
 /// How many functions may pass the tools on.
@@ -12,17 +12,18 @@ const MAX_WRAPPERS: usize = 3;
 
 impl<'a> Explorer<'a> {
     /// The calls above a model call, as far as each goes to a function that takes tools.
-    pub(super) fn callers_of(&self, event: &Event<'a>) -> Vec<AgentCandidate> {
-        let takes_tools = |link: &&CallLink| {
-            let function = self.interpreter.functions_at(link.callee).next();
-            link.site != link.callee
-                && function.into_iter().flat_map(|function| &function.params).any(|param| {
-                    let text = self.interpreter.source_text(FileSpan { span: param.span, ..link.callee });
-                    text.to_lowercase().contains("tool")
-                })
-        };
-        let links = CallLink::unwind(event.chain).take(MAX_WRAPPERS).take_while(takes_tools);
+    pub(super) fn callers_above(&self, chain: Option<&'a CallLink<'a>>) -> Vec<AgentCandidate> {
+        let takes_tools = |link: &&CallLink| link.site != link.callee && self.takes_tools(link.callee);
+        let links = CallLink::unwind(chain).take(MAX_WRAPPERS).take_while(takes_tools);
         links.map(|link| AgentCandidate::new(&self.interpreter, link.site, CallContext::default())).collect()
+    }
+
+    /// Whether the innermost function at a place has a parameter for tools.
+    pub(super) fn takes_tools(&self, site: FileSpan) -> bool {
+        let function = self.interpreter.functions_at(site).next();
+        function.into_iter().flat_map(|function| &function.params).any(|param| {
+            self.interpreter.source_text(FileSpan { span: param.span, ..site }).to_lowercase().contains("tool")
+        })
     }
 }
 
@@ -54,15 +55,10 @@ pub fn split(identity: FileSpan, views: Vec<AgentCandidate>, is_alone: bool) -> 
         if view.facts.unresolved_tools.is_empty() && !view.facts.tools.is_empty() {
             view.facts.own.effects.retain(|effect| !of_tools.contains(effect.site()));
         }
-        let (caller, facts) = (view.callers.swap_remove(depth), &mut view.facts);
-        let path = facts.location.path.to_string();
-        facts.aliases.extend(is_alone.then(|| (path.clone(), file_stem(&path).to_owned())));
-        facts.aliases.insert((path, std::mem::replace(&mut facts.symbol, caller.facts.symbol)));
-        facts.evidence.iter_mut().for_each(|evidence| evidence.line = caller.facts.location.line);
-        (facts.location, facts.scopes, facts.language) =
-            (caller.facts.location, caller.facts.scopes, caller.facts.language);
-        (view.site, view.scope) = (caller.site, caller.scope);
-        by_call.entry(caller.site).or_default().push(view);
+        let (caller, path) = (view.callers.swap_remove(depth), view.facts.location.path.to_string());
+        view.facts.aliases.extend(is_alone.then(|| (path.clone(), file_stem(&path).to_owned())));
+        view.move_to(caller);
+        by_call.entry(view.site).or_default().push(view);
     }
     // Each identity lies within the wrapper's, so that whatever refers to the wrapper refers to them all.
     let within = (identity.span.start + 1..).map(|start| FileSpan { span: Span { start, end: start }, ..identity });

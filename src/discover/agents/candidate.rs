@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::adapters::ProviderCall;
 use crate::analysis::flow::{CallContext, Dependencies, FileSpan, Interpreter, ModelSettings, StartUp};
 use crate::analysis::resolve::FileId;
 use crate::base::paths::file_name;
 use crate::base::source::Location;
 use crate::base::vocabulary::Capability;
-use crate::model::facts::{AgentFacts, Evidence, ObservedFlow, Reach, Remark, Route};
+use crate::model::facts::{AgentFacts, Evidence, ObservedFlow, Reach, Remark, Route, ToolFacts};
 use crate::syntax::ir::FunctionKind;
 
 #[derive(Clone, Default)]
@@ -20,6 +21,8 @@ pub struct Report {
     /// The tools that were added to a server or an agent of which only the type is known.
     pub orphans: Vec<Location>,
     pub candidates: Vec<AgentCandidate>,
+    /// The file's subclasses of the project's own tool classes, each with its topmost base.
+    pub subclass_tools: Vec<(FileSpan, ToolFacts)>,
     pub uses: Vec<Use>,
     pub answers: Vec<Answer>,
     pub flows: Vec<(ObservedFlow, CallContext)>,
@@ -50,6 +53,16 @@ pub struct AgentCandidate {
     pub callers: Vec<Self>,
     /// A comment says that it is an agent.
     pub is_stated: bool,
+    pub is_hand_written: bool,
+    /// It is made in a function that takes tools as an argument.
+    pub takes_tools: bool,
+    /// It only offers tools to a host's agents.
+    pub is_offer: bool,
+    pub provider_calls: Vec<ProviderCall>,
+    /// The methods of the project's own providers by which it calls a model.
+    pub provider_methods: BTreeSet<String>,
+    /// Its framework takes a name in its list of tools for the agent that is defined under that name.
+    pub hands_off_by_name: bool,
 }
 
 /// What code elsewhere does with an agent.
@@ -128,7 +141,25 @@ impl AgentCandidate {
             latent: Vec::new(),
             callers: Vec::new(),
             is_stated: false,
+            is_hand_written: false,
+            takes_tools: false,
+            is_offer: false,
+            provider_calls: Vec::new(),
+            provider_methods: BTreeSet::new(),
+            hands_off_by_name: false,
         }
+    }
+
+    /// Takes a caller's place and name. Declarations still find it under its own.
+    pub fn move_to(&mut self, caller: Self) {
+        let facts = &mut self.facts;
+        facts
+            .aliases
+            .insert((facts.location.path.to_string(), std::mem::replace(&mut facts.symbol, caller.facts.symbol)));
+        facts.evidence.iter_mut().for_each(|evidence| evidence.line = caller.facts.location.line);
+        (facts.location, facts.scopes, facts.language) =
+            (caller.facts.location, caller.facts.scopes, caller.facts.language);
+        (self.site, self.scope) = (caller.site, caller.scope);
     }
 
     pub fn note(&mut self, id: &str, weight: u32, description: String) {

@@ -147,7 +147,7 @@ impl<'a> Explorer<'a> {
         let has_branches = dispatch.compared().next().is_some()
             || dispatch.events.iter().any(|event| event.path.names.only().is_some());
         let shows_handling = |event: &Event| match event.kind {
-            EventKind::Dispatch | EventKind::Gap(..) => false,
+            EventKind::Dispatch | EventKind::Filtered | EventKind::Gap(..) => false,
             EventKind::Effect(_) | EventKind::Run(_) => true,
             _ => !has_branches || event.path.names.only().is_some(),
         };

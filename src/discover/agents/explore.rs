@@ -203,7 +203,7 @@ impl<'a> Explorer<'a> {
         } else if ancestry[1..]
             .iter()
             .filter_map(|id| self.interpreter.class_definition(*id))
-            .any(|base| Program::is_tool_maker(&base.name))
+            .any(|base| Program::is_tool_base(&base.name))
         {
             self.interpreter.output.presumed_tools.push(Kind::Object(instance).into());
         }

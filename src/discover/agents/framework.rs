@@ -37,6 +37,7 @@ impl<'a> Explorer<'a> {
                 _ => (format!("AGENT_{}", framework.unwrap_or("framework").to_uppercase()), "agent"),
             };
             candidate.note(&evidence, 6, format!("{} {what}", file.name));
+            candidate.is_offer = spec.offers;
             self.fold_wrappers(id, &mut candidate);
             // Each agent has a budget of its own.
             self.interpreter.budget.start_run();

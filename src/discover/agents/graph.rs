@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use bumpalo::Bump;
+
 use super::candidate::{AgentCandidate, key};
 use super::dispatch::Dispatch;
 use super::explore::Explorer;
 use super::tool_set::{ToolBinding, ToolSet};
-use crate::analysis::flow::{Args, EventKind, FileSpan, Kind, LibraryUse, ObjectId, PathCondition, Trace, Value};
+use crate::analysis::flow::{
+    Args, Event, EventKind, FileSpan, Kind, LibraryUse, ObjectId, PathCondition, Trace, Value,
+};
 
 pub const START: &str = "__start__";
 
@@ -22,9 +26,37 @@ pub struct Node<'a> {
     /// Where the graph stops for a person before this node, and within or after it.
     pub stops_before: Option<FileSpan>,
     pub stops_after: Option<FileSpan>,
+    /// The tool calls for which its own code asks. With none, the graph stops whatever was called.
+    pub asks_for: Option<PathCondition<'a>>,
 }
 
-impl Node<'_> {
+impl<'a> Node<'a> {
+    /// An empty name stands for every tool.
+    fn stops_for(&self, tool: &str) -> bool {
+        let is_among =
+            |path: PathCondition| path.names.contains(tool) && (!tool.is_empty() || path.names.mentioned().is_empty());
+        self.stops_after.is_some() && self.asks_for.is_none_or(is_among)
+    }
+
+    /// Finds where the node asks a person after its last model call, and for which tool calls.
+    fn read_prompts(&mut self, arena: &'a Bump) {
+        let first = self.trace.iter().rposition(|event| matches!(event.kind, EventKind::ModelCall(_)));
+        let (mut picked, mut asked, mut site) = (PathCondition::ANY, PathCondition::DEAD, None);
+        for event in &self.trace[first.unwrap_or(0)..] {
+            match event.kind {
+                EventKind::Filtered => picked = picked.and(event.path.choice(arena), arena),
+                EventKind::Asked => {
+                    let is_narrowed = !event.path.names.mentioned().is_empty();
+                    asked = asked.or(if is_narrowed { event.path.choice(arena) } else { picked }, arena);
+                    site = Some(event.site);
+                }
+                _ => {}
+            }
+        }
+        if site.is_some() && (self.stops_after.is_none() || self.asks_for.is_some()) {
+            (self.stops_after, self.asks_for) = (site, Some(asked));
+        }
+    }
     fn calls_model(&self) -> bool {
         self.trace.iter().any(|event| matches!(event.kind, EventKind::ModelCall(_)))
     }
@@ -125,8 +157,17 @@ impl<'a> Explorer<'a> {
         let claimed = self.equip(candidate, tool_set, Dispatch { events: &events, from: None, is_handler: false });
         candidate.facts.own = self.reach(&Self::unclaimed(&events, &claimed), None, None);
         for tool in &mut candidate.facts.tools {
-            let approvals: Vec<Option<FileSpan>> =
+            let runs_it =
+                |event: &Event| matches!(event.kind, EventKind::Dispatch) && event.path.names.contains(&tool.name);
+            let by_hand = nodes.iter().filter(|(_, node)| node.trace.iter().any(runs_it));
+            let mut approvals: Vec<Option<FileSpan>> =
                 run_by.iter().filter(|(name, _)| *name == tool.name).map(|(_, approval)| *approval).collect();
+            if approvals.is_empty() {
+                approvals.extend(
+                    by_hand
+                        .map(|(name, node)| approval_before(&nodes, name, &tool.name).filter(|_| !node.calls_model())),
+                );
+            }
             if let Some(Some(site)) = approvals.first().filter(|_| approvals.iter().all(Option::is_some)) {
                 tool.approve(&self.interpreter.location(*site));
             }
@@ -162,11 +203,7 @@ impl<'a> Explorer<'a> {
             for (router, destinations) in node.routers.clone() {
                 self.route(router, destinations, args, node);
             }
-            let asked =
-                node.trace.iter().rfind(|event| matches!(event.kind, EventKind::Asked | EventKind::ModelCall(_)));
-            node.stops_after = node
-                .stops_after
-                .or(asked.filter(|event| matches!(event.kind, EventKind::Asked)).map(|event| event.site));
+            node.read_prompts(self.interpreter.arena);
         }
     }
 
@@ -251,7 +288,7 @@ fn approval_before(nodes: &Nodes, target: &str, tool: &str) -> Option<FileSpan> 
         let known =
             node.next.iter().filter(|(_, path)| tool.is_empty() || path.names.contains(tool)).map(|(name, _)| *name);
         let guessed = nodes.keys().copied().filter(|name| node.has_unknown_edge && !has_edge_in(name));
-        for name in known.chain(guessed).filter(|_| node.stops_after.is_none()) {
+        for name in known.chain(guessed).filter(|_| !node.stops_for(tool)) {
             if nodes.get(name).is_some_and(|next| next.stops_before.is_none()) && !reached.contains(&name) {
                 reached.push(name);
                 pending.push(name);

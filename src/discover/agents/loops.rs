@@ -13,12 +13,15 @@ use crate::base::vocabulary::ToolKind;
 impl<'a> Explorer<'a> {
     /// The model calls of one function are one hand-written agent. A framework's call is an agent of its own.
     pub(super) fn loop_identity(&self, site: FileSpan, call: &ModelCall) -> FileSpan {
-        let function =
-            self.interpreter.functions_at(site).find(|function| function.name.is_some() || function.parent.is_none());
         let defines = call.made.is_some_and(|made| made.callee.calls().any(|(_, spec)| !spec.defines.is_empty()));
-        function
-            .filter(|_| call.framework != Some("vercel_ai_sdk") && !defines)
-            .map_or(site, |function| FileSpan { span: function.span, ..site })
+        if call.framework == Some("vercel_ai_sdk") || defines { site } else { self.function_around(site) }
+    }
+
+    /// The innermost function with a name, or else the file's top level.
+    pub(super) fn function_around(&self, site: FileSpan) -> FileSpan {
+        let mut functions = self.interpreter.functions_at(site);
+        let function = functions.find(|function| function.name.is_some() || function.parent.is_none());
+        function.map_or(site, |function| FileSpan { span: function.span, ..site })
     }
 
     /// Describes each model call of a run that is given tools, or that a loop acts on. Returns their identities by site.
@@ -38,7 +41,7 @@ impl<'a> Explorer<'a> {
                 self.gather(*tools, ToolBinding { is_whole_list: true, ..ToolBinding::default() }, &mut tool_set)
             });
             call.made.into_iter().for_each(|made| self.gather_call_settings(made, &mut tool_set));
-            self.hand_off_by_name(trace, &mut tool_set);
+
             let is_given_tools = !tool_set.is_empty();
             if !is_given_tools && !self.acts_on(call, trace, &mut tool_set) {
                 continue;
@@ -49,9 +52,14 @@ impl<'a> Explorer<'a> {
             if candidate.identity != event.site {
                 candidate.facts.symbol = enclosing_name(&self.interpreter, event.site);
             }
-            candidate.callers = self.callers_of(event);
+            (candidate.callers, candidate.provider_calls) =
+                (self.callers_above(event.chain), self.provider_calls(event));
+            candidate.is_hand_written = true;
+            candidate.takes_tools = self.takes_tools(event.site) || self.takes_tools(self.interpreter.entry.function);
+            candidate.provider_methods.extend(call.made.is_none().then(|| call.source.label.to_owned()));
             if let Some(name) = call.made.and_then(|made| self.defined_name(made)) {
                 candidate.facts.display_name = name.constant().map(str::to_owned);
+                candidate.hands_off_by_name = true;
                 // Declarations may know it as the function or the file round it.
                 let around = enclosing_name(&self.interpreter, event.site);
                 candidate.facts.aliases.insert((candidate.facts.location.path.to_string(), around));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::candidate::{AgentCandidate, Report, file_stem, referred};
+use super::candidate::{AgentCandidate, Report, file_stem, key, referred, site_of};
 use crate::analysis::flow::Program;
 use crate::analysis::flow::{CallContext, FileSpan};
 use crate::analysis::resolve::FileId;
@@ -21,6 +21,19 @@ pub struct Inventory {
     pub unfinished: Vec<(String, String)>,
 }
 
+struct Ids {
+    by_identity: BTreeMap<FileSpan, String>,
+    /// The agent that each provider's model call became part of.
+    moved: BTreeMap<FileSpan, FileSpan>,
+}
+
+impl Ids {
+    fn referred(&self, agent: &str) -> Vec<FileSpan> {
+        let caller = site_of(agent).and_then(|site| self.moved.get(&site)).map(|caller| key(*caller));
+        [agent].into_iter().chain(caller.as_deref()).flat_map(|key| referred(&self.by_identity, key)).collect()
+    }
+}
+
 pub fn merge(program: &Program, reports: Vec<Report>) -> Inventory {
     let project = program.project;
     let orphans: Vec<(FileId, Location)> =
@@ -34,7 +47,9 @@ pub fn merge(program: &Program, reports: Vec<Report>) -> Inventory {
         .flat_map(|candidate| candidate.absorbs.iter().filter(|site| **site != candidate.site))
         .copied()
         .collect();
+    let mut subclass_tools = Vec::new();
     for report in reports {
+        subclass_tools.extend(report.subclass_tools);
         for candidate in report.candidates.into_iter().filter(|candidate| !absorbed.contains(&candidate.site)) {
             views.entry(candidate.identity).or_default().push(candidate);
         }
@@ -48,23 +63,30 @@ pub fn merge(program: &Program, reports: Vec<Report>) -> Inventory {
     let mut agents: BTreeMap<FileSpan, AgentCandidate> = BTreeMap::new();
     let mut in_file: FxHashMap<FileId, usize> = FxHashMap::default();
     views.keys().for_each(|identity| *in_file.entry(identity.file).or_default() += 1);
-    for (identity, views) in views {
+    for (identity, views) in &mut views {
         let in_test = is_test_path(&project.file(identity.file).path);
         // The owner's word comes first, since the first view gives the name.
-        let (mut kept, observed): (Vec<_>, Vec<_>) = views.into_iter().partition(|view| view.is_stated);
-        kept.extend(best_informed(observed, in_test, |view| &view.call_context));
-        for (identity, views) in super::callers::split(identity, kept, in_file[&identity.file] == 1) {
+        let observed = views.extract_if(.., |view| !view.is_stated).collect();
+        views.extend(best_informed(observed, in_test, |view| &view.call_context));
+    }
+    let moved = super::adapters::unite(&mut views);
+    for (identity, views) in views {
+        for (identity, views) in super::callers::split(identity, views, in_file.get(&identity.file) == Some(&1)) {
             agents.extend(views.into_iter().reduce(combine).map(|agent| (identity, agent)));
         }
     }
     drop_graphs_without_agents(&mut agents);
+    super::adapters::fold(program, &mut agents);
+    super::pools::share_subclasses(program, &mut agents, subclass_tools);
+    super::pools::share_offers(program, &mut agents);
+    hand_off_by_name(&mut agents);
     super::completeness::check(program, &mut agents, &orphans);
     withdrawals.apply(program, &mut agents);
     name_agents(&mut agents);
-    let ids: BTreeMap<FileSpan, String> =
-        agents.iter().map(|(identity, agent)| (*identity, agent.facts.id())).collect();
+    let ids =
+        Ids { by_identity: agents.iter().map(|(identity, agent)| (*identity, agent.facts.id())).collect(), moved };
     for used in uses {
-        for identity in referred(&ids, &used.agent) {
+        for identity in ids.referred(&used.agent) {
             let Some(agent) = agents.get_mut(&identity).map(|agent| &mut agent.facts) else { continue };
             agent.routes.extend(
                 used.route.clone().filter(|route| !agent.routes.contains(route) && !is_test_path(&route.location.path)),
@@ -162,7 +184,20 @@ fn combine(mut whole: AgentCandidate, view: AgentCandidate) -> AgentCandidate {
     whole.consents.extend(view.consents);
     whole.latent.extend(view.latent);
     whole.needs_delegate &= view.needs_delegate;
+    whole.takes_tools |= view.takes_tools;
+    whole.provider_methods.extend(view.provider_methods);
     whole
+}
+
+/// Turns the names of agents in a list of tools into handoffs. Any other name stays a tool that is not resolved.
+fn hand_off_by_name(agents: &mut BTreeMap<FileSpan, AgentCandidate>) {
+    let defined = agents.iter().filter(|(_, agent)| agent.hands_off_by_name);
+    let named: FxHashMap<String, FileSpan> =
+        defined.filter_map(|(identity, agent)| Some((agent.facts.display_name.clone()?, *identity))).collect();
+    for AgentCandidate { facts, .. } in agents.values_mut().filter(|agent| agent.hands_off_by_name) {
+        let handoffs = facts.tools.extract_if(.., |tool| !tool.resolved && named.contains_key(&tool.name));
+        facts.delegates.extend(handoffs.map(|tool| key(named[&tool.name])));
+    }
 }
 
 fn drop_graphs_without_agents(agents: &mut BTreeMap<FileSpan, AgentCandidate>) {
@@ -214,9 +249,11 @@ fn name_agents(agents: &mut BTreeMap<FileSpan, AgentCandidate>) {
 }
 
 /// Replaces keys with ids, and lists each tool once.
-fn with_ids(mut agent: AgentFacts, ids: &BTreeMap<FileSpan, String>) -> AgentFacts {
+fn with_ids(mut agent: AgentFacts, ids: &Ids) -> AgentFacts {
     let own_id = agent.id();
-    let resolve = |key: &str| referred(ids, key).into_iter().map(|identity| ids[&identity].clone()).collect::<Vec<_>>();
+    let resolve = |key: &str| {
+        ids.referred(key).into_iter().map(|identity| ids.by_identity[&identity].clone()).collect::<Vec<_>>()
+    };
     agent.delegates = agent.delegates.iter().flat_map(|key| resolve(key)).filter(|id| *id != own_id).collect();
     let approvals = agent.delegate_approvals.iter();
     agent.delegate_approvals =

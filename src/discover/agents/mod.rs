@@ -3,6 +3,7 @@
 //! Each file that may concern agents is explored on its own over the shared modules, in parallel. What the files saw of one
 //! agent is then merged by the place where it is made.
 
+mod adapters;
 mod approval;
 mod autonomy;
 mod callers;
@@ -29,6 +30,7 @@ mod merge;
 mod middleware;
 mod parameters;
 mod permissions;
+mod pools;
 mod reach;
 mod record;
 mod responders;

@@ -95,6 +95,7 @@ impl<'a> Explorer<'a> {
                 | EventKind::Delay
                 | EventKind::ModelCall(_)
                 | EventKind::Compared(_)
+                | EventKind::Filtered
                 | EventKind::Dispatch => {}
             }
         }

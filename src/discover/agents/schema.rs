@@ -103,6 +103,27 @@ impl<'a> Explorer<'a> {
         }
     }
 
+    /// A declaration that is held in a class of the project's own. The class's name is not the tool's.
+    pub(super) fn gather_record(&mut self, id: ObjectId, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) {
+        let whole = Value::from(Kind::Object(id));
+        let declaration = DECLARATIONS.iter().find_map(|key| self.interpreter.object(id).field(key)).unwrap_or(whole);
+        let name = self.interpreter.setting(declaration, "name");
+        if name.is_none() && declaration.object() == Some(id) {
+            let tool = self.own_tool(id);
+            return into.add(tool, binding);
+        }
+        let schema = SCHEMAS.iter().find_map(|key| self.interpreter.setting(declaration, key));
+        for name in name.unwrap_or_default().alternatives() {
+            match name.constant().or(binding.key) {
+                Some(name) => {
+                    let tool = ToolSpec::new(name, ToolKind::JsonSchema, self.interpreter.object(id).site);
+                    into.add(ToolSpec { schema, is_resolved: false, ..tool }, binding);
+                }
+                None => _ = into.unresolved.insert("some of its tools are only known at run time".to_owned()),
+            }
+        }
+    }
+
     /// Whether a schema was made from this object or function, and not merely while it was at hand.
     fn is_origin(&mut self, origin: Value<'a>, name: Option<Value<'a>>, schema: ObjectId) -> bool {
         let site = self.interpreter.object(schema).site;

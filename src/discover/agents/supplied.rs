@@ -1,9 +1,8 @@
 //! Entries of a list of tools that are defined by another call: implementations, and prompts that are agents.
 
-use super::candidate::key;
 use super::explore::Explorer;
 use super::tool_set::{ToolBinding, ToolSet};
-use crate::analysis::flow::{EventKind, LibraryUse, Trace, Value};
+use crate::analysis::flow::{LibraryUse, Value};
 use crate::analysis::libraries::{LibraryFile, Role};
 use crate::base::vocabulary::ToolKind;
 
@@ -36,21 +35,5 @@ impl<'a> Explorer<'a> {
     pub(super) fn defined_name(&mut self, made: LibraryUse<'a>) -> Option<Value<'a>> {
         let models = self.interpreter.models(made);
         models.into_iter().find_map(|(_, spec)| self.interpreter.selected(made, &spec.defines))
-    }
-
-    /// Turns the names of such agents into handoffs. Any other name stays a tool that is not resolved.
-    pub(super) fn hand_off_by_name(&mut self, trace: &Trace<'a>, into: &mut ToolSet<'a>) {
-        if into.library.is_none_or(|file| file.call.iter().all(|spec| spec.defines.is_empty())) {
-            return;
-        }
-        for event in trace {
-            let EventKind::ModelCall(call) = event.kind else { continue };
-            let Some(name) = call.made.and_then(|made| self.defined_name(made)?.constant()) else { continue };
-            let before = into.tools.len();
-            into.tools.retain(|tool| tool.is_resolved || tool.name != name);
-            if into.tools.len() < before {
-                into.add_delegate(key(event.site), None);
-            }
-        }
     }
 }

@@ -4,7 +4,7 @@ use super::explore::Explorer;
 use super::parameters;
 use super::spec::ToolSpec;
 use super::tool_set::{ToolBinding, ToolSet};
-use crate::analysis::flow::{Cap, FileSpan, Kind, PathCondition, Value};
+use crate::analysis::flow::{Cap, FileSpan, Kind, ObjectId, PathCondition, Program, Value};
 use crate::model::facts::{Reach, ToolFacts};
 
 impl<'a> Explorer<'a> {
@@ -85,7 +85,7 @@ impl<'a> Explorer<'a> {
         }
         let mut tool_set = ToolSet::new(FileSpan::start_of(self.interpreter.root), None);
         match tool.object().filter(|id| is_presumed && self.interpreter.class_of(*id).is_some()) {
-            Some(instance) => tool_set.tools.push(self.own_tool(instance)),
+            Some(instance) => return self.run_subclass(instance),
             None => self.gather(tool, ToolBinding::default(), &mut tool_set),
         }
         for tool in &tool_set.tools {
@@ -98,6 +98,29 @@ impl<'a> Explorer<'a> {
             .collect::<Vec<_>>()
         {
             self.run_dispatcher(dispatcher);
+        }
+    }
+
+    /// Describes a subclass of the project's own tool class, for any agent that collects those at run time.
+    fn run_subclass(&mut self, instance: ObjectId) {
+        let tool = self.own_tool(instance);
+        let reach = self.run_tool(&tool, true);
+        let Some(class) = self.interpreter.class_of(instance) else { return };
+        let ancestry = self.interpreter.ancestry(class);
+        let is_base = |id: &&ObjectId| {
+            self.interpreter.class_definition(**id).is_some_and(|base| Program::is_tool_base(&base.name))
+        };
+        let base = ancestry[1..].iter().rfind(is_base).map(|base| self.interpreter.object(*base).site);
+        // A class that is told its name stands for other tools, and one that is private or extended is only a base.
+        let is_one_tool =
+            tool.symbol.is_some_and(|class| !class.starts_with('_') && self.interpreter.subclasses(class).is_empty())
+                && self
+                    .interpreter
+                    .setting(Kind::Object(instance).into(), "name")
+                    .is_none_or(|name| name.constants().next().is_some());
+        if let Some(base) = base.filter(|_| is_one_tool && tool.is_resolved && self.interpreter.is_deployed()) {
+            let facts = ToolFacts { reach, ..self.declared_facts(&tool) };
+            self.report.subclass_tools.push((base, facts));
         }
     }
 }

@@ -227,6 +227,9 @@ impl<'a> Explorer<'a> {
         {
             return self.gather(*origin, binding.inner(), into);
         }
+        if self.runner_of(id).is_none() && self.interpreter.object(id).is_record {
+            return self.gather_record(id, binding, into);
+        }
         let tool = self.own_tool(id);
         into.add(tool, binding);
     }

@@ -48,6 +48,8 @@ pub enum EventKind<'a> {
     Gap(&'a Gap<'a>, &'a [Taint<'a>]),
     /// The name of a tool call is compared with these.
     Compared(&'a [&'a str]),
+    /// Some tool calls are picked from a list by name. The event's path is for those.
+    Filtered,
     /// A tool call's arguments are given to something.
     Dispatch,
     /// A function's body is run. The event's site is the whole function.

@@ -78,7 +78,8 @@ impl<'a> Interpreter<'a> {
         let tests = self.items(tests);
         let [only] = tests[..] else { return Value::UNKNOWN };
         let test = self.truth(only);
-        let passed = if is_all { test.yes } else { test.no };
+        let (passed, singled_out) = if is_all { (test.yes, test.no) } else { (test.no, test.yes) };
+        self.note_filter(singled_out, self.entry.function);
         let marks = self.arena.alloc_slice_fill_iter(passed.checked.iter().map(|identity| identity ^ EVERY_ITEM));
         let whole = Test::when_true(PathCondition::checking(marks, self.arena));
         self.test_value(if is_all { whole } else { whole.negated() })

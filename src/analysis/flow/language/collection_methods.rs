@@ -218,6 +218,7 @@ impl<'a> Interpreter<'a> {
                 _ if is_fold => total = Some(result),
                 _ => {
                     let test = self.truth(result);
+                    self.note_filter(if name == "every" { test.no } else { test.yes }, site);
                     any = any.or(test, self.arena);
                     results.extend(test.yes.is_live().then(|| self.kept_when(test.yes, item)));
                 }

@@ -259,6 +259,7 @@ impl<'a> Interpreter<'a> {
             }
             Some((Clause::If(condition), rest)) => {
                 let test = self.test(condition);
+                self.note_filter(test.yes, self.site(condition.span));
                 self.path = self.path.and(test.yes, self.arena);
                 if self.path.is_live() {
                     self.comprehend(comprehension, rest, result);

@@ -1,6 +1,6 @@
 //! Records what a run meets.
 
-use crate::analysis::flow::domain::{CallContext, CallLink, Event, EventKind, FileSpan};
+use crate::analysis::flow::domain::{CallContext, CallLink, Event, EventKind, FileSpan, PathCondition};
 use crate::analysis::flow::interpreter::Interpreter;
 
 impl<'a> Interpreter<'a> {
@@ -23,6 +23,16 @@ impl<'a> Interpreter<'a> {
         // A test may give the program arguments that nothing else does.
         if !self.is_muted() && (!self.entry.in_test || site.file == self.root) {
             self.output.remarks.insert((self.location(site), remark));
+        }
+    }
+
+    /// Notes a test that an item of a list passes only if it is a call of certain tools.
+    pub fn note_filter(&mut self, passed: PathCondition<'a>, site: FileSpan) {
+        if passed.selector.is_some() {
+            let start = self.path;
+            self.path = start.and(passed, self.arena);
+            self.log(EventKind::Filtered, site);
+            self.path = start;
         }
     }
 }

@@ -1,0 +1,99 @@
+//! A provider class passes its caller's tools on to one vendor. The agent is the caller.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashSet;
+
+use super::candidate::{AgentCandidate, enclosing_name, file_stem};
+use super::explore::Explorer;
+use crate::analysis::flow::{CallContext, CallLink, Event, FileSpan, Program};
+use crate::base::vocabulary::ToolKind;
+
+/// A call above a model call that hands tools to a method, which may be one provider's among several.
+#[derive(Clone)]
+pub struct ProviderCall {
+    callee: FileSpan,
+    method: String,
+    /// The agent, if it is at this call.
+    caller: AgentCandidate,
+}
+
+impl<'a> Explorer<'a> {
+    pub(super) fn provider_calls(&self, event: &Event<'a>) -> Vec<ProviderCall> {
+        let links =
+            CallLink::unwind(event.chain).filter(|link| link.site != link.callee && self.takes_tools(link.callee));
+        links
+            .filter_map(|link| {
+                let method = self.interpreter.functions_at(link.callee).next()?.name.as_deref()?.to_owned();
+                let mut caller = AgentCandidate::new(&self.interpreter, link.site, CallContext::default());
+                caller.identity = self.function_around(link.site);
+                caller.facts.symbol = enclosing_name(&self.interpreter, link.site);
+                caller.callers = self.callers_above(link.caller);
+                Some(ProviderCall { callee: link.callee, method, caller })
+            })
+            .collect()
+    }
+}
+
+/// Moves the model calls that one call reaches through different providers to that call. Returns where each went.
+pub fn unite(views: &mut BTreeMap<FileSpan, Vec<AgentCandidate>>) -> BTreeMap<FileSpan, FileSpan> {
+    let mut reached: BTreeMap<(FileSpan, &str), (BTreeSet<FileSpan>, BTreeSet<FileSpan>)> = BTreeMap::new();
+    for view in views.values().flatten() {
+        for call in &view.provider_calls {
+            let (callees, model_calls) = reached.entry((call.caller.site, &call.method)).or_default();
+            callees.insert(call.callee);
+            model_calls.insert(view.identity);
+        }
+    }
+    reached.retain(|_, (callees, model_calls)| callees.len() > 1 && model_calls.len() > 1);
+    let forks: BTreeSet<FileSpan> = reached.into_keys().map(|(site, _)| site).collect();
+    let mut moved = BTreeMap::new();
+    for mut view in std::mem::take(views).into_values().flatten() {
+        let mut calls = std::mem::take(&mut view.provider_calls).into_iter();
+        if let Some(ProviderCall { method, mut caller, .. }) = calls.find(|call| forks.contains(&call.caller.site)) {
+            moved.insert(view.identity, caller.identity);
+            let path = view.facts.location.path.to_string();
+            view.facts.aliases.insert((path.clone(), file_stem(&path).to_owned()));
+            (view.identity, view.callers) = (caller.identity, std::mem::take(&mut caller.callers));
+            view.takes_tools = !view.callers.is_empty();
+            view.provider_methods.insert(method);
+            view.move_to(caller);
+        }
+        views.entry(view.identity).or_default().push(view);
+    }
+    moved
+}
+
+/// Folds the model calls inside providers into the agents that call those providers by their interface.
+pub fn fold(program: &Program, agents: &mut BTreeMap<FileSpan, AgentCandidate>) {
+    let only_forwards = |agent: &AgentCandidate| {
+        agent.takes_tools
+            && !agent.facts.unresolved_tools.is_empty()
+            && agent.facts.tools.iter().all(|tool| tool.kind == ToolKind::LibraryTool)
+    };
+    let forwarders: Vec<FileSpan> =
+        agents.iter().filter(|(_, agent)| only_forwards(agent)).map(|(identity, _)| *identity).collect();
+    let mut folded: BTreeMap<FileSpan, Vec<FileSpan>> = BTreeMap::new();
+    for (caller, agent) in agents.iter().filter(|(_, agent)| !program.project.is_test(agent.site.file)) {
+        let classes = agent.provider_methods.iter().flat_map(|method| program.index.classes_with(caller.file, method));
+        let providers: FxHashSet<_> = classes.collect();
+        let has_provider = |site: &FileSpan| {
+            let mut bases = program.project.module(site.file).into_iter().flat_map(|module| &module.subclasses);
+            providers.iter().any(|(file, _)| *file == site.file)
+                || bases.any(|(_, base)| providers.iter().any(|(_, class)| base == class))
+        };
+        if !(only_forwards(agent) && has_provider(caller)) {
+            let adapters = forwarders.iter().filter(|site| has_provider(site));
+            adapters.for_each(|adapter| folded.entry(*adapter).or_default().push(*caller));
+        }
+    }
+    for (adapter, callers) in folded {
+        let Some(AgentCandidate { facts: adapter, .. }) = agents.remove(&adapter) else { continue };
+        let path = adapter.location.path.to_string();
+        for caller in callers {
+            let Some(caller) = agents.get_mut(&caller).map(|caller| &mut caller.facts) else { continue };
+            caller.aliases.extend([&adapter.symbol, file_stem(&path)].map(|name| (path.clone(), name.to_owned())));
+            caller.providers.extend(adapter.providers.iter().cloned());
+        }
+    }
+}

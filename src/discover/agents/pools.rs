@@ -1,0 +1,84 @@
+//! Tools that a program collects at run time: every subclass of its own tool class, or all that it gave to a host.
+//!
+//! Each such tool is described once, in its own file. A hand-written agent whose list could not be read holds them
+//! if no other is nearer to their base class. Its list stays incomplete.
+
+use std::collections::BTreeMap;
+
+use super::candidate::{AgentCandidate, file_stem};
+use crate::analysis::flow::{FileSpan, Program};
+use crate::analysis::resolve::FileId;
+use crate::model::facts::ToolFacts;
+
+/// A loop names the base class, or the registry that does.
+const MAX_IMPORTS: usize = 2;
+
+type Agents = BTreeMap<FileSpan, AgentCandidate>;
+
+fn lacks_list(agent: &AgentCandidate) -> bool {
+    agent.is_hand_written && !agent.facts.unresolved_tools.is_empty()
+}
+
+/// `tools` are instances of the project's own tool classes, each with its topmost base.
+pub fn share_subclasses(program: &Program, agents: &mut Agents, tools: Vec<(FileSpan, ToolFacts)>) {
+    let mut families: BTreeMap<FileSpan, Vec<ToolFacts>> = BTreeMap::new();
+    tools.into_iter().for_each(|(base, tool)| families.entry(base).or_default().push(tool));
+    for (base, family) in families {
+        let is_held = |agent: &AgentCandidate, member: &ToolFacts| {
+            agent.facts.tools.iter().any(|tool| tool.location == member.location || tool.name == member.name)
+        };
+        // An agent that was seen to be given several has been followed, and holds only those.
+        let is_followed = |agent: &AgentCandidate| family.iter().filter(|member| is_held(agent, member)).count() > 1;
+        let distances = distances_to(program, base.file);
+        let rank = |agent: &AgentCandidate| {
+            let is_program = agent.is_hand_written && !program.project.is_test(agent.site.file);
+            Some((agent.takes_tools, *distances.get(&agent.site.file)?)).filter(|_| is_program)
+        };
+        let holders = agents.values().filter(|agent| lacks_list(agent) || is_followed(agent));
+        let Some(nearest) = holders.filter_map(rank).min() else { continue };
+        for agent in agents.values_mut().filter(|agent| lacks_list(agent) && !is_followed(agent)) {
+            if rank(agent) == Some(nearest) {
+                let missing: Vec<ToolFacts> = family.iter().filter(|member| !is_held(agent, member)).cloned().collect();
+                agent.facts.tools.extend(missing);
+            }
+        }
+    }
+}
+
+/// How many imports lead from each near file to this one. A package's index only passes names on, and is free.
+fn distances_to(program: &Program, target: FileId) -> BTreeMap<FileId, usize> {
+    let (mut distances, mut pending) = (BTreeMap::from([(target, 0)]), vec![target]);
+    while let Some(file) = pending.pop() {
+        let is_index = file != target && matches!(file_stem(&program.project.file(file).path), "__init__" | "index");
+        let distance = distances[&file] + usize::from(!is_index);
+        for importer in program.index.importers[file as usize].iter().filter(|_| distance <= MAX_IMPORTS) {
+            if distances.get(importer).is_none_or(|known| *known > distance) {
+                distances.insert(*importer, distance);
+                pending.push(*importer);
+            }
+        }
+    }
+    distances
+}
+
+/// What is offered to a host, such as an editor, is folded into the program's own loops over that host's tools.
+pub fn share_offers(program: &Program, agents: &mut Agents) {
+    let offers: Vec<FileSpan> = agents.iter().filter(|(_, agent)| agent.is_offer).map(|(site, _)| *site).collect();
+    for site in offers {
+        let offer = agents[&site].facts.clone();
+        let takes_it = |agent: &&mut AgentCandidate| {
+            lacks_list(agent)
+                && agent.facts.frameworks == offer.frameworks
+                && program.index.are_connected(agent.site.file, site.file)
+        };
+        let mut is_taken = false;
+        for agent in agents.values_mut().filter(takes_it) {
+            agent.facts.tools.extend(offer.tools.iter().cloned());
+            agent.facts.aliases.insert((offer.location.path.to_string(), offer.symbol.clone()));
+            is_taken = true;
+        }
+        if is_taken {
+            agents.remove(&site);
+        }
+    }
+}
