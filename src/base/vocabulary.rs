@@ -115,6 +115,10 @@ impl Capability {
     pub fn is_high_impact(self) -> bool {
         self <= Self::ComputerControl
     }
+
+    pub fn is_on_files(self) -> bool {
+        matches!(self, Self::FilesystemRead | Self::FilesystemWrite)
+    }
 }
 
 impl PermissionTag {

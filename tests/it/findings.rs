@@ -163,13 +163,9 @@ fn an_agent_that_shares_a_sink_does_not_carry_another_agents_flow_into_it() {
     let project = Project::new(&[("fixed.py", &agent("'uptime'")), ("open.py", &agent("text")), ("shell.py", shell)]);
     let registry = project.scan(&[]);
     let in_helper = |agent: &Value| -> Value {
-        let carried = agent["findings"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|finding| finding["path"] == "shell.py" && finding["rule_id"] != "CTRL006");
+        let carried = agent["findings"].as_array().unwrap().iter().filter(|finding| finding["path"] == "shell.py");
         carried.map(|finding| finding["rule_id"].clone()).collect()
     };
     let carried: Value = registry["agents"].as_array().unwrap().iter().map(in_helper).collect();
-    assert_eq!(carried, json!([["REL001"], ["AI002", "REL001"]]));
+    assert_eq!(carried, json!([["REL001"], ["AI002", "CTRL006", "REL001"]]));
 }

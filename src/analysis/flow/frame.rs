@@ -1,6 +1,6 @@
 //! The state of the calls in progress.
 
-use super::domain::{Args, CallLink, Closure, FrameId, ObjectId, PathCondition, Value};
+use super::domain::{Args, CallLink, Closure, FrameId, ObjectId, PathCondition, Taint, Value};
 use crate::analysis::resolve::FileId;
 use crate::base::source::Span;
 use crate::syntax::ir::FunctionId;
@@ -103,4 +103,16 @@ pub struct Stack<'a> {
     pub region: u64,
     /// The first object that the run in progress made.
     pub first_object: ObjectId,
+    pub history: History<'a>,
+}
+
+/// What the run has done so far that changes the meaning of a later sink.
+#[derive(Default)]
+pub struct History<'a> {
+    /// The working directory is one that the code chose.
+    pub has_entered_folder: bool,
+    /// The origins of the hosts whose addresses were tested, each with the path on which that was.
+    pub tested_hosts: Vec<(u16, PathCondition<'a>)>,
+    /// The files in which a model's text was put, each by its spelling.
+    pub written: Vec<(&'a str, &'a [Taint<'a>])>,
 }

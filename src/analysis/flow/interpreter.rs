@@ -93,6 +93,7 @@ impl<'a> Interpreter<'a> {
             self.budget.shorten_run();
         }
         self.memo.forget();
+        self.stack.history = Default::default();
         self.output.events.clear();
         self.output.last_returns.clear();
         (self.entry.function, self.ctx, self.path) = (function, ctx, PathCondition::ANY);

@@ -58,7 +58,9 @@ impl Library {
     /// Whether the library is about models, agents or tools.
     pub fn concerns_agents(&self) -> bool {
         let file = &self.file;
-        let calls_model = |spec: &CallModel| spec.source == Some(SourceKind::Model) || !spec.model.is_empty();
+        let calls_model = |spec: &CallModel| {
+            spec.source == Some(SourceKind::Model) || !spec.model.is_empty() || !spec.model_fields.is_empty()
+        };
         !file.agent.is_empty() || !file.tool.is_empty() || file.call.iter().any(calls_model)
     }
 

@@ -19,6 +19,8 @@ pub struct LibraryFile {
     pub checked: Option<String>,
     pub marked_by: Option<String>,
     #[serde(default)]
+    pub object_store: bool,
+    #[serde(default)]
     pub distributions: Many<String>,
     #[serde(default)]
     pub unlisted: Unlisted,
@@ -69,6 +71,7 @@ impl LibraryFile {
             packages: self.packages.clone(),
             checked: self.checked.clone(),
             marked_by: self.marked_by.clone(),
+            object_store: self.object_store,
             distributions: self.distributions.clone(),
             unlisted: self.unlisted,
             framework: self.framework,
@@ -124,6 +127,14 @@ pub struct CallModel {
     pub source: Option<SourceKind>,
     pub aborts: bool,
     pub cleans: Many<Cleans>,
+    pub path_step: Many<PathStep>,
+    pub content: Selectors,
+    pub file: Selectors,
+    pub connects_to: Selectors,
+    pub resolves: Selectors,
+    pub vets: Selectors,
+    pub model_fields: Many<String>,
+    pub constant: Option<String>,
     pub model: Selectors,
     pub temperature: Selectors,
     pub endpoint: Selectors,
@@ -284,7 +295,22 @@ pub enum Cleans {
     Markup,
     Request,
     Deserialize,
+    Path,
     All,
+}
+
+/// What a call does with the path of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PathStep {
+    Join,
+    Resolve,
+    Keep,
+    Relative,
+    IsInside,
+    MustBeInside,
+    Enter,
+    Anywhere,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -12,8 +12,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::secrets::{self, Secret, SecretKind, Syntax};
-use crate::base::vocabulary::Confidence;
+use super::secrets::{self, BETWEEN_WORDS, Secret, SecretKind, Syntax};
 
 /// Shorter values would match by chance.
 const SHORTEST_REMEMBERED: usize = 6;
@@ -28,8 +27,39 @@ impl Redacted {
         Self::excerpt(text, 0..text.len(), &secrets::find(text, Syntax::Quoted))
     }
 
+    /// A command line, in which a bare word is a value.
+    pub fn command(line: &str) -> Self {
+        Self::excerpt(line, 0..line.len(), &secrets::find(line, Syntax::Command))
+    }
+
+    /// The words of a command. What they give away is masked everywhere, since findings quote the line that holds them.
+    pub fn words(words: &[String]) -> Vec<Self> {
+        let line: String =
+            words.iter().map(|word| format!("{}{BETWEEN_WORDS}", word.replace(BETWEEN_WORDS, " "))).collect();
+        let found = secrets::find(&line, Syntax::Command);
+        remember(found.iter().map(|secret| (&*line, secret)));
+        let mut start = 0;
+        let word = |word: &String| {
+            let part = start..start + word.len();
+            start = part.end + 1;
+            Self::excerpt(&line, part, &found)
+        };
+        words.iter().map(word).collect()
+    }
+
+    /// Lines of a file. A long random word in one of their strings is masked too.
+    pub fn code(text: &str, part: Range<usize>, secrets: &[Secret]) -> Self {
+        let from_here = &secrets[secrets.partition_point(|secret| secret.value.end <= part.start)..];
+        let inside = from_here.iter().take_while(|secret| secret.value.start < part.end).cloned().collect();
+        let mut keys = secrets::keys_in_strings(text, part.clone());
+        let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
+        keys.retain(|key| !known.masks.contains_key(&text[key.clone()]));
+        drop(known);
+        Self::excerpt(text, part, &secrets::with_placed(inside, keys))
+    }
+
     /// A part of a text whose secrets, in order, are known. One that the part cuts is masked too.
-    pub fn excerpt(text: &str, part: Range<usize>, secrets: &[Secret]) -> Self {
+    fn excerpt(text: &str, part: Range<usize>, secrets: &[Secret]) -> Self {
         let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
         let (mut shown, mut copied) = (String::with_capacity(part.len()), part.start);
         let from_here = &secrets[secrets.partition_point(|secret| secret.value.end <= part.start)..];
@@ -57,33 +87,31 @@ impl std::fmt::Display for Redacted {
     }
 }
 
-struct Mask {
-    text: String,
-    /// The value may be an ordinary word, so it is masked only as a whole string literal.
-    needs_quotes: bool,
-}
-
 struct Known {
-    masks: BTreeMap<String, Mask>,
+    masks: BTreeMap<String, String>,
     /// Built when it is first needed, since secrets may be remembered one by one.
     searcher: OnceLock<AhoCorasick>,
 }
 
 static KNOWN: RwLock<Known> = RwLock::new(Known { masks: BTreeMap::new(), searcher: OnceLock::new() });
 
-/// Masks these secrets, each with the text that holds it, wherever they appear from now on.
+/// Masks these secrets, each with the text that holds it, wherever they appear from now on. An ordinary word
+/// is left, since it means something else nearly everywhere.
 pub fn remember<'a>(secrets: impl Iterator<Item = (&'a str, &'a Secret)>) {
     let mut known = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
     let before = known.masks.len();
     for (text, secret) in secrets {
         let value = &text[secret.value.clone()];
-        let needs_quotes = secret.kind == SecretKind::Password && secret.confidence == Confidence::Low;
         // A private key is quoted and joined in many ways, so each of its lines is known alone.
         let lines = value.split(['\n', '\\', '"', '\'', ' ']).filter(|line| line.len() >= 16);
         let parts = if secret.kind == SecretKind::PrivateKey { lines.collect() } else { vec![value] };
         let mask = secret.mask(text);
-        for part in parts.into_iter().filter(|part| part.len() >= SHORTEST_REMEMBERED) {
-            known.masks.entry(part.to_owned()).or_insert_with(|| Mask { text: mask.clone(), needs_quotes });
+        for part in parts.into_iter().filter(|part| part.len() >= SHORTEST_REMEMBERED && !secrets::is_ordinary(part)) {
+            // A mask that names the key says more than a bare one, whichever file comes first.
+            let known = known.masks.entry(part.to_owned()).or_default();
+            if known.len() < mask.len() {
+                known.clone_from(&mask);
+            }
         }
     }
     if known.masks.len() > before {
@@ -100,11 +128,8 @@ impl Known {
             let searcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(self.masks.keys());
             searcher.expect("the secrets fit in memory, and so does their automaton")
         });
-        searcher.replace_all_with(text, shown, |found, value, shown| {
-            let mask = &self.masks[value];
-            let is_quoted =
-                text[..found.start()].ends_with(['"', '\'']) && text[found.end()..].starts_with(['"', '\'']);
-            shown.push_str(if mask.needs_quotes && !is_quoted { value } else { &mask.text });
+        searcher.replace_all_with(text, shown, |_, value, shown| {
+            shown.push_str(&self.masks[value]);
             true
         });
     }

@@ -9,6 +9,8 @@ use crate::syntax::ir::{Expr, ExprKind, Param, ParamKind};
 pub struct Parameter<'a> {
     pub name: &'a str,
     pub type_name: Option<&'a str>,
+    /// The texts in its declaration, which a model reads.
+    pub texts: Vec<&'a str>,
     /// It can only be a number, a flag, or one of a fixed set.
     is_inert: bool,
     /// An upper bound, whether it is exclusive, and where it is written.
@@ -42,7 +44,13 @@ fn of_nested_schema<'a>(
         return Some(
             fields
                 .map(|(name, annotation, frame)| {
-                    annotated(interpreter, name, Some(annotation), None, frame, interpreter.object(id).site)
+                    let mut parameter =
+                        annotated(interpreter, name, Some(annotation), None, frame, interpreter.object(id).site);
+                    let made = interpreter
+                        .class_attribute(id, name)
+                        .and_then(|field| interpreter.object(field.object()?).library);
+                    parameter.texts.extend(made.iter().flat_map(|made| made.args.values()).filter_map(Value::constant));
+                    parameter
                 })
                 .collect(),
         );
@@ -79,11 +87,13 @@ fn of_nested_schema<'a>(
 
 /// One field of a JSON schema or of a library's object.
 fn described<'a>(interpreter: &mut Interpreter<'a>, name: &'a str, field: Value<'a>) -> Parameter<'a> {
-    let mut parameter = Parameter { name, type_name: None, is_inert: false, bound: None, site: None };
+    let mut parameter =
+        Parameter { name, type_name: None, texts: Vec::new(), is_inert: false, bound: None, site: None };
     let Some(id) = field.object() else { return parameter };
     match interpreter.object(id).library {
         Some(made) => {
             let lineage = interpreter.lineage(made);
+            parameter.texts.extend(lineage.iter().flat_map(|call| call.args.values()).filter_map(Value::constant));
             parameter.type_name = lineage.last().map(|call| call.callee.last);
             parameter.is_inert = lineage.last().is_some_and(|call| call.callee.calls().any(|(_, spec)| spec.closed));
             for call in lineage.into_iter().filter(|_| parameter.is_inert) {
@@ -97,7 +107,10 @@ fn described<'a>(interpreter: &mut Interpreter<'a>, name: &'a str, field: Value<
             }
         }
         // Nothing enforces a JSON schema, so its types and bounds are only hints.
-        None => parameter.type_name = interpreter.object(id).field("type").and_then(Value::constant),
+        None => {
+            parameter.type_name = interpreter.object(id).field("type").and_then(Value::constant);
+            parameter.texts.extend(interpreter.object(id).values().into_iter().filter_map(Value::constant));
+        }
     }
     parameter
 }
@@ -111,9 +124,10 @@ fn annotated<'a>(
     owner: FileSpan,
 ) -> Parameter<'a> {
     let site = |expr: &Expr| FileSpan { span: expr.span, ..owner };
-    let mut limit = None;
+    let (mut limit, mut texts) = (None, Vec::new());
     for expr in annotation.into_iter().chain(default) {
         expr.walk(&mut |inner| {
+            texts.extend(inner.as_str());
             if let ExprKind::Call(call) = &inner.kind {
                 limit = limit.or(call.keywords.iter().find(|(name, _)| matches!(name.as_deref(), Some("le" | "lt"))));
             }
@@ -125,6 +139,7 @@ fn annotated<'a>(
         .map(|text| text.strip_prefix("Annotated[").and_then(|inner| inner.split(',').next()).unwrap_or(text).trim());
     Parameter {
         name,
+        texts,
         type_name: type_name.filter(|text| text.len() <= 80 && !text.contains('\n')),
         is_inert: annotation.is_some_and(|annotation| interpreter.is_inert(Kind::Declared(annotation, frame).into())),
         bound: limit.map(|(keyword, limit)| {

@@ -57,6 +57,7 @@ impl<'a> Explorer<'a> {
                             && effect.retry.is_none()
                             && !is_paced,
                         sends_out: effect.sends_out,
+                        runs_model_text: effect.runs_model_text(),
                         append: self.append_of(effect, event, from.is_none() && tool.is_none()),
                         ..Effect::new(effect.capability, self.chain(event, from))
                     });

@@ -16,6 +16,10 @@ impl<'a> Explorer<'a> {
         facts.resolved = tool.is_resolved;
         let listed = tool.schema.and_then(|schema| parameters::of_schema(&mut self.interpreter, schema));
         let listed = listed.or_else(|| Some(parameters::of_function(&mut self.interpreter, tool.closures().next()?)));
+        for parameter in listed.iter().flatten() {
+            let unusual = parameter.texts.iter().filter(|text| !text.is_ascii() || text.contains('\u{1b}'));
+            facts.param_texts.extend(unusual.map(|text| (parameter.name.to_owned(), (*text).to_owned())));
+        }
         facts.params = listed
             .into_iter()
             .flatten()

@@ -135,6 +135,8 @@ pub struct ToolFacts {
     pub description: Option<String>,
     /// Names, with types where they are written.
     pub params: Vec<(String, Option<String>)>,
+    /// The texts in parameters' declarations that are not plain ASCII, each with its parameter.
+    pub param_texts: Vec<(String, String)>,
     /// Whether the implementation was found.
     pub resolved: bool,
     /// Where a person confirms the whole tool. Each effect records its own approval too.
@@ -151,6 +153,7 @@ impl ToolFacts {
             kind,
             description: None,
             params: Vec::new(),
+            param_texts: Vec::new(),
             resolved: true,
             approval: None,
             reach: Reach::default(),

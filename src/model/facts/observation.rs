@@ -24,6 +24,10 @@ pub enum Provenance {
     Environment,
     Secret,
     Personal,
+    /// What a host that a model chose resolves to.
+    Address,
+    /// An unknown variable that is spliced into SQL. It is followed only to see whether it is checked.
+    Caller,
 }
 
 impl Provenance {
@@ -49,6 +53,10 @@ pub enum Destination {
     Markup,
     /// The host of a request.
     Request,
+    /// The same, after a test of the address that the host resolves to.
+    CheckedRequest,
+    /// The path of a file, below a folder that the code chose.
+    Path,
     /// A model's system prompt.
     Instructions,
     /// Anything sent to a model that does not run locally.

@@ -97,6 +97,8 @@ pub struct Effect {
     pub unpaced_loop: bool,
     /// A request that can carry the model's words to a host of the model's choosing, or in its body.
     pub sends_out: bool,
+    /// A model writes some of the command or the code that it runs.
+    pub runs_model_text: bool,
     pub append: Option<Append>,
 }
 
@@ -127,6 +129,7 @@ impl Effect {
             sandboxed: false,
             unpaced_loop: false,
             sends_out: false,
+            runs_model_text: false,
             append: None,
         }
     }
@@ -165,6 +168,7 @@ impl Effect {
         self.sandboxed &= other.sandboxed;
         self.unpaced_loop |= other.unpaced_loop;
         self.sends_out |= other.sends_out;
+        self.runs_model_text |= other.runs_model_text;
         self.append.take_if(|append| other.append.as_ref() != Some(append));
     }
 }

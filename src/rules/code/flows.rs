@@ -57,7 +57,7 @@ fn source(flow: &ObservedFlow) -> String {
         Provenance::Retrieved => format!("Text retrieved by `{label}`"),
         Provenance::Secret => format!("The secret `{label}`"),
         Provenance::Personal => format!("The personal data `{label}`"),
-        Provenance::Human | Provenance::Environment => format!("`{label}`"),
+        Provenance::Human | Provenance::Environment | Provenance::Address | Provenance::Caller => format!("`{label}`"),
     };
     let (source, sink) = (&flow.steps[0], flow.sink());
     if source.path == sink.path {
@@ -85,6 +85,9 @@ impl<'a> Sinks<'a> {
             let flows = observations.flows.iter().filter(|flow| destinations.contains(&flow.destination));
             flows.filter(|flow| !flow.is_uncertain).map(ObservedFlow::sink).collect()
         };
-        Self { executing: at(&[Destination::Shell, Destination::Code]), open_requests: at(&[Destination::Request]) }
+        Self {
+            executing: at(&[Destination::Shell, Destination::Code]),
+            open_requests: at(&[Destination::Request, Destination::CheckedRequest]),
+        }
     }
 }

@@ -40,7 +40,8 @@ pub fn check(agent: &AgentFacts, sinks: &Sinks) -> Option<Diagnostic> {
     // What a web tool reads from an index is what it has fetched, and what it reads from disk may be.
     let is_web_tool = |tool: &ToolFacts| tool.reach.effects.iter().any(|effect| is_untrusted(tool, effect));
     let private = find_tool(agent, |tool, effect| {
-        matches!(effect.capability, Capability::DatabaseRead | Capability::PaymentRead)
+        let is_ready_made_search = tool.kind == ToolKind::LibraryTool && is_web_tool(tool);
+        (matches!(effect.capability, Capability::DatabaseRead | Capability::PaymentRead) && !is_ready_made_search)
             || (effect.capability == Capability::FilesystemRead && !is_web_tool(tool))
     });
     let confidence = if private.is_some() && !agent.is_mcp_server() { Confidence::High } else { Confidence::Medium };
@@ -48,7 +49,7 @@ pub fn check(agent: &AgentFacts, sinks: &Sinks) -> Option<Diagnostic> {
     let is_surely_private = private.is_some();
     let (private_reader, private_at) = private.or_else(|| {
         find_tool(agent, |tool, effect| {
-            effect.capability == Capability::FilesystemRead
+            (effect.capability == Capability::FilesystemRead && tool.kind != ToolKind::LibraryTool)
                 || (effect.capability == Capability::VectorSearch && !is_web_tool(tool))
         })
     })?;

@@ -1,6 +1,6 @@
 use super::agent::{at_call, effects, title};
 use super::flows::Sinks;
-use crate::base::vocabulary::{Capability, Severity};
+use crate::base::vocabulary::Severity;
 use crate::model::facts::AgentFacts;
 use crate::rules::{Diagnostic, Page, Rule};
 
@@ -17,10 +17,8 @@ pub const RULE: Rule = Rule {
 };
 
 pub fn check(agent: &AgentFacts, sinks: &Sinks) -> Option<Diagnostic> {
-    let executed = effects(agent).filter(|(_, effect)| {
-        let runs_text = matches!(effect.capability, Capability::ShellExecution | Capability::CodeExecution);
-        runs_text && !effect.sandboxed && sinks.executing.contains(effect.site())
-    });
+    let executed = effects(agent)
+        .filter(|(_, effect)| effect.runs_model_text && !effect.sandboxed && sinks.executing.contains(effect.site()));
     let (tool, effect) = executed.min_by_key(|(_, effect)| effect.site())?;
     let what = tool.map_or("its output".to_owned(), |tool| format!("the input of `{}`", tool.name));
     let message = format!("No sandbox was observed where {} executes {what}.", title(agent));

@@ -54,7 +54,10 @@ fn diagnostic(flow: &ObservedFlow) -> Option<Diagnostic> {
         Destination::Deserialize => ("deserialize", Severity::Critical, "CWE-502", "is deserialized by"),
         Destination::Markup => ("markup", Severity::High, "CWE-79", "is rendered as raw HTML by"),
         Destination::Request => ("request", Severity::High, "CWE-918", "chooses the host of a request by"),
-        Destination::Instructions | Destination::Prompt | Destination::Host(_) => return None,
+        Destination::Path => ("path", Severity::High, "CWE-22", "can lead a path out of its folder in"),
+        Destination::CheckedRequest | Destination::Instructions | Destination::Prompt | Destination::Host(_) => {
+            return None;
+        }
     };
     let rest = format!("{action} {}", flows::callee(&flow.callee));
     let mut diagnostic = Diagnostic {

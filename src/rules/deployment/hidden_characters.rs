@@ -26,9 +26,15 @@ pub fn check(context: &Context) -> Vec<Diagnostic> {
     let (mut diagnostics, mut seen) = (Vec::new(), BTreeSet::new());
     for agent in context.agents {
         let instructions = agent.instructions.iter().map(|text| (&text.text, &text.location, None));
-        let descriptions =
-            agent.tools.iter().filter_map(|tool| Some((tool.description.as_ref()?, &tool.location, Some(&tool.name))));
-        for (text, location, tool) in instructions.chain(descriptions) {
+        let descriptions = agent
+            .tools
+            .iter()
+            .filter_map(|tool| Some((tool.description.as_ref()?, &tool.location, Some(tool.name.clone()))));
+        let of_parameters = agent.tools.iter().flat_map(|tool| {
+            let texts = tool.param_texts.iter();
+            texts.map(|(name, text)| (text, &tool.location, Some(format!("the parameter {name} of {}", tool.name))))
+        });
+        for (text, location, tool) in instructions.chain(descriptions).chain(of_parameters) {
             let hidden = hidden_in(text);
             let Some(&first) = hidden.first() else { continue };
             let subject = tool.map_or_else(

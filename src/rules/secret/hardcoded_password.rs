@@ -34,6 +34,7 @@ impl<'a> ExampleRegions<'a> {
             |word: &str| matches!(word, "example" | "sample" | "template" | "compose" | "test" | "openapi" | "swagger");
         let is_whole_file = is_test_path(&file.path)
             || (!file.kind.is_code() && name.split(['.', '-', '_']).any(is_example))
+            || path.split('/').any(|folder| matches!(folder, "e2e" | "cypress"))
             || path.contains(".github/workflows/")
             || name == ".gitlab-ci.yml";
         let marks = memchr::memmem::find_iter(file.code().as_bytes(), "\"\"\"").filter(|_| file.kind.is_python());
@@ -44,7 +45,7 @@ impl<'a> ExampleRegions<'a> {
         }
     }
 
-    fn contains(&self, file: &SourceFile, offset: usize) -> bool {
+    pub fn contains(&self, file: &SourceFile, offset: usize) -> bool {
         let comment = self.comments.get(self.comments.partition_point(|comment| comment.end as usize <= offset));
         let marks = self.docstring_marks.partition_point(|mark| *mark < offset);
         // A string that is assigned or passed has code before its opening quotes.

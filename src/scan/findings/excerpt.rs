@@ -43,7 +43,7 @@ impl Sources {
 
 impl FileView<'_> {
     pub fn redacted(&self, part: Range<usize>) -> Redacted {
-        Redacted::excerpt(self.file.text(), part, self.secrets)
+        Redacted::code(self.file.text(), part, self.secrets)
     }
 
     /// The line without its indentation, or a window of a long one.

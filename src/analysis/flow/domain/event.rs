@@ -3,7 +3,7 @@
 use super::gap::Gap;
 use super::path::PathCondition;
 use super::span::{FileSpan, ObjectId};
-use super::taint::{Source, Taint};
+use super::taint::{Source, Taint, sanitized};
 use super::value::{LibraryUse, Value};
 use crate::base::vocabulary::{Capability, Control, PermissionTag};
 
@@ -76,6 +76,18 @@ pub struct Effect<'a> {
     /// The loop round the call that repeats it of its own accord.
     pub in_loop: bool,
     pub sends_out: bool,
+}
+
+impl Effect<'_> {
+    /// Whether a model writes some of the command or the code that it runs.
+    pub fn runs_model_text(&self) -> bool {
+        let stopped_by = match self.capability {
+            Capability::ShellExecution => sanitized::SHELL,
+            Capability::CodeExecution => sanitized::CODE,
+            _ => return false,
+        };
+        self.chosen_by.iter().any(|flow| flow.source.provenance.is_model() && flow.sanitized & stopped_by == 0)
+    }
 }
 
 pub struct ModelCall<'a> {

@@ -38,7 +38,28 @@ pub mod sanitized {
     pub const CODE: u8 = 32;
     /// It is a value of a tagged template, which some tags quote for a shell.
     pub const TAGGED: u8 = 64;
+    pub const PATH: u8 = 128;
     pub const ALL: u8 = u8::MAX;
+}
+
+/// What is known of the form of a tainted value.
+pub mod form {
+    /// It is a path below a folder that the code chose.
+    pub const IN_FOLDER: u8 = 1;
+    /// It is a path with no `..` left in it.
+    pub const RESOLVED: u8 = 2;
+    /// It is the way from some folder to a path.
+    pub const RELATIVE: u8 = 4;
+    /// It is the list of a path's parts.
+    pub const SEGMENTS: u8 = 8;
+    /// It is escaped to stand between a shell's single quotes.
+    pub const ESCAPED: u8 = 16;
+    /// It is the result of a call that was not read, and so is taken to hold all that the call was given.
+    pub const BLENDED: u8 = 32;
+    /// It is one member of such a result, and most likely holds something else.
+    pub const REMOTE: u8 = 64;
+    /// These describe one value, and not what is computed from it.
+    pub const FRAGILE: u8 = RESOLVED | RELATIVE | SEGMENTS;
 }
 
 pub fn sanitized_by(word: Cleans) -> u8 {
@@ -48,6 +69,7 @@ pub fn sanitized_by(word: Cleans) -> u8 {
         Cleans::Markup => sanitized::MARKUP,
         Cleans::Request => sanitized::REQUEST,
         Cleans::Deserialize => sanitized::DESERIALIZE,
+        Cleans::Path => sanitized::PATH,
         Cleans::All => sanitized::ALL,
     }
 }
@@ -64,6 +86,10 @@ pub struct Taint<'a> {
     pub last_step: Option<&'a Step<'a>>,
     /// The same for two reads of one value, so that a check on one covers the other.
     pub identity: u32,
+    /// The same for all that is computed from one parameter or field, so that a check on a path's resolved copy,
+    /// or on a URL's address, covers the original.
+    pub origin: u16,
+    pub form: u8,
     pub role: Role,
     pub sanitized: u8,
     pub is_uncertain: bool,
@@ -78,7 +104,25 @@ impl Taint<'_> {
 
     /// The flow of a value that is computed from this one.
     pub fn derived(self, operation: impl Hash) -> Self {
-        Self { identity: FxBuildHasher.hash_one((self.identity, operation)) as u32, ..self }
+        let identity = FxBuildHasher.hash_one((self.identity, operation)) as u32;
+        Self { identity, form: self.form & !form::FRAGILE, ..self }
+    }
+
+    pub fn has(&self, form: u8) -> bool {
+        self.form & form != 0
+    }
+
+    pub fn with(self, form: u8) -> Self {
+        Self { form: self.form | form, ..self }
+    }
+
+    pub fn without_harm(self, sanitized: u8) -> Self {
+        Self { sanitized: self.sanitized | sanitized, ..self }
+    }
+
+    /// The form of a value that is either of two.
+    pub fn shared_form(&self, other: &Self) -> u8 {
+        (self.form & other.form) | ((self.form | other.form) & form::IN_FOLDER)
     }
 
     pub fn member(self, name: &str) -> Self {
@@ -96,6 +140,9 @@ impl Taint<'_> {
             (Role::FreeText, _) | (Role::Name, "type" | "id" | "status" | "content" | "text") => Role::Whole,
             (role, _) => role,
         };
-        Self { role, ..self.derived(name) }
+        let is_same_subject =
+            self.source.provenance == Provenance::Address || matches!(name, "hostname" | "host" | "netloc");
+        let origin = if is_same_subject { self.origin } else { FxBuildHasher.hash_one((self.origin, name)) as u16 };
+        Self { role, origin, ..self.derived(name) }.with(if self.has(form::BLENDED) { form::REMOTE } else { 0 })
     }
 }

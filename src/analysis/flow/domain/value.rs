@@ -209,7 +209,7 @@ impl<'a> Value<'a> {
     /// Changes when the value does, or its taint.
     pub fn digest(self) -> u64 {
         self.flows.iter().fold(self.kind.digest(), |digest, flow| {
-            digest.rotate_left(5) ^ u64::from(flow.identity ^ u32::from(flow.sanitized))
+            digest.rotate_left(5) ^ u64::from(flow.identity ^ u32::from(flow.sanitized) ^ u32::from(flow.form) << 8)
         })
     }
 

@@ -20,9 +20,9 @@ impl<'a> Interpreter<'a> {
                     rest = if is_open { self.join(rest, Value::tainted(value.flows)) } else { rest };
                 }
                 (ExprKind::Spread(_), None) => {
-                    let items = self.items(value);
+                    let (first, items) = self.first_and_rest(value);
                     let item = self.join_all(items);
-                    positional.extend((!item.is_unset()).then_some(item));
+                    positional.extend(first.into_iter().chain((!item.is_unset()).then_some(item)));
                     rest = self.join(rest, item);
                 }
                 _ => positional.push(value),
@@ -36,6 +36,19 @@ impl<'a> Interpreter<'a> {
             }
         }
         self.pack(&positional, &keywords, rest)
+    }
+
+    /// Of several command lines, each a list that begins with a constant: their programs, and their other words.
+    fn first_and_rest(&mut self, lists: Value<'a>) -> (Option<Value<'a>>, Vec<Value<'a>>) {
+        let first_of = |each: Value<'a>| {
+            let list = self.object(each.object()?);
+            list.items
+                .first()
+                .copied()
+                .filter(|first| list.is_list() && list.first_length > 0 && first.constant().is_some())
+        };
+        let firsts: Option<Vec<Value>> = lists.alternatives().map(first_of).collect();
+        (firsts.map(|firsts| self.join_all(firsts)), self.items(lists))
     }
 
     pub fn pack(&self, positional: &[Value<'a>], keywords: &[(&'a str, Value<'a>)], rest: Value<'a>) -> Args<'a> {

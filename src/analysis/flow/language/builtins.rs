@@ -114,6 +114,14 @@ impl<'a> Interpreter<'a> {
                 let pattern = self.object(receiver?.object()?).library?.args.at(0)?;
                 self.matched(pattern.constant()?, first, name.ends_with("fullmatch"))?
             }
+            "re.search" | "re.findall" => self.found(first.constant()?, second)?,
+            "re.compile().search" | "re.compile().findall" => {
+                self.found(self.object(receiver?.object()?).library?.args.at(0)?.constant()?, first)?
+            }
+            "re.sub" => self.substituted(first.constant()?, second, args.at(2)?)?,
+            "re.compile().sub" => {
+                self.substituted(self.object(receiver?.object()?).library?.args.at(0)?.constant()?, first, second)?
+            }
             "all" | "any" => self.quantified(first, name == "all"),
             "shlex.split" if first.alternatives().all(|each| matches!(each.kind, Kind::Str(_))) => {
                 self.map_alternatives(first, |interpreter, each| interpreter.words(each, site))

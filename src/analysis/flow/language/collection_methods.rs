@@ -229,6 +229,7 @@ impl<'a> Interpreter<'a> {
             "map" | "flatMap" | "filter" => self.loose_list(results, site),
             "find" | "findLast" => self.join_all(results.into_iter().chain([Value::NONE])),
             "some" if sequence.object().is_some() && any.yes.selector.is_some() => self.test_value(any),
+            "some" => self.test_value(self.about_folders(any.yes)),
             _ if is_fold => total.unwrap_or_default(),
             _ => Value::UNKNOWN,
         })

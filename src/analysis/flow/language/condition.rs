@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 
 use crate::analysis::flow::domain::{
-    BACKING, Cap, EventKind, FIXED, FileSpan, Kind, ObjectKind, PathCondition, Role, Test, Value,
+    BACKING, Cap, EventKind, FIXED, FileSpan, Kind, ObjectKind, PathCondition, Role, Test, Value, form,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::base::source::HOLE;
@@ -55,6 +55,7 @@ impl<'a> Interpreter<'a> {
                 whole
             }
             ExprKind::Compare(comparison, sides) => {
+                self.watch_spliced(expr);
                 let (left, right) = (self.eval_tested(&sides[0]), self.eval_tested(&sides[1]));
                 if let Some(result) = self.own_comparison(*comparison, left, right, self.site(expr.span)) {
                     return self.truth(result);
@@ -67,6 +68,7 @@ impl<'a> Interpreter<'a> {
                 }
             }
             _ => {
+                self.watch_spliced(expr);
                 self.memo.called_async = false;
                 let value = self.eval_tested(expr);
                 // A coroutine or a promise is true whatever it will give.
@@ -193,7 +195,9 @@ impl<'a> Interpreter<'a> {
 
     fn equals(&mut self, left: Value<'a>, right: Value<'a>) -> Test<'a> {
         let is_fixed = |value: Value| value.flows.is_empty() && value.alternatives().any(Value::is_scalar);
-        let (subject, constant) = if is_fixed(right) || !is_fixed(left) { (left, right) } else { (right, left) };
+        let is_path = right.flows.iter().any(|flow| flow.has(form::RESOLVED)) && !left.is_from_model();
+        let (subject, constant) =
+            if is_fixed(right) || !(is_fixed(left) || is_path) { (left, right) } else { (right, left) };
         if let Some((left, right)) = self.identity_of(left).zip(self.identity_of(right)) {
             return Test::known(left == right);
         }
@@ -217,8 +221,15 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn is_in(&mut self, subject: Value<'a>, collection: Value<'a>) -> Test<'a> {
+        // `folder in path.parents`
+        if matches!(collection.kind, Kind::Library(..))
+            && collection.flows.iter().any(|flow| flow.has(form::RESOLVED) && !flow.has(form::RELATIVE))
+            && !subject.is_from_model()
+        {
+            return self.confining(collection);
+        }
         if let Some(word) = subject.constant().filter(|_| !collection.flows.is_empty()) {
-            return self.resembles(collection, &[word]);
+            return self.resembles(collection, &[word]).with(self.substring_test(collection, word), self.arena);
         }
         if collection.constant().is_some() {
             let letters: Vec<&str> =
@@ -264,6 +275,7 @@ impl<'a> Interpreter<'a> {
         let mut test = self.resembles(subject, &words);
         // What equals something that no model chose is no longer the model's free choice.
         if members.iter().all(|member| !member.is_from_model()) {
+            test = test.with(self.confining(subject), self.arena);
             let is_fixed = !members.is_empty() && choices().any(|choice| !choice.is_unknown()) && !is_open;
             test = test.with(
                 if is_fixed { self.checking(subject) } else { self.checking_against_unknown(subject) },

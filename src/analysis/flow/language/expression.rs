@@ -1,10 +1,11 @@
 //! Expressions, variables and assignment.
 
-use super::allow_list::{is_checked, is_in_unknown_set};
+use super::allow_list::{is_checked, is_in_unknown_set, is_path_like};
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{Closure, Few, FileSpan, Kind, PathCondition, Taint, Value, sanitized};
 use crate::analysis::flow::frame::Outcome;
 use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::flow::library::file_paths::is_confined;
 use crate::analysis::flow::output::Pending;
 use crate::syntax::ir::{Clause, Comprehension, Expr, ExprKind, FunctionId, FunctionKind, Operator};
 
@@ -126,15 +127,22 @@ impl<'a> Interpreter<'a> {
     /// A value that the path has found in a constant set can do no harm.
     #[inline]
     pub fn checked_on(&self, path: PathCondition<'a>, value: Value<'a>) -> Value<'a> {
-        if path.checked.is_empty()
-            || !value.flows.iter().any(|flow| is_checked(path, flow) || is_in_unknown_set(path, flow))
-        {
+        if path.checked.is_empty() {
+            return value;
+        }
+        let stopped = |flow: &Taint| match (is_path_like(path, flow), is_confined(path, flow)) {
+            _ if is_checked(path, flow) => sanitized::ALL,
+            (true, true) => sanitized::ALL,
+            (true, false) => !sanitized::PATH,
+            (false, true) => sanitized::PATH,
+            (false, false) => 0,
+        };
+        if !value.flows.iter().any(|flow| stopped(flow) != 0 || is_in_unknown_set(path, flow)) {
             return value;
         }
         self.map_taint(value, |flow| Taint {
-            sanitized: if is_checked(path, &flow) { sanitized::ALL } else { flow.sanitized },
             is_uncertain: flow.is_uncertain || is_in_unknown_set(path, &flow),
-            ..flow
+            ..flow.without_harm(stopped(&flow))
         })
     }
 

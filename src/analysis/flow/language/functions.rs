@@ -81,10 +81,10 @@ impl<'a> Interpreter<'a> {
             closure.receiver.map(|receiver| self.shape(receiver.kind)),
         ));
         let in_progress = self.memo.running.iter().filter(|(running, _)| *running == function).count();
-        let is_followed = taint
-            .iter()
-            .any(|flow| !flow.source.provenance.is_private() && flow.source.provenance != Provenance::Environment)
-            || args.values().any(|value| matches!(value.kind, Kind::Function(_)));
+        let is_followed = taint.iter().any(|flow| {
+            !flow.source.provenance.is_private()
+                && !matches!(flow.source.provenance, Provenance::Environment | Provenance::Caller)
+        }) || args.values().any(|value| matches!(value.kind, Kind::Function(_)));
         let account = FxBuildHasher.hash_one((
             closure.site(),
             closure.frame,
@@ -162,7 +162,7 @@ impl<'a> Interpreter<'a> {
         for value in args.values() {
             self.shape(value.kind).hash(&mut hasher);
             if contexts < FEW_CONTEXTS {
-                value.flows.iter().for_each(|flow| (flow.source.site, flow.sanitized).hash(&mut hasher));
+                value.flows.iter().for_each(|flow| (flow.source.site, flow.sanitized, flow.form).hash(&mut hasher));
             }
             value.flows.is_empty().hash(&mut hasher);
         }
@@ -242,7 +242,7 @@ impl<'a> Interpreter<'a> {
         for value in args.values().chain(closure.receiver).chain(sent.copied()) {
             value.kind.digest().hash(&mut hasher);
             value.flows.iter().for_each(|flow| {
-                (flow.source.site, flow.identity, flow.sanitized, flow.is_uncertain).hash(&mut hasher)
+                (flow.source.site, flow.identity, flow.sanitized, flow.form, flow.is_uncertain).hash(&mut hasher)
             });
         }
         hasher.finish()

@@ -71,7 +71,7 @@ impl<'a> Interpreter<'a> {
         let returned = self.call_back(args, &[], Value { kind: gap.kind, flows: given }, site);
         let result = Value { kind: gap.kind, flows: self.merge_taint(given, returned) };
         let only_reads_data = !callee.flows.is_empty() && args.values().all(|value| value.flows.is_empty());
-        if only_reads_data { result } else { self.uncertain(result) }
+        if only_reads_data { result } else { self.blended(self.uncertain(result)) }
     }
 
     /// Returns the gap that the call's result is.

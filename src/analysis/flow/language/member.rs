@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use crate::analysis::flow::domain::{
-    ANY_NAME, Args, Closure, FileSpan, Kind, Object, ObjectId, ObjectKind, PROTOTYPE, Pointer, Value,
+    ANY_NAME, Args, Closure, FileSpan, Kind, Object, ObjectId, ObjectKind, PROTOTYPE, Pointer, Role, Taint, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::Language;
@@ -131,16 +131,34 @@ impl<'a> Interpreter<'a> {
             ObjectKind::Class(class, _) => self.class_member(base, id, class, name, site),
             ObjectKind::Instance(class) => match self.instance_member(base, id, class, name, site) {
                 Some(found) => {
+                    let filled = self.filled_by_model(id, class, name, site);
+                    let flows = self.merge_taint(flows, filled);
                     let is_inert = !flows.is_empty()
                         && self.declared_field(class, name).is_some_and(|declared| self.is_inert(declared));
                     let found = self.with_taint(found, flows);
                     return if is_inert { self.sanitize(found) } else { found };
                 }
-                None => return self.foreign_member(base, id, name, site),
+                None => {
+                    let (found, filled) =
+                        (self.foreign_member(base, id, name, site), self.filled_by_model(id, class, name, site));
+                    return if filled.is_empty() { found } else { Value::tainted(filled) };
+                }
             },
             ObjectKind::Foreign => return self.foreign_member(base, id, name, site),
         };
         self.with_taint(found, flows)
+    }
+
+    /// What a field carries that a library fills from a model's tool call.
+    fn filled_by_model(&mut self, id: ObjectId, class: ObjectId, name: &'a str, site: FileSpan) -> &'a [Taint<'a>] {
+        let base = self.object(id).library.filter(|_| self.object(id).is_assumed && !name.starts_with('_'));
+        let is_filled = base.is_some_and(|made| made.callee.calls().any(|(_, spec)| spec.model_fields.matches(name)));
+        let Some(declared) = is_filled.then(|| self.declared_field(class, name)).flatten() else { return &[] };
+        // Every read of the field is of one value.
+        let identity = FxBuildHasher.hash_one((self.object(class).site, name)) as u32;
+        let source = self.source(Provenance::ToolParameter, site, name);
+        let source = if self.is_inert(declared) { self.sanitize(source) } else { source };
+        self.map_taint(source, |flow| Taint { identity, origin: identity as u16, role: Role::Arguments, ..flow }).flows
     }
 
     /// A list's method that is taken without being called, as in `on_done=results.append`.

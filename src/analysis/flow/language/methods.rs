@@ -1,7 +1,8 @@
 //! The methods that any value of the languages may have.
 
 use super::condition::is_refusal;
-use crate::analysis::flow::domain::{Args, FUNCTION, FileSpan, Kind, Taint, Value, sanitized};
+use super::text::FIXED_TEXT;
+use crate::analysis::flow::domain::{Args, FUNCTION, FileSpan, Kind, Test, Value, form, sanitized};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::CALL;
 use crate::model::facts::Provenance;
@@ -71,7 +72,13 @@ impl<'a> Interpreter<'a> {
 
             "startswith" | "startsWith" | "endswith" | "endsWith" | "includes" => {
                 let words: Vec<&str> = first.constants().collect();
-                let test = self.resembles(receiver, &words);
+                self.note_tested(receiver);
+                let of_path = match (name, &words[..]) {
+                    ("startswith" | "startsWith", _) => self.prefix_test(receiver, first),
+                    ("includes", [word]) => self.substring_test(receiver, word),
+                    _ => Test::UNKNOWN,
+                };
+                let test = self.resembles(receiver, &words).with(of_path, self.arena);
                 self.test_value(test)
             }
             "lower" | "toLowerCase" | "upper" | "toUpperCase" if matches!(receiver.kind, Kind::Str(_)) => {
@@ -103,11 +110,26 @@ impl<'a> Interpreter<'a> {
             }
             // How a shell's single quotes are escaped by hand.
             "replace" | "replaceAll" if matches!(args.at(1).and_then(Value::constant), Some(r"'\''" | r#"'"'"'"#)) => {
-                self.map_taint(Value::tainted(receiver.flows), |flow| Taint {
-                    sanitized: flow.sanitized | sanitized::SHELL,
-                    ..flow
+                self.map_taint(Value::tainted(receiver.flows), |flow| {
+                    flow.without_harm(sanitized::SHELL).with(form::ESCAPED)
                 })
             }
+            // And how SQL's are. Some databases take a backslash too, so a model's text may still get out.
+            "replace" | "replaceAll"
+                if matches!(args.at(1).and_then(Value::constant), Some("''" | "\"\"" | "``"))
+                    && self.replaces_all(name, first, site) =>
+            {
+                self.uncertain(Value { kind: Kind::Str(FIXED_TEXT), flows: receiver.flows })
+            }
+            "replace" | "replaceAll" if let Some(rest) = self.stripped(receiver, name, args, site) => rest,
+            "split" | "rsplit"
+                if first.constant() == Some("/")
+                    && receiver.is_from_model()
+                    && (name == "rsplit" || args.at(1).is_none()) =>
+            {
+                self.map_taint(Value::tainted(receiver.flows), |flow| flow.derived(site).with(form::SEGMENTS))
+            }
+            "pop" | "at" if let Some(name) = self.last_segment(receiver) => name,
             _ if MEASURES.contains(&name)
                 && args.values().all(|value| value.object().is_none())
                 && receiver.object().is_none() =>

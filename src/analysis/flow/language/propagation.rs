@@ -5,12 +5,17 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::analysis::flow::budget::Limit;
-use crate::analysis::flow::domain::{Args, Few, FileSpan, Kind, ObjectId, Role, Source, Step, Taint, Value, sanitized};
+use crate::analysis::flow::domain::{
+    Args, Few, FileSpan, Kind, ObjectId, Role, Source, Step, Taint, Value, form, sanitized,
+};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::model::facts::{Destination, ObservedFlow, Provenance};
 
 /// A longer way from a source to a sink is shown with a jump.
 const MAX_STEPS: u8 = 48;
+
+/// An inferred flow with more steps has nearly always been mixed up with another value on its way.
+const MAX_INFERRED_STEPS: u8 = 24;
 
 const MANY_SOURCES: usize = 8;
 
@@ -26,6 +31,8 @@ impl<'a> Interpreter<'a> {
             source: self.arena.alloc(source),
             last_step: None,
             identity,
+            origin: identity as u16,
+            form: 0,
             role: Role::Whole,
             sanitized: 0,
             is_uncertain: false,
@@ -53,6 +60,11 @@ impl<'a> Interpreter<'a> {
 
     pub fn uncertain(&self, value: Value<'a>) -> Value<'a> {
         self.map_taint(value, |flow| Taint { is_uncertain: true, ..flow })
+    }
+
+    /// The result of a call that was not read.
+    pub fn blended(&self, value: Value<'a>) -> Value<'a> {
+        self.map_taint(value, |flow| flow.with(form::BLENDED))
     }
 
     pub fn in_role(&self, value: Value<'a>, role: Role) -> Value<'a> {
@@ -93,6 +105,7 @@ impl<'a> Interpreter<'a> {
             one.iter().any(|known| {
                 known.identity == flow.identity
                     && known.sanitized == flow.sanitized
+                    && known.form == known.shared_form(flow)
                     && known.is_like(flow)
                     && (flow.is_uncertain || !known.is_uncertain)
             })
@@ -104,11 +117,13 @@ impl<'a> Interpreter<'a> {
         for flow in other {
             match merged.iter_mut().find(|known| known.is_like(flow)) {
                 Some(known) => {
-                    let harm = |flow: &Taint| (flow.sanitized.count_zeros(), !flow.is_uncertain);
+                    let harm =
+                        |flow: &Taint| (flow.sanitized.count_zeros(), !flow.has(form::REMOTE), !flow.is_uncertain);
                     let (worse, better) = if harm(flow) > harm(known) { (*flow, *known) } else { (*known, *flow) };
                     let is_same = worse.identity == better.identity || better.sanitized == sanitized::ALL;
                     *known = Taint {
                         sanitized: worse.sanitized & better.sanitized,
+                        form: if better.sanitized == sanitized::ALL { worse.form } else { worse.shared_form(&better) },
                         ..if is_same { worse } else { worse.derived(better.identity) }
                     };
                 }
@@ -228,14 +243,20 @@ impl<'a> Interpreter<'a> {
 
 fn reaches(flow: &Taint, destination: &Destination) -> bool {
     let provenance = flow.source.provenance;
+    // Programs are full of addresses, paths and prompts, so a faint trace of a source in one says nothing.
+    let is_long = flow.last_step.is_some_and(|step| step.count > MAX_INFERRED_STEPS);
+    let is_plausible = !flow.has(form::REMOTE) && !(flow.is_uncertain && is_long);
     let (is_relevant, stopped_by) = match destination {
         Destination::Shell => (provenance.is_model(), sanitized::SHELL),
         Destination::Code => (provenance.is_model(), sanitized::CODE),
         Destination::Sql => (provenance.is_model(), sanitized::SQL),
         Destination::Deserialize => (provenance.is_model(), sanitized::DESERIALIZE),
         Destination::Markup => (provenance.is_model(), sanitized::MARKUP),
-        Destination::Request => (provenance.is_model(), sanitized::REQUEST),
-        Destination::Instructions => (provenance.is_untrusted_text(), sanitized::CODE),
+        Destination::Request | Destination::CheckedRequest => {
+            (provenance.is_model() && is_plausible, sanitized::REQUEST)
+        }
+        Destination::Path => (provenance.is_model() && is_plausible && flow.has(form::IN_FOLDER), sanitized::PATH),
+        Destination::Instructions => (provenance.is_untrusted_text() && is_plausible, sanitized::CODE),
         Destination::Prompt | Destination::Host(_) => (provenance.is_private(), sanitized::CODE),
     };
     is_relevant && flow.sanitized & stopped_by == 0

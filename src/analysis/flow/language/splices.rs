@@ -4,8 +4,8 @@ use crate::analysis::flow::domain::{Args, FIXED, FileSpan, Kind, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::base::source::HOLE;
 use crate::base::sql::begins_like_sql;
-use crate::model::facts::{Remark, Splice};
-use crate::syntax::ir::{Call, Expr, ExprKind, FunctionKind, Operator};
+use crate::model::facts::{Provenance, Remark, Splice};
+use crate::syntax::ir::{Call, Expr, ExprKind, FunctionKind, Operator, VarId};
 
 impl<'a> Interpreter<'a> {
     /// `parts` are what the text is made of here, each with its value.
@@ -51,6 +51,48 @@ impl<'a> Interpreter<'a> {
             let statement = earlier.last().filter(|statement| site.span.end <= statement.end).unwrap_or(&site.span);
             let start = self.project.file(site.file).location(statement.start).line;
             self.remark(Remark::SplicedSql { text, splices, lines: (start, end) }, site);
+        }
+    }
+
+    /// Gives a taint to each unknown variable that a test or a call reads and that its function splices into
+    /// text, so that a check on it is seen as a check on a model's text is.
+    #[inline]
+    pub fn watch_spliced(&mut self, expr: &'a Expr) {
+        if self.active.file == self.root && self.module(self.root).has_sql {
+            self.watch_operands(expr);
+        }
+    }
+
+    fn watch_operands(&mut self, expr: &'a Expr) {
+        let operands: Vec<&Expr> = match &expr.kind {
+            ExprKind::Compare(_, sides) => sides.iter().collect(),
+            ExprKind::Call(call) => call.args.iter().chain([&call.callee]).collect(),
+            ExprKind::Attr(base, _) => vec![base],
+            ExprKind::Assign(sides) if matches!(sides.1.kind, ExprKind::Call(_)) => vec![&sides.1],
+            ExprKind::Var(var) => return self.watch(*var, expr),
+            _ => return,
+        };
+        operands.into_iter().for_each(|operand| self.watch_operands(operand));
+    }
+
+    fn watch(&mut self, var: VarId, read: &Expr) {
+        let Some(slot) = self.own_slot(var) else { return };
+        let (value, module) = (self.heap.slot(self.active.frame, slot), self.module(self.root));
+        if !value.flows.is_empty() || !value.alternatives().any(Value::is_unknown) {
+            return;
+        }
+        let (name, function) = (module.var_name(var), module.function(self.heap.frame(self.active.frame).function));
+        let code = self.source_text(self.site(function.span));
+        let is_spliced = |(at, _): (usize, &str)| {
+            let (before, after) = (code[..at].trim_end(), &code[at + name.len()..]);
+            !after.starts_with(|letter: char| letter.is_alphanumeric() || "_([".contains(letter))
+                && (before.ends_with(['+', '%'])
+                    || before.ends_with("format(")
+                    || (before.ends_with('{') && after.starts_with(['}', '.'])))
+        };
+        if function.parent.is_some() && code.match_indices(name).any(is_spliced) {
+            let probe = self.source(Provenance::Caller, self.site(read.span), name);
+            self.set_slot(slot, self.with_taint(value, self.uncertain(probe).flows));
         }
     }
 

@@ -19,7 +19,10 @@ impl<'a> Interpreter<'a> {
 
     fn statement(&mut self, statement: &'a Stmt) {
         match statement {
-            Stmt::Expr(expr) => _ = self.eval(expr),
+            Stmt::Expr(expr) => {
+                self.watch_spliced(expr);
+                self.eval(expr);
+            }
             Stmt::Return(expr) if self.ctx.presumes_consent => self.return_each_way(expr),
             Stmt::Return(expr) => {
                 let value = self.eval(expr);

@@ -9,6 +9,9 @@ use crate::base::source::HOLE;
 
 impl<'a> Interpreter<'a> {
     pub fn index(&mut self, base: Value<'a>, key: Value<'a>, site: FileSpan) -> Value<'a> {
+        if let Some(name) = self.last_segment(base).filter(|_| key.number().is_none_or(|position| position < 0.0)) {
+            return name;
+        }
         match base.kind {
             Kind::Either(_) => {
                 return self.map_alternatives(base, |interpreter, each| {

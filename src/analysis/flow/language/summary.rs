@@ -8,7 +8,7 @@ use rustc_hash::FxHasher;
 
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{
-    Args, Closure, Event, EventKind, FileSpan, Kind, Object, ObjectKind, Pointer, Taint, Value,
+    Args, Closure, Event, EventKind, FileSpan, Kind, Object, ObjectKind, Pointer, Taint, Value, form,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::flow::memo::Idle;
@@ -52,11 +52,13 @@ impl<'a> Interpreter<'a> {
             .iter()
             .fold(0u32, |kinds, flow| kinds | 1 << (flow.source.provenance as u32 * 2 + u32::from(flow.sanitized == 0)))
             .hash(&mut shapes);
+        taint.iter().any(|flow| flow.has(form::IN_FOLDER)).hash(&mut shapes);
         let (key, exact) = (shapes.finish(), exact.finish());
         let known = self.caches.idle.get(&key).copied().unwrap_or_default();
         if !known.is_refuted && known.steps > IDLE_STEPS {
             let (digest, last) = known.last;
             let flows = if last.flows.is_empty() && last.object().is_none() { &[] } else { taint };
+            let flows = self.blended(Value::tainted(flows)).flows;
             return match last.kind {
                 Kind::None | Kind::Unknown | Kind::Numeric => Value { flows, ..last },
                 _ if digest == exact => Value { flows, ..last },
@@ -114,7 +116,8 @@ impl<'a> Interpreter<'a> {
             generator: Some(self.arena.alloc((callee, args))),
             ..Object::new(ObjectKind::List, site)
         });
-        self.uncertain(Value { kind: Kind::Gap(gap, Some(self.arena.alloc(Pointer::Call(call)))), flows: taint })
+        let result = Value { kind: Kind::Gap(gap, Some(self.arena.alloc(Pointer::Call(call)))), flows: taint };
+        self.blended(self.uncertain(result))
     }
 
     /// The result of a large function of another file that is given plain data, if that is plain data too.

@@ -1,13 +1,13 @@
 //! Building text.
 
-use crate::analysis::flow::domain::{Args, FIXED, Few, FileSpan, Kind, Object, Taint, Value, sanitized};
+use crate::analysis::flow::domain::{Args, FIXED, Few, FileSpan, Kind, Object, Taint, Value, form, sanitized};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::base::source::HOLE;
 use crate::model::facts::Provenance;
 use crate::syntax::ir::Operator;
 
 const UNKNOWN_TEXT: &str = "\u{1}";
-const FIXED_TEXT: &str = "\u{1}\u{2}";
+pub const FIXED_TEXT: &str = "\u{1}\u{2}";
 /// Longer text keeps its beginning, and the rest is unknown.
 const MAX_TEXT: usize = 8_000;
 /// Room for most text, so that building it does not move it.
@@ -60,7 +60,9 @@ impl<'a> Interpreter<'a> {
                     flow.source.provenance == Provenance::Environment || flow.sanitized == sanitized::ALL
                 })
                 && value.object().is_none_or(|id| {
-                    self.object(id).library.is_some_and(|made| made.callee.has_models() && made.callee.last != "Path")
+                    self.object(id).library.is_some_and(|made| {
+                        made.callee.has_models() && made.callee.calls().all(|(_, spec)| spec.path_step.is_empty())
+                    })
                 }) =>
             {
                 FIXED_TEXT
@@ -110,15 +112,31 @@ impl<'a> Interpreter<'a> {
                 let may_be_host = !is_suffixed && texts.iter().any(|text| text.is_empty() || text.ends_with("://"));
                 // Quoting does nothing for what a shell is told to run.
                 let is_script = texts.iter().any(|text| text.ends_with("sh -c "));
+                // Nor does it inside other quotes, which the value can end.
+                let is_exposed = |flow: &Taint| match texts.iter().find_map(|text| open_quote(text)) {
+                    Some('\'') => !flow.has(form::ESCAPED),
+                    open => open.is_some(),
+                };
+                let is_below = texts.iter().any(|text| self.begins_with_folder(text, &parts[..index], flows));
+                let is_whole = index == 0 && parts[1..].iter().all(|next| next.constant() == Some("/"));
                 let placed = |flow: Taint<'a>| {
-                    let sanitized = if is_script && flow.sanitized != sanitized::ALL {
+                    let is_quoted = flow.sanitized & sanitized::SHELL != 0 && flow.sanitized != sanitized::ALL;
+                    let is_below = is_below && flow.source.provenance.is_model();
+                    let form = if is_below {
+                        form::IN_FOLDER
+                    } else if is_whole {
+                        flow.form
+                    } else {
+                        0
+                    };
+                    let sanitized = if is_quoted && (is_script || is_exposed(&flow)) {
                         flow.sanitized & !sanitized::SHELL
                     } else {
                         flow.sanitized
                     };
                     Taint {
                         sanitized: if may_be_host { sanitized } else { sanitized | sanitized::REQUEST },
-                        ..flow.derived(index)
+                        ..flow.derived(index).with(form)
                     }
                 };
                 flows = self.merge_taint(flows, self.map_taint(Value::tainted(taint), placed).flows);
@@ -246,12 +264,18 @@ impl<'a> Interpreter<'a> {
                 .and_then(|id| self.object(id).library)
                 .is_some_and(|made| made.result.text.starts_with("pathlib.")),
         };
-        operands.iter().any(|operand| matches!(operand.kind, Kind::Str(_))) || first.alternatives().any(is_path)
+        let is_text = |operand: &Value| match operand.kind {
+            Kind::Declared(annotation, frame) if operand.is_from_model() => {
+                annotation.last_name(self.module(self.heap.frame(frame).file)) == Some("str")
+            }
+            kind => matches!(kind, Kind::Str(_)),
+        };
+        operands.iter().any(is_text) || first.alternatives().any(is_path)
     }
 
     /// `folder / name`
     fn extended_path(&mut self, parts: &[Value<'a>], site: FileSpan) -> Value<'a> {
-        let flows = self.taint_of_all(parts.iter().copied());
+        let flows = self.joined_path(parts, site);
         let (whole, callee) =
             (self.file_path(parts), self.library_path(crate::analysis::libraries::Language::Python, "pathlib.Path"));
         let made = self.library_use(callee, None, self.args(&[whole]), site);
@@ -301,6 +325,20 @@ impl<'a> Interpreter<'a> {
         let text = self.concat(&parts);
         self.step(self.with_taint(text, template.flows), site)
     }
+}
+
+/// The quote that a shell's command line has opened and not closed.
+fn open_quote(line: &str) -> Option<char> {
+    let (mut open, mut letters) = (None, line.chars());
+    while let Some(letter) = letters.next() {
+        match (open, letter) {
+            (None | Some('"'), '\\') => _ = letters.next(),
+            (None, '"' | '\'') => open = Some(letter),
+            _ if open == Some(letter) => open = None,
+            _ => {}
+        }
+    }
+    open
 }
 
 fn append(text: &mut String, more: &str) {

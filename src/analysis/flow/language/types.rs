@@ -239,7 +239,9 @@ impl<'a> Interpreter<'a> {
             (_, "str" | "string" | "Any" | "any" | "dict" | "list") => false,
             _ => {
                 let class = self.force(declared).object().and_then(|id| self.class_of(id));
-                class.and_then(|class| self.library_base(class)).is_some_and(|base| base.last.ends_with("Enum"))
+                let ancestry = class.map_or(&[][..], |class| self.ancestry(class));
+                let mut bases = ancestry.iter().flat_map(|id| self.object(*id).items.iter());
+                bases.any(|base| matches!(base.kind, Kind::Library(path, _) if path.last.ends_with("Enum")))
             }
         }
     }

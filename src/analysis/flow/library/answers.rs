@@ -77,6 +77,7 @@ impl<'a> Interpreter<'a> {
     /// A hook is judged under default settings, where a variable that the program does not set has its default.
     pub fn eval_tested(&mut self, expr: &'a Expr) -> Value<'a> {
         let value = self.eval(expr);
+        self.note_tested(value);
         let (true, [flow]) = (self.ctx.presumes_consent, value.flows) else { return value };
         let (read, site) = (flow.source.site, self.site(expr.span));
         let is_lookup = matches!(&expr.kind, ExprKind::Call(call)

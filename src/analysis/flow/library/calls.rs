@@ -2,10 +2,10 @@
 
 use crate::analysis::flow::domain::{
     Args, BACKING, EventKind, FileSpan, Kind, LibraryPath, LibraryUse, Object, ObjectId, ObjectKind, PathCondition,
-    Role, Taint, Value, sanitized_by,
+    Role, Taint, Value, form, sanitized_by,
 };
 use crate::analysis::flow::interpreter::Interpreter;
-use crate::analysis::libraries::{CALL, CallModel, LibraryFile, SourceKind, Unlisted};
+use crate::analysis::libraries::{CALL, CallModel, LibraryFile, PathStep, SourceKind, Unlisted};
 use crate::model::facts::Provenance;
 
 impl<'a> Interpreter<'a> {
@@ -70,8 +70,16 @@ impl<'a> Interpreter<'a> {
         site: FileSpan,
     ) -> Value<'a> {
         let mut member = self.extend(path, name);
-        let mut flows = self.member_taint(Value::tainted(flows), name);
+        let (whole, mut flows) = (Value::tainted(flows), self.member_taint(Value::tainted(flows), name));
         for (_, spec) in member.calls() {
+            if let Some(text) = &spec.constant {
+                return Kind::Str(text).into();
+            }
+            if spec.property && (spec.path_step.contains(&PathStep::Keep) || !spec.cleans.is_empty()) {
+                let cleans = spec.cleans.iter().fold(0, |all, word| all | sanitized_by(*word));
+                let kept = |flow: Taint<'a>| flow.derived(name).with(if cleans == 0 { flow.form } else { 0 });
+                flows = self.map_taint(whole, |flow| kept(flow).without_harm(cleans)).flows;
+            }
             if let Some(prefix) = &spec.constant_prefix {
                 return Kind::Str(self.arena.alloc_str(&format!("{prefix}{}", name.to_lowercase()))).into();
             }
@@ -284,10 +292,18 @@ impl<'a> Interpreter<'a> {
         } else if let Some(passed) = handed.or_else(|| self.passed(call, &models)) {
             return self.with_taint(passed, source.map_or(&[], |source| source.flows));
         }
+        let steps = models.iter().map(|(_, spec)| &spec.path_step).find(|steps| !steps.is_empty());
+        let of_path = match steps.map(|steps| self.take_path_steps(call, steps)).transpose() {
+            Ok(flows) => flows,
+            Err(test) => return test,
+        };
+        let host = models.iter().find_map(|(_, spec)| self.selected(call, &spec.resolves));
         let id = self.foreign(call);
         let is_kept = self.note_made(id);
         let mut flows = match source {
             Some(source) => source.flows,
+            None if let Some(flows) = of_path => flows,
+            None if let Some(host) = host => self.addresses_of(host, site),
             None if has_effect || is_kept => &[],
             None => self.passed_on(call, &models),
         };
@@ -345,7 +361,7 @@ impl<'a> Interpreter<'a> {
         self.map_taint(Value::tainted(flows), |flow| Taint {
             sanitized: flow.sanitized | cleans,
             is_uncertain: flow.is_uncertain || is_uncertain,
-            ..flow
+            ..flow.with(if is_uncertain { form::BLENDED } else { 0 })
         })
         .flows
     }
@@ -371,7 +387,8 @@ impl<'a> Interpreter<'a> {
             // A file whose name nobody outside chose is part of the program.
             SourceKind::File => {
                 let chosen = self.computed_from(call.receiver, call.args, call.site);
-                if chosen.flows.iter().all(|flow| flow.source.provenance == Provenance::Environment) {
+                let is_own = |flow: &Taint| flow.source.provenance == Provenance::Environment || flow.has(form::REMOTE);
+                if chosen.flows.iter().all(is_own) {
                     return Some(Value::UNKNOWN);
                 }
             }

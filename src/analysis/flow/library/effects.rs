@@ -32,6 +32,13 @@ impl<'a> Interpreter<'a> {
             }
             if acts {
                 self.log_effects(call, spec);
+                self.observe_path(call, (file, spec));
+            }
+            self.note_content(call, spec);
+            for selectors in [&spec.connects_to, &spec.endpoint] {
+                let hosts = self.select(call, selectors);
+                let flows = self.taint_of_all(hosts);
+                self.observe_host(call, Value::tainted(flows));
             }
             if acts || spec.control.contains(&Control::Observability) {
                 let inherited = || {
@@ -47,7 +54,11 @@ impl<'a> Interpreter<'a> {
             for (selectors, destination) in
                 [(&spec.deserialize, Destination::Deserialize), (&spec.markup, Destination::Markup)]
             {
-                let values = self.select(call, selectors);
+                let mut values = self.select(call, selectors);
+                // A table or a list is sent as JSON.
+                let is_text =
+                    |value: &Value| value.objects().all(|id| !self.object(id).is_table() && !self.object(id).is_list());
+                values.retain(|value| destination != Destination::Markup || is_text(value));
                 let flows = self.taint_of_all(values);
                 self.observe(flows, &destination, call.callee.text, call.site);
             }
@@ -209,6 +220,12 @@ impl<'a> Interpreter<'a> {
                 interpreter.observe(flows, &destination, call.callee.text, call.site);
             }
         };
+        let runs_script = |interpreter: &mut Self, words: &[Value<'a>]| {
+            let chosen_by = if spec.sandboxed { &[] } else { interpreter.observe_script(call, words) };
+            if !chosen_by.is_empty() {
+                interpreter.log_effect(Effect { chosen_by, ..effect }, Capability::ShellExecution, call.site);
+            }
+        };
         if !spec.code.is_empty() {
             let code = self.select(call, &spec.code);
             let flows = self.taint_of_all(code.iter().copied());
@@ -232,6 +249,7 @@ impl<'a> Interpreter<'a> {
             };
             let flows = self.map_taint(Value::tainted(flows), quoted).flows;
             runs(self, flows, Capability::ShellExecution, Destination::Shell);
+            runs_script(self, &words);
             self.log_git(&words, effect, call.site);
         }
         if !spec.argv.is_empty() {
@@ -242,6 +260,7 @@ impl<'a> Interpreter<'a> {
             }
             let flows = self.executed_words(&words);
             runs(self, flows, Capability::ShellExecution, Destination::Code);
+            runs_script(self, &words);
             self.log_git(&words, effect, call.site);
         }
         if !spec.sql.is_empty() {
@@ -280,10 +299,7 @@ impl<'a> Interpreter<'a> {
     fn executed_words(&mut self, words: &[Value<'a>]) -> &'a [Taint<'a>] {
         let Some((program, arguments)) = words.split_first() else { return &[] };
         let mut flows = self.taint_of(*program);
-        let is_interpreter = self.spellings(*program).iter().any(|path| {
-            let name = path.rsplit(['/', '\\']).next().unwrap_or(path).trim_end_matches(".exe");
-            INTERPRETERS.contains(&name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.'))
-        });
+        let is_interpreter = self.spellings(*program).into_iter().any(is_interpreter);
         let is_unknown = program.constant().is_none();
         let mut previous = program.constant();
         let mut has_script = false;
@@ -330,6 +346,11 @@ impl<'a> Interpreter<'a> {
             self.log_effect(effect, Capability::SourceControl, site);
         }
     }
+}
+
+pub fn is_interpreter(path: &str) -> bool {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path).trim_end_matches(".exe");
+    INTERPRETERS.contains(&name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.'))
 }
 
 fn is_idempotency_key(name: &str) -> bool {

@@ -1,10 +1,12 @@
 //! What calls into libraries do, by their data.
 
+mod addresses;
 mod answers;
 mod callbacks;
 mod calls;
 mod deferred;
 mod effects;
+pub mod file_paths;
 mod framework;
 mod held;
 mod injection;
@@ -12,6 +14,7 @@ mod model;
 mod paths;
 mod provider;
 mod request;
+mod scripts;
 mod select;
 mod sql;
 mod unlisted;

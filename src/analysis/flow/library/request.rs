@@ -5,7 +5,7 @@ use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::{CallModel, HostModel};
 use crate::base::source::HOLE;
 use crate::base::url::{is_local_host, split_url};
-use crate::base::vocabulary::{Capability, GapCause};
+use crate::base::vocabulary::{Capability, GapCause, PROVIDERS};
 use crate::model::facts::{Destination, Provenance};
 
 /// The paths by which any host serves a model.
@@ -80,12 +80,12 @@ impl<'a> Interpreter<'a> {
         }
         let (site, addresses) = (call.site, self.addresses(call, spec));
         let url = self.selected(call, &spec.url).unwrap_or_default();
-        let has_base = self
+        let base = self
             .lineage(call)
             .into_iter()
-            .any(|maker| ["base_url", "baseURL"].into_iter().any(|name| self.argument(maker, name).is_some()));
-        if !has_base && url.object().is_none_or(|id| !self.object(id).is_table()) {
-            self.observe(url.flows, &Destination::Request, call.callee.text, site);
+            .find_map(|maker| ["base_url", "baseURL"].into_iter().find_map(|name| self.argument(maker, name)));
+        if url.object().is_none_or(|id| !self.object(id).is_table()) {
+            self.observe_host(call, base.unwrap_or(url));
         }
         let methods = self.methods(call, spec);
         let body = self.request_body(call);
@@ -126,16 +126,15 @@ impl<'a> Interpreter<'a> {
         }
         self.log_effect(Effect { sends_out, ..effect }, Capability::ExternalHttp, site);
         let everything = self.merge_taint(effect.taint, sent);
-        for host in addresses
-            .iter()
-            .filter_map(|url| split_url(url).0)
-            .filter(|host| !host.contains(HOLE) && !is_local_host(host))
-        {
+        let asks_for_token = body.is_some_and(|body| self.setting(body, "grant_type").is_some());
+        for (host, path) in addresses.iter().map(|url| split_url(url)) {
+            let Some(host) = host.filter(|host| !host.contains(HOLE) && !is_local_host(host)) else { continue };
+            let signs_in = asks_for_token || is_sign_in(path);
             let is_sent = |flow: &Taint| sent.iter().any(|other| other.source.site == flow.source.site);
             // A key in a header or a query is how a service is called. Only a body discloses one.
             let disclosed = self.filter_taint(everything, |flow| {
                 flow.source.provenance != Provenance::Secret
-                    || (!is_described && is_sent(flow) && !is_own_service(flow.source.label, host))
+                    || (!is_described && is_sent(flow) && !is_own_service(flow.source.label, host, signs_in))
             });
             self.observe(disclosed, &Destination::Host(host.to_owned()), call.callee.text, site);
         }
@@ -204,12 +203,25 @@ impl<'a> Interpreter<'a> {
     }
 }
 
-/// Whether a secret's name shares a word with the host that it is sent to.
-fn is_own_service(secret: &str, host: &str) -> bool {
+/// Whether a URL's path is one at which a service trades a secret for a token, or verifies one.
+fn is_sign_in(path: &str) -> bool {
+    let is_sign = |word: &str| {
+        ["token", "tokens", "login", "signin", "verify", "introspect", "revoke"].iter().any(|end| word.ends_with(end))
+            || word.starts_with("oauth")
+            || matches!(word, "auth" | "authenticate" | "session" | "sessions")
+    };
+    let path = path.split('?').next().unwrap_or(path).to_lowercase().replace(['-', '_'], "");
+    path.split(['/', '.']).any(is_sign)
+}
+
+/// Whether a secret goes to its issuer: its name shares a word with the host, or it is used to sign in.
+/// A model provider's key signs in nowhere else.
+fn is_own_service(secret: &str, host: &str, signs_in: bool) -> bool {
     let host = host.replace('-', "");
     let is_generic =
         |word: &str| matches!(word, "api" | "key" | "token" | "secret" | "access" | "password" | "client" | "app");
     let secret = secret.to_lowercase();
     let mut words = secret.split('_').filter(|word| !is_generic(word)).peekable();
-    words.peek().is_none() || words.any(|word| word.len() > 1 && host.contains(word))
+    let is_for_model = PROVIDERS.iter().any(|provider| secret.starts_with(&format!("{provider}_api")));
+    (signs_in && !is_for_model) || words.peek().is_none() || words.any(|word| word.len() > 1 && host.contains(word))
 }

@@ -1,8 +1,5 @@
 //! An event of the record, with what is needed to relate it to the others.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
 use rustc_hash::FxHashMap;
 
 use super::record::{self, ActorType, EventType, SCHEMA_VERSION, State, evidence_ref};
@@ -183,27 +180,10 @@ fn classify(source: &Event, detail: &Detail) -> (EventType, ActorType, State) {
     }
 }
 
-/// A command without the body of a here-document, which is a file's content, and without the passwords that
-/// only a command line's own conventions give away.
+/// A command without its credentials, and without the body of a here-document, which is a file's content.
 fn shown_command(command: &str) -> String {
-    static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
-        let leads = [
-            r"(?i:(?:password|passwd|_pwd|secret|token|api[_-]?key|secret[_-](?:access[_-])?key)=)",
-            r"(?i:--(?:password|passwd|secret|token|api-key) +)",
-            r"(?i:(?:authorization: *(?:bearer|basic|token)|api-key:) +)",
-            r#"(?:-u|--user) +["']?[\w.@-]+:"#,
-            r"\b(?:mysql\w*|mariadb)\b[^|;&]* -p",
-            r"\bsshpass +-p *",
-        ];
-        Regex::new(&format!(r#"({})("[^"]*"|'[^']*'|[^\s"';&|]+)"#, leads.join("|"))).expect("the pattern is valid")
-    });
     let body = command.find("<<").and_then(|at| Some(at + command[at..].find('\n')?));
-    let redacted = Redacted::new(&command[..body.map_or(command.len(), |at| at + 1)]);
-    let mask = |found: &Captures| match found[2].contains("[REDACTED") || found[2].trim_matches('"').starts_with('$') {
-        true => found[0].to_owned(),
-        false => format!("{}[REDACTED]", &found[1]),
-    };
-    one_line(&CREDENTIAL.replace_all(&redacted, mask), LONGEST_COMMAND)
+    one_line(&Redacted::command(&command[..body.map_or(command.len(), |at| at + 1)]), LONGEST_COMMAND)
 }
 
 /// A URL's host and port: its user and its query may hold secrets.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Secret, SecretKind, Syntax, line_before, run, run_back, values};
+use super::{Secret, SecretKind, Syntax, line_before, placed, run, run_back, values};
 use crate::base::url::Url;
 use crate::base::vocabulary::Confidence;
 
@@ -13,7 +13,7 @@ const LONGEST_NAME: usize = 80;
 const LONGEST_VALUE: usize = 2100;
 
 static TRIGGERS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("://|pass|Pass|PASS|pwd|Pwd|PWD|secret|Secret|SECRET|token|Token|TOKEN|key|Key|KEY")
+    Regex::new("://|pass|Pass|PASS|pwd|Pwd|PWD|secret|Secret|SECRET|token|Token|TOKEN|key|Key|KEY|auth|Auth|AUTH|earer|EARER|Basic|ookie|redential|REDENTIAL|ignature|login")
         .expect("the pattern is valid")
 });
 
@@ -29,7 +29,8 @@ const HAS_A_PASS: &[&str] = &[
     "db", "database", "smtp", "mail", "email", "imap", "ftp", "sftp", "ssh", "user", "admin", "root", "redis", "mysql",
     "pg", "postgres", "mongo", "auth", "default", "ldap",
 ];
-const KINDS_OF_KEY: &[&str] = &["api", "secret", "access", "auth", "subscription", "account", "master", "admin", "app"];
+pub const KINDS_OF_KEY: &[&str] =
+    &["api", "secret", "access", "auth", "subscription", "account", "master", "admin", "app"];
 const KINDS_OF_TOKEN: &[&str] = &["api", "access", "auth", "bearer", "bot", "refresh", "secret", "session", "oauth"];
 /// Issuers whose keys have no prefix, with the shortest key that each gives.
 #[rustfmt::skip]
@@ -38,17 +39,21 @@ const ISSUERS: &[(&str, &str, usize)] = &[
     ("together", "Together", 64), ("twilio", "Twilio", 32), ("elevenlabs", "ElevenLabs", 32), ("fal", "fal", 60),
 ];
 
-pub fn find(text: &str, syntax: Syntax) -> Vec<Secret> {
+/// `placed` gains the values that are only to be masked.
+pub fn find(text: &str, syntax: Syntax, placed: &mut Vec<Range<usize>>) -> Vec<Secret> {
     let (mut found, mut read) = (Vec::new(), 0);
     let bytes = text.as_bytes();
     for hit in TRIGGERS.find_iter(text) {
         if hit.as_str() == "://" {
             found.extend(in_url(text, hit.end()));
+            placed.extend(placed::in_url(text, hit.end(), syntax));
         } else if hit.start() >= read {
             let start =
                 hit.start() - run_back(&bytes[hit.start().saturating_sub(LONGEST_NAME)..hit.start()], is_in_name);
             read = hit.end() + run(&bytes[hit.end()..], is_in_name);
-            if read - start <= LONGEST_NAME {
+            // A name that is only read, as most are, has no literal after it.
+            if read - start <= LONGEST_NAME && !matches!(bytes.get(read), Some(b'.' | b')' | b';' | b',')) {
+                placed.extend(placed::after_name(text, start..read, syntax));
                 found.extend(under_name(text, start..read, syntax));
             }
         }
@@ -72,6 +77,10 @@ fn in_url(text: &str, start: usize) -> Option<Secret> {
     }
     let host = url.host().unwrap_or_default();
     let is_local = matches!(host, "localhost" | "127.0.0.1" | "0.0.0.0" | "host" | "hostname" | "host.docker.internal");
+    let is_reserved = ["example.com", "example.org", "example.net", ".example", ".test", ".invalid"]
+        .iter()
+        .any(|end| host.ends_with(end));
+    let is_local = is_local || is_reserved;
     let confidence =
         values::password_confidence(password)?.min(if is_local { Confidence::Medium } else { Confidence::High });
     let at = start + user.len() + 1;
@@ -79,7 +88,7 @@ fn in_url(text: &str, start: usize) -> Option<Secret> {
 }
 
 /// `dbPassword`, `DB_PASSWORD` and `db-password` are the same words.
-fn words(name: &str) -> Vec<String> {
+pub fn words(name: &str) -> Vec<String> {
     let mut words = vec![String::new()];
     let mut previous = '_';
     for letter in name.chars() {
@@ -97,6 +106,12 @@ fn words(name: &str) -> Vec<String> {
 
 fn under_name(text: &str, name: Range<usize>, syntax: Syntax) -> Option<Secret> {
     let (value, mut ceiling) = literal_after(text, name.clone(), syntax)?;
+    // A product's name, such as `1password`.
+    if text[name.clone()].starts_with(|first: char| first.is_ascii_digit())
+        || values::is_ciphertext(&text[value.clone()])
+    {
+        return None;
+    }
     let words = words(&text[name]);
     let (last, earlier) = words.split_last()?;
     let follows = |list: &[&str]| earlier.last().is_some_and(|word| list.contains(&word.as_str()));
@@ -120,7 +135,8 @@ fn under_name(text: &str, name: Range<usize>, syntax: Syntax) -> Option<Secret> 
         "token" => earlier.is_empty() || follows(KINDS_OF_TOKEN),
         word => matches!(word, "secret" | "apikey" | "secretkey" | "apitoken" | "authtoken"),
     };
-    if !is_key || mentions(&["public", "publishable", "anon"]) || !values::is_random_key(literal) {
+    if !is_key || mentions(&["public", "publishable", "anon", "encrypted", "hashed"]) || !values::is_random_key(literal)
+    {
         return None;
     }
     let is_aws_secret = words.ends_with(&["secret", "access", "key"].map(String::from));
@@ -148,7 +164,8 @@ fn literal_after(text: &str, name: Range<usize>, syntax: Syntax) -> Option<(Rang
     let after = |signs: &[&str]| signs.iter().find_map(|sign| rest.strip_prefix(sign));
 
     let (literal, ceiling) = if before.ends_with("${") {
-        (bare(after(&[":-"])?, b"}"), Confidence::Medium)
+        let default = after(&[":-", ":="]).or_else(|| after(&[":"]).filter(|rest| !rest.starts_with(['?', '+'])))?;
+        (bare(default, b"}"), Confidence::Medium)
     } else if let Some(compared) = after(&["===", "!==", "==", "!="]) {
         (quoted(compared)?, Confidence::Medium)
     } else if let Some(fallback) = after(&["||", "??"]) {
@@ -179,7 +196,7 @@ fn literal_after(text: &str, name: Range<usize>, syntax: Syntax) -> Option<(Rang
     Some((start..start + literal.len(), ceiling))
 }
 
-fn blanks(text: &str) -> &str {
+pub fn blanks(text: &str) -> &str {
     text.trim_start_matches([' ', '\t', '\u{a0}'])
 }
 

@@ -11,7 +11,11 @@ fn noise(random: &mut fastrand::Rng, alphabet: &str, length: usize) -> String {
 }
 
 fn values(text: &str, syntax: Syntax) -> Vec<(&str, Confidence)> {
-    find(text, syntax).into_iter().map(|secret| (&text[secret.value], secret.confidence)).collect()
+    find(text, syntax)
+        .into_iter()
+        .filter(|secret| secret.kind != SecretKind::Placed)
+        .map(|secret| (&text[secret.value], secret.confidence))
+        .collect()
 }
 
 #[test]
@@ -155,6 +159,13 @@ fn no_text_makes_the_search_panic() {
         "JQQJ99",
         "-----BEGIN PRIVATE KEY-----",
         "variable ",
+        "mysql -p",
+        " -u",
+        "\0",
+        "auth=(",
+        "Bearer ",
+        "/hooks/",
+        "?sig=",
         "{",
         ",",
         ";",
@@ -164,10 +175,99 @@ fn no_text_makes_the_search_panic() {
     let mut random = fastrand::Rng::with_seed(4);
     for _ in 0..5000 {
         let text: String = (0..random.usize(..30)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-        for syntax in [Syntax::Quoted, Syntax::Bare] {
+        for syntax in [Syntax::Quoted, Syntax::Bare, Syntax::Command] {
             let found = find(&text, syntax);
-            assert!(found.iter().all(|secret| !secret.mask(&text).contains(&text[secret.value.clone()])), "{text}");
+            assert!(found.iter().all(|secret| secret.mask(&text) != text[secret.value.clone()]), "{text}");
             assert!(found.windows(2).all(|pair| pair[0].value.end <= pair[1].value.start), "{text}");
         }
+    }
+}
+
+fn masked(text: &str, syntax: Syntax) -> Vec<&str> {
+    find(text, syntax).into_iter().map(|secret| &text[secret.value]).collect()
+}
+
+#[test]
+fn a_credential_is_masked_by_its_place_whatever_it_looks_like() {
+    let forms = [
+        r#"get(url, headers={"Authorization": "Bearer @"})"#,
+        r#"headers["authorization"] = 'Token @'"#,
+        r#"{ Authorization: `Basic @` }"#,
+        r#"run("curl -H 'Authorization: Bearer @' " + url)"#,
+        r#""HEADERS={\"Authorization\":\"Bearer @\"}""#,
+        r#"get(url, auth=("ann", "@"))"#,
+        "get(url, auth=HTTPBasicAuth(\n    user,\n    '@',\n))",
+        r#"'Basic ' + btoa('ann:@')"#,
+        r#"run("mysql -u root -p@ -e " + query)"#,
+        r#"run(["mysql", "-u", "root", "-p", "@"])"#,
+        r#"run("curl -u ann:@ " + url)"#,
+        r#"run("curl --user 'ann:@' " + url)"#,
+        r#"run(f"sshpass -p '@' ssh {host}")"#,
+        r#"run("redis-cli -h cache -a @ get " + key)"#,
+        r#"run("PGPASSWORD=@ psql " + name)"#,
+        r#"run("deploy --api-key @")"#,
+        r#""https://ann:@%files.test/a""#,
+    ];
+    for value in ["Tulip", &noise(&mut fastrand::Rng::with_seed(5), ALPHANUMERIC, 28)] {
+        for form in forms {
+            let text = form.replace('@', value).replace('%', "@");
+            assert_eq!(masked(&text, Syntax::Quoted), [value], "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_key_is_masked_in_a_header_a_webhook_and_a_signed_url() {
+    let forms = [
+        r#"{"X-Api-Key": "@"}"#,
+        r#"request.add_header("X-Auth-Token", "@")"#,
+        r#"post("https://chat.test/api/webhooks/1234/@")"#,
+        r#"post("https://hooks.relay.test/catch/81/@/")"#,
+        r#"get("https://files.test/a.pdf?X-Amz-Expires=60&X-Amz-Signature=@")"#,
+        r#"get("https://files.test/a.pdf?sv=2024-11-04&sig=@&se=1")"#,
+        r#"post("https://jobs.test/api/run?code=@")"#,
+        r#"get(url, auth=("@", ""))"#,
+    ];
+    let mut random = fastrand::Rng::with_seed(6);
+    for alphabet in [HEX, ALPHANUMERIC].repeat(100) {
+        let key = noise(&mut random, alphabet, 32);
+        for form in forms {
+            assert_eq!(masked(&form.replace('@', &key), Syntax::Quoted), [&*key], "{form}");
+        }
+    }
+}
+
+#[test]
+fn what_only_resembles_a_credentials_place_is_left() {
+    let lines = [
+        r#"get(url, headers={"Authorization": f"Bearer {token}"})"#,
+        r#"{"Authorization": "Bearer " + token, "Accept": "text/html"}"#,
+        "{ Authorization: `Bearer ${process.env.TOKEN}` }",
+        "get(url, auth=(user, password), token=token, api_key=settings.KEY2)",
+        r#"run("mkdir -p build && docker run -u 1000:1000 -p 8080:80 app")"#,
+        r#"run("mysql -u root -p" + password)"#,
+        r#"stop_token = "end_of_text""#,
+        r#"fetch(url, { credentials: "same-origin" })"#,
+        r#"get("https://docs.test:8443/guides/getting-started-with-v2-2024?to=me@host.test")"#,
+        "a Bearer token is required",
+    ];
+    for line in lines {
+        assert_eq!(masked(line, Syntax::Quoted), [""; 0], "{line}");
+    }
+}
+
+#[test]
+fn ciphertext_colours_and_shortened_examples_are_not_reported() {
+    let body = noise(&mut fastrand::Rng::with_seed(7), ALPHANUMERIC, 60);
+    let lines = [
+        format!("api_key: encrypted:{body}"),
+        format!("password: gAAAAA{body}"),
+        format!("api_key: Ag{}", body.repeat(8)),
+        format!("token: {body}..."),
+        r#"pass: "\033[32;1mOK""#.to_owned(),
+        "password: パスワード".to_owned(),
+    ];
+    for line in lines {
+        assert_eq!(values(&line, Syntax::Bare), [], "{line}");
     }
 }

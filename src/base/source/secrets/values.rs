@@ -1,5 +1,6 @@
 //! Tells a real credential from a placeholder, a mask or a reference.
 
+use crate::base::source::HOLE;
 use crate::base::vocabulary::Confidence;
 
 #[rustfmt::skip]
@@ -50,6 +51,55 @@ fn looks_random(value: &str) -> bool {
     changes * 6 >= letters.len() && (letters.iter().any(u8::is_ascii_digit) || capitals * 4 >= letters.len())
 }
 
+/// Whether a value reads as words, a number or a name in code, and so may well mean something else elsewhere.
+pub fn is_ordinary(value: &str) -> bool {
+    let is_word = |part: &str| {
+        let letters = part.trim_end_matches(|letter: char| letter.is_ascii_digit());
+        let is_versioned = part.len() - letters.len() <= 1 || letters.is_empty();
+        letters.chars().all(char::is_alphabetic) && is_versioned && (part.len() < 8 || !looks_random(part))
+    };
+    let numbered =
+        value.split(['-', '_', '.', ' ', '/']).filter(|part| part.contains(|letter: char| letter.is_ascii_digit()));
+    let is_number = value.parse::<u32>().is_ok_and(|number| number < 1_000_000);
+    is_number || (value.split(['-', '_', '.', ' ', '/']).all(is_word) && numbered.map(str::len).sum::<usize>() <= 2)
+}
+
+/// Whether some stretch of letters and digits is too long and too mixed to be words.
+pub fn has_random_run(value: &str) -> bool {
+    let is_random = |run: &str| {
+        let longest_word = run
+            .split(|letter: char| !letter.is_ascii_lowercase())
+            .filter(|word| word.len() >= 4)
+            .map(str::len)
+            .sum::<usize>();
+        let is_hex = run.bytes().all(|byte| byte.is_ascii_hexdigit()) && run.contains(char::is_alphabetic);
+        let is_camel_case = run.contains(char::is_uppercase) && longest_word * 2 > run.len();
+        run.len() >= 16 && !is_mask(run) && (is_hex || (looks_random(run) && !is_camel_case))
+    };
+    value.split(|letter: char| !letter.is_ascii_alphanumeric()).any(is_random)
+}
+
+/// Whether a value in a credential's place is more than a pointer to one.
+pub fn may_be_credential(value: &str) -> bool {
+    let is_template = value.contains(HOLE) || value.starts_with(['{', '<']);
+    let is_bare_word = ["true", "false", "null", "none", "password", "string", "str"].contains(&&*value.to_lowercase());
+    value.len() >= 3
+        && !value.contains("[REDACTED")
+        && (has_random_run(value) || !(is_template || is_bare_word || is_reference(value) || holds_placeholder(value)))
+}
+
+/// What a tool for keeping secrets in a repository writes in their place, or a password's hash.
+pub fn is_ciphertext(value: &str) -> bool {
+    #[rustfmt::skip]
+    const STARTS: &[&str] = &[
+        "encrypted:", "enc:", "{cipher}", "{bcrypt}", "{SHA", "{SSHA", "{AES", "U2FsdGVkX1", "gAAAAA", "AQICAH", "AQECAH",
+        "pbkdf2", "scrypt:", "argon2", "sha256:", "sha256$", "sha512:", "SCRAM-SHA", "YWdlLWVuY3J5cHRpb24",
+    ];
+    // A sealed secret begins with the length of its wrapped key.
+    let is_sealed = value.len() > 300 && (value.starts_with("Ag") || value.starts_with("AQ"));
+    is_sealed || STARTS.iter().any(|start| value.starts_with(start))
+}
+
 /// For what follows an issuer's prefix.
 pub fn token_confidence(body: &str, has_one_case: bool) -> Option<Confidence> {
     // A long random text spells a short word by chance, but hardly ever in one case.
@@ -82,6 +132,7 @@ pub fn is_random_key(value: &str) -> bool {
         .sum();
     (20..=2048).contains(&value.len())
         && !is_public
+        && !value.contains("..")
         && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=_-.~:".contains(&byte))
         && value.contains(|letter: char| letter.is_ascii_digit())
         && parts().any(|part| part.len() >= 12)
@@ -156,6 +207,12 @@ pub fn password_confidence(value: &str) -> Option<Confidence> {
     if holds_placeholder(value) || distinct_bytes(value) < 3 || value.to_lowercase().contains("xxx") {
         return None;
     }
+    // A terminal's colour, or a word of another script.
+    if ["\\033[", "\\x1b[", "\\u001b[", "\\e["].iter().any(|escape| value.contains(escape))
+        || (!value.is_ascii() && !value.contains(|letter: char| letter.is_ascii_digit()))
+    {
+        return None;
+    }
     let has = |test: fn(&u8) -> bool| value.as_bytes().iter().any(test);
     let (has_digit, has_symbol) = (has(u8::is_ascii_digit), has(|byte| b"!@#$%^&*+=?~".contains(byte)));
     let has_both_cases = has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase);
@@ -167,13 +224,11 @@ pub fn password_confidence(value: &str) -> Option<Confidence> {
             return Some(Confidence::Medium);
         }
         // A label, a translation, a field's name or a key in a table of messages.
-        let is_label = !value.is_ascii()
-            || has_both_cases
-            || value.contains(['.', ':', '/', '_', '-'])
-            || value.to_lowercase().contains("pass");
+        let is_label =
+            has_both_cases || value.contains(['.', ':', '/', '_', '-']) || value.to_lowercase().contains("pass");
         return (!is_label && value.len() >= 6).then_some(Confidence::Low);
     }
-    if !has_digit && (!value.is_ascii() || value.ends_with(['?', '*'])) {
+    if !has_digit && value.ends_with(['?', '*']) {
         return None;
     }
     let lower = value.to_lowercase();
