@@ -6,6 +6,7 @@ mod approve;
 mod completions;
 mod dashboard;
 mod diff;
+mod dismiss;
 mod drift;
 mod dump;
 mod explain;
@@ -60,6 +61,7 @@ enum Command {
     Gaps(gaps::Args),
     Diff(Box<diff::Args>),
     Approve(Box<approve::Args>),
+    Dismiss(Box<dismiss::Args>),
     Explain(explain::Args),
     /// List the rules
     #[command(after_help = "Example:\n  stoa rules")]
@@ -107,6 +109,7 @@ fn dispatch(command: Command) -> Result<Outcome> {
         Command::Explain(args) => explain::run(args),
         Command::Diff(args) => diff::run(*args),
         Command::Approve(args) => approve::run(*args),
+        Command::Dismiss(args) => dismiss::run(*args),
         Command::Init(Init::Github(args)) => init_github::run(args),
         Command::Rules => explain::list(),
         Command::Dump(args) => dump::run(args),

@@ -4,5 +4,6 @@
 
 pub mod config;
 pub mod declared;
+pub mod dismissed;
 pub mod git;
 pub mod tree;

@@ -2,10 +2,10 @@
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
+use super::items::Item;
 use super::style::printable;
 use crate::base::source::Location;
 use crate::diff::compare::Excerpt;
-use crate::model::registry::Finding;
 use crate::rules::FlowRole;
 
 /// Wider than any snippet, which the renderer would otherwise cut.
@@ -19,7 +19,8 @@ struct Line<'a> {
     is_primary: bool,
 }
 
-pub fn render(finding: &Finding, excerpts: &[Excerpt], fails_gate: bool) -> String {
+pub fn render(item: &Item, excerpts: &[Excerpt], fails_gate: bool) -> String {
+    let finding = item.first();
     let level = if fails_gate { Level::ERROR } else { Level::WARNING };
     let title = level.with_name(finding.severity.to_string()).primary_title(&finding.title).id(&finding.rule_id);
     let message = printable(finding.message.as_deref().unwrap_or(""));
@@ -32,10 +33,12 @@ pub fn render(finding: &Finding, excerpts: &[Excerpt], fails_gate: bool) -> Stri
     let declared = finding.assessment.declared_ref.as_ref().filter(|declared| !is_drawn(&declared.path));
     let notes = [
         Some(message.into_owned()).filter(|message| !message.is_empty()),
+        item.other_sources(),
         declared.map(|location| format!("declared at {location}")),
         finding.trace_ref.as_ref().map(|location| format!("observed at {location}")),
         finding.review.as_ref().map(|review| format!("reviewed: {review}")),
         finding.review.as_ref().and_then(|review| Some(format!("the review says: {}", review.reasoning.as_ref()?))),
+        finding.trace_ref.is_none().then(|| format!("for `stoa dismiss`: {}", item.fingerprints())),
     ];
     let notes = notes.into_iter().flatten().map(|note| Level::NOTE.message(printable(&note).into_owned()));
     let group = group.elements(notes).element(Level::HELP.message(&finding.remediation));

@@ -7,6 +7,7 @@ pub mod diagnostic;
 pub mod diff;
 pub mod gaps;
 pub mod github;
+mod items;
 pub mod library_stub;
 pub mod markdown;
 pub mod packet;

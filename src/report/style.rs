@@ -18,6 +18,7 @@ pub const GOOD: Style = AnsiColor::Green.on_default();
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_active = |letter: char| {
         letter.is_control()
+            || matches!(letter, '\u{61c}' | '\u{200e}' | '\u{200f}')
             || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
     };
     if !text.contains(is_active) && !text.contains("##") && !text.trim_start().starts_with("::") {

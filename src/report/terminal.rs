@@ -1,10 +1,11 @@
 //! What `stoa scan` prints: short by default, complete with `--verbose`.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::diagnostic;
 use super::gaps::{self, Census};
+use super::items::{Item, general_lint, items};
 use super::style::{BOLD, DIM, PLAIN, Table, WARNING, autonomy_words, counted, printable, severity_style};
 use crate::base::vocabulary::{Confidence, Severity, is_high_impact};
 use crate::base::wording::some_of;
@@ -16,6 +17,8 @@ use crate::scan::{Coverage, Scan};
 const MAX_AGENTS: usize = 15;
 const MAX_FAILURES: usize = 20;
 const MAX_WARNINGS: usize = 3;
+/// For each rule, of severity high or above.
+const MAX_LISTED: usize = 3;
 const MAX_PATHS: usize = 4;
 
 pub struct Report<'a> {
@@ -28,7 +31,7 @@ pub struct Report<'a> {
 impl Report<'_> {
     /// Every part ends with a blank line.
     pub fn render(&self) -> String {
-        let parts = [self.diagnostics(), self.agents(), self.findings(), self.gaps(), self.coverage()];
+        let parts = [self.failures(), self.agents(), self.serious(), self.findings(), self.gaps(), self.coverage()];
         parts.iter().filter(|part| !part.is_empty()).map(|part| format!("{}\n\n", part.trim_end())).collect()
     }
 
@@ -40,24 +43,27 @@ impl Report<'_> {
         self.draw(self.failing, MAX_FAILURES, true)
     }
 
-    /// What fails the gate; with no failure and no base, what a gate would fail on.
-    fn diagnostics(&self) -> String {
+    /// With no failure, what a gate would fail on. What an agent reaches comes first.
+    fn serious(&self) -> String {
         if !self.failing.is_empty() {
-            return self.failures();
+            return String::new();
         }
         let mut serious = self.scan.registry.findings();
         serious.retain(|finding| {
             let is_observed = finding.trace_ref.is_some() && !finding.suppressed && finding.severity >= Severity::High;
             (can_fail_build(finding) || is_observed) && finding.introduced != Some(false)
         });
-        serious.sort_by_key(|finding| (Reverse(finding.severity), &finding.path, finding.line));
+        let on_agents = self.scan.registry.agents.iter().flat_map(|agent| &agent.findings);
+        let reached: BTreeSet<&str> = on_agents.map(|finding| &*finding.fingerprint).collect();
+        serious.sort_by_key(|it| (!reached.contains(&*it.fingerprint), Reverse(it.severity), &it.path, it.line));
         self.draw(&serious, MAX_WARNINGS, false)
     }
 
     fn draw(&self, findings: &[&Finding], most: usize, fail_gate: bool) -> String {
+        let findings = items(findings);
         let shown = findings.iter().take(self.limit(most));
         let mut text: String =
-            shown.map(|finding| diagnostic::render(finding, &self.scan.excerpts(finding), fail_gate) + "\n").collect();
+            shown.map(|item| diagnostic::render(item, &self.scan.excerpts(item.first()), fail_gate) + "\n").collect();
         if findings.len() > self.limit(most) {
             text +=
                 &format!("{DIM}… and {} more like these; --verbose draws them all{DIM:#}\n\n", findings.len() - most);
@@ -121,33 +127,80 @@ impl Report<'_> {
         let registry = &self.scan.registry;
         let (suppressed, unsuppressed): (Vec<&Finding>, Vec<&Finding>) =
             registry.findings().into_iter().partition(|finding| finding.suppressed);
-        let mut by_rule: BTreeMap<(Reverse<Severity>, &str), Vec<&Finding>> = BTreeMap::new();
-        for finding in &unsuppressed {
-            by_rule.entry((Reverse(finding.severity), &finding.rule_id)).or_default().push(finding);
-        }
+        let (suppressed, unsuppressed) = (items(&suppressed), items(&unsuppressed));
         let mut heading =
             if unsuppressed.is_empty() { "No findings".into() } else { counted(unsuppressed.len(), "finding") };
         heading = format!("{BOLD}{heading}{BOLD:#}");
+        let sources: usize = unsuppressed.iter().map(|item| item.0.len()).sum();
+        if sources > unsuppressed.len() {
+            heading += &format!(" ({sources} with each source of a sink counted)");
+        }
         if let Some(base) = &registry.repository.base_ref {
-            let introduced = unsuppressed.iter().filter(|finding| finding.introduced == Some(true)).count();
+            let introduced = unsuppressed.iter().filter(|item| item.first().introduced == Some(true)).count();
             heading += &format!(", {introduced} introduced since {}", printable(base));
         }
         if !suppressed.is_empty() {
             heading += &format!(", {} suppressed", suppressed.len());
         }
+        let lint = general_lint(registry);
+        let (lint, own): (Vec<Item>, Vec<Item>) =
+            unsuppressed.into_iter().partition(|item| lint.contains(&*item.first().fingerprint));
+        let mut text = format!("{heading}\n{}", self.by_rule(&own));
+        if !lint.is_empty() {
+            text +=
+                &format!("  {}\n{}", lint_line(&lint), if self.verbose { self.by_rule(&lint) } else { String::new() });
+        }
+        if self.verbose && !suppressed.is_empty() {
+            text += &format!("  Suppressed\n{}", suppressed.iter().map(|item| self.line(item)).collect::<String>());
+        } else if !self.verbose && sources > 0 {
+            text += &format!("  {DIM}--verbose lists them all; `stoa explain RULE` describes a rule.{DIM:#}");
+        }
+        text
+    }
+
+    /// A row for each rule and severity, with some of its findings below it.
+    fn by_rule(&self, items: &[Item]) -> String {
+        let mut by_rule: BTreeMap<(Reverse<Severity>, &str), Vec<&Item>> = BTreeMap::new();
+        for item in items {
+            by_rule.entry((Reverse(item.first().severity), &item.first().rule_id)).or_default().push(item);
+        }
         let mut table = Table::default();
-        for ((Reverse(severity), rule), findings) in &by_rule {
-            let (count, severity) = (findings.len().to_string(), (&*severity.to_string(), severity_style(*severity)));
-            table.row([(&count, PLAIN), severity, (rule, BOLD), (&findings[0].title, PLAIN), (&remark(findings), DIM)]);
+        for ((Reverse(severity), rule), items) in &mut by_rule {
+            items.sort_by_key(|item| Reverse((item.first().introduced, item.first().confidence)));
+            let (count, severity) = (items.len().to_string(), (&*severity.to_string(), severity_style(*severity)));
+            table.row([
+                (&count, PLAIN),
+                severity,
+                (rule, BOLD),
+                (&items[0].first().title, PLAIN),
+                (&remark(items), DIM),
+            ]);
         }
-        let rows = table.render("  ");
-        if !self.verbose {
-            let hint = format!("  {DIM}--verbose lists them; `stoa explain RULE` describes a rule.{DIM:#}");
-            return format!("{heading}\n{rows}{}", if unsuppressed.is_empty() { "" } else { &hint });
-        }
-        let listed: String =
-            rows.lines().zip(by_rule.values()).map(|(row, findings)| format!("{row}\n{}", list(findings))).collect();
-        format!("{heading}\n{listed}{}{}", if suppressed.is_empty() { "" } else { "  Suppressed\n" }, list(&suppressed))
+        let with_list = |(row, items): (&str, &Vec<&Item>)| {
+            let is_wanted = |item: &&&Item| {
+                self.verbose || (item.first().severity >= Severity::High && item.first().introduced != Some(false))
+            };
+            let listed = items.iter().filter(is_wanted).take(self.limit(MAX_LISTED));
+            format!("{row}\n{}", listed.map(|item| self.line(item)).collect::<String>())
+        };
+        table.render("  ").lines().zip(by_rule.values()).map(with_list).collect()
+    }
+
+    fn line(&self, item: &Item) -> String {
+        let finding = item.first();
+        let remarks = [
+            finding.suppressed.then(|| {
+                format!("{}: {}", finding.rule_id, finding.suppression_reason.as_deref().unwrap_or("no reason given"))
+            }),
+            (finding.introduced == Some(true)).then(|| "introduced".into()),
+            (finding.confidence < Confidence::High).then(|| format!("{} confidence", finding.confidence)),
+            finding.review.as_ref().map(|review| format!("reviewed: {review}")),
+            item.other_sources(),
+            self.verbose.then(|| item.fingerprints()),
+        ];
+        let remarks: String = remarks.into_iter().flatten().map(|remark| format!(" [{remark}]")).collect();
+        let text = format!("{}:{}  {}", finding.path, finding.line, finding.sentence());
+        format!("      {}{DIM}{}{DIM:#}\n", printable(&text), printable(&remarks))
     }
 
     fn gaps(&self) -> String {
@@ -218,9 +271,9 @@ pub fn high_impact(agent: &Agent) -> Vec<String> {
     agent.capabilities.iter().filter(|capability| is_high_impact(capability)).cloned().chain(delegated).collect()
 }
 
-fn remark(findings: &[&Finding]) -> String {
+fn remark(items: &[&Item]) -> String {
     let count = |what: &str, applies: fn(&Finding) -> bool| {
-        Some(findings.iter().filter(|finding| applies(finding)).count())
+        Some(items.iter().filter(|item| applies(item.first())).count())
             .filter(|count| *count > 0)
             .map(|count| format!("{count} {what}"))
     };
@@ -232,20 +285,11 @@ fn remark(findings: &[&Finding]) -> String {
     remarks.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
-/// One line for each finding.
-fn list(findings: &[&Finding]) -> String {
-    let line = |finding: &&Finding| {
-        let remarks = [
-            finding.suppressed.then(|| {
-                format!("{}: {}", finding.rule_id, finding.suppression_reason.as_deref().unwrap_or("no reason given"))
-            }),
-            (finding.introduced == Some(true)).then(|| "introduced".into()),
-            (finding.confidence < Confidence::High).then(|| format!("{} confidence", finding.confidence)),
-            finding.review.as_ref().map(|review| format!("reviewed: {review}")),
-        ];
-        let remarks: String = remarks.into_iter().flatten().map(|remark| format!(" [{remark}]")).collect();
-        let text = format!("{}:{}  {}", finding.path, finding.line, finding.sentence());
-        format!("      {}{DIM}{}{DIM:#}\n", printable(&text), printable(&remarks))
-    };
-    findings.iter().map(line).collect()
+fn lint_line(lint: &[Item]) -> String {
+    let mut counts: BTreeMap<(Reverse<Severity>, &str), usize> = BTreeMap::new();
+    lint.iter()
+        .for_each(|item| *counts.entry((Reverse(item.first().severity), &item.first().rule_id)).or_default() += 1);
+    let counts: Vec<String> =
+        counts.into_iter().map(|((Reverse(severity), rule), count)| format!("{count} {severity} {rule}")).collect();
+    format!("General lint, in code that no agent was seen to reach: {}", counts.join(", "))
 }

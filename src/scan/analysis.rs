@@ -86,7 +86,7 @@ impl Analyser<'_> {
         protections::attach(sources, agents, &mut registry.agents);
         stated::attach(project, agents, &mut registry, notes);
 
-        let builder = FindingBuilder::new(sources, input.config, notes);
+        let builder = FindingBuilder::new(sources, input.config, notes).with_dismissals(input.tree, notes)?;
         let (mut details, mut scored) = (Details::default(), vec![Vec::new(); agents.len()]);
         assign(builder.build(diagnostics, &mut details), &details, agents, &mut registry, &mut scored);
         // Declarations are checked against built findings: a suppressed one is no evidence.

@@ -169,3 +169,17 @@ fn an_agent_that_shares_a_sink_does_not_carry_another_agents_flow_into_it() {
     let carried: Value = registry["agents"].as_array().unwrap().iter().map(in_helper).collect();
     assert_eq!(carried, json!([["REL001"], ["AI002", "CTRL006", "REL001"]]));
 }
+
+#[test]
+fn a_password_that_is_a_word_is_masked_where_it_stands_and_nowhere_else() {
+    let desk = "import os\nfrom agents import Agent, function_tool\n@function_tool\ndef look(text: str):\n    \
+        os.system('list ' + text + 'payments')\ndesk = Agent(name='authentication', tools=[look])\n";
+    let server = json!({"command": "npx", "args": ["db", "--password", "authentication"]});
+    let project = Project::new(&[
+        ("desk.py", desk),
+        ("settings.py", "db_password = 'payments'\n"),
+        (".mcp.json", &json!({"mcpServers": {"db": server}}).to_string()),
+    ]);
+    let run = project.stoa(&["scan", "--json", "-"]).says("+ 'payments')").says("\"display_name\": \"authentication\"");
+    run.says("db_password = '[REDACTED]'").says("db --password [REDACTED]").never_says("\\\"authentication\\\"");
+}

@@ -5,6 +5,7 @@ mod configuration;
 mod crashes;
 mod declarations;
 mod deployed;
+mod dismiss;
 mod file_system;
 mod findings;
 mod fixtures;

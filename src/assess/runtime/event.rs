@@ -207,7 +207,10 @@ pub fn mcp_parts(tool: &str) -> Option<(&str, &str)> {
 
 /// Redacted text on one line, cut to `limit` characters.
 pub fn one_line(redacted: &str, limit: usize) -> String {
-    let is_hidden = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_hidden = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
     let mut characters = redacted.chars();
     let mut line = String::new();
     for character in characters.by_ref().take(limit) {

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use super::{AgentRows, Area, Contradiction, Packet, Row, Status};
 use crate::base::wording::some_of;
+use crate::report::style::printable;
 
 const NAMES_SHOWN: usize = 4;
 
@@ -189,7 +190,7 @@ fn agent_table(page: &mut String, agents: &[AgentRows]) -> std::fmt::Result {
 fn cell(row: &Row, usual: Status) -> String {
     match row.status {
         Status::NotProvided if row.text.is_empty() => "*not provided*".into(),
-        Status::NotProvided => format!("*{}*", row.text),
+        Status::NotProvided => format!("*{}*", escaped(&row.text)),
         status if status == usual => escaped(&row.text),
         status => format!("{} (*{status}*)", escaped(&row.text)),
     }
@@ -208,9 +209,9 @@ fn some_names(names: Vec<&str>) -> String {
     escaped(&some_of(&names, NAMES_SHOWN))
 }
 
-/// Text that stays text in a table's cell. An underscore inside a word is inert, and is left to be read.
+/// Text that stays text in a table's cell: no markup, direction mark, link or mention. An underscore inside a word is inert, and is left to be read.
 fn escaped(text: &str) -> String {
-    let letters: Vec<char> = text.chars().map(|letter| if letter.is_control() { ' ' } else { letter }).collect();
+    let letters: Vec<char> = printable(&text.replace(char::is_control, " ")).chars().collect();
     let mut escaped = String::with_capacity(text.len());
     for (at, letter) in letters.iter().enumerate() {
         let is_in_word = || {
@@ -221,10 +222,20 @@ fn escaped(text: &str) -> String {
         match letter {
             '<' => escaped += "&lt;",
             '&' => escaped += "&amp;",
+            '>' => escaped += "&gt;",
+            '@' | '#' => escaped += &format!("{}{letter}&#8203;", if *letter == '#' { "\\" } else { "" }),
             '_' if is_in_word() => escaped.push('_'),
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => escaped.extend(['\\', *letter]),
             _ => escaped.push(*letter),
         }
     }
-    escaped
+    escaped.replace("://", ":&#8203;//").replace("www.", "www&#8203;.")
+}
+
+#[test]
+fn scanned_text_stays_text() {
+    assert_eq!(
+        escaped("@ops #1 https://a.test www.a.test [x](y) a\u{202e}b\u{200f}"),
+        r"@&#8203;ops \#&#8203;1 https:&#8203;//a.test www&#8203;.a.test \[x\](y) a\\u{202e}b\\u{200f}"
+    );
 }

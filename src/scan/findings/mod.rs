@@ -14,9 +14,13 @@ use suppression::Suppression;
 use super::Notes;
 use super::sources::Sources;
 use crate::assess::Crosswalk;
+use crate::base::error::Result;
 use crate::base::source::{Location, Redacted};
+use crate::diff::approvals::today;
 use crate::diff::compare::{Detail, Details, Excerpt};
 use crate::input::config::Config;
+use crate::input::dismissed;
+use crate::input::tree::Tree;
 use crate::model::registry::{Extra, Finding, FlowStep};
 use crate::rules::{Diagnostic, Label};
 
@@ -25,6 +29,8 @@ pub struct FindingBuilder<'a> {
     config: &'a Config,
     /// By the file's index.
     suppressions: Vec<Vec<Suppression>>,
+    /// The dismissals that still count, by fingerprint.
+    dismissed: FxHashMap<String, Redacted>,
 }
 
 impl<'a> FindingBuilder<'a> {
@@ -32,7 +38,24 @@ impl<'a> FindingBuilder<'a> {
         let by_file = (0..sources.files.len()).into_par_iter().map(|index| suppression::find(sources.text(index)));
         let (suppressions, warnings): (_, Vec<Vec<String>>) = by_file.unzip();
         notes.warnings.extend(warnings.into_iter().flatten());
-        Self { sources, config, suppressions }
+        Self { sources, config, suppressions, dismissed: FxHashMap::default() }
+    }
+
+    /// A change must be able to repair the file, so a base's that cannot be read is empty.
+    pub fn with_dismissals(mut self, tree: &Tree, notes: &mut Notes) -> Result<Self> {
+        let entries = dismissed::load(tree).or_else(|error| tree.snapshot().map(|_| Vec::new()).ok_or(error))?;
+        let today = today();
+        for entry in entries {
+            match entry.expires.filter(|_| entry.has_expired(today)) {
+                Some(day) => notes.warn(format!(
+                    "{}: the dismissal of {} expired on {day}; renew it with `stoa dismiss`, or delete it",
+                    dismissed::PATH,
+                    entry.fingerprint
+                )),
+                None => _ = self.dismissed.insert(entry.fingerprint.clone(), Redacted::new(&entry.signature())),
+            }
+        }
+        Ok(self)
     }
 
     /// The findings, sorted by path and line. `details` gains an entry for each.
@@ -111,8 +134,9 @@ impl<'a> FindingBuilder<'a> {
                 owasp.llm_top10_2025 =
                     Crosswalk::built_in().for_rule(&finding.rule_id, None).and_then(|row| row.owasp_llm_2025.clone());
             }
-            finding.suppressed = suppression.is_some();
-            finding.suppression_reason = suppression.and_then(|suppression| suppression.reason.clone());
+            let dismissal = self.dismissed.get(&finding.fingerprint);
+            finding.suppressed = suppression.is_some() || dismissal.is_some();
+            finding.suppression_reason = suppression.and_then(|comment| comment.reason.as_ref()).or(dismissal).cloned();
             (finding, detail)
         };
         diagnostics.into_iter().zip(reasons).map(build).collect()

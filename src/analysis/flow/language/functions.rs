@@ -205,7 +205,9 @@ impl<'a> Interpreter<'a> {
                 if (interpreter.object(id).is_list() || interpreter.object(id).is_table())
                     && !interpreter.holds_code(each) =>
             {
-                Value::tainted(interpreter.taint_of(each))
+                let whole = Value::tainted(interpreter.taint_of(each));
+                let has_fields = interpreter.object(id).fields.len() > 1 && each.flows.is_empty();
+                if has_fields { interpreter.blended(whole) } else { whole }
             }
             _ => each,
         })
