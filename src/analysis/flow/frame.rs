@@ -74,6 +74,8 @@ pub struct EvalContext<'a> {
     pub is_thorough: bool,
     pub is_entry: bool,
     pub in_tool: bool,
+    /// Inside a call that was given tools.
+    pub carries_tools: bool,
     /// Inside one of several subclasses, of which the program may use another.
     pub is_guessed: bool,
     pub is_muted: bool,

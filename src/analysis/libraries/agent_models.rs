@@ -28,6 +28,7 @@ pub struct AgentModel {
     pub wraps: Selectors,
     pub standalone: bool,
     pub offers: bool,
+    pub per_caller: bool,
     pub hooks: Selectors,
     pub asks: Selectors,
     pub preapproved: Selectors,

@@ -28,7 +28,7 @@ impl<'a> Explorer<'a> {
                 let mut caller = AgentCandidate::new(&self.interpreter, link.site, CallContext::default());
                 caller.identity = self.function_around(link.site);
                 caller.facts.symbol = enclosing_name(&self.interpreter, link.site);
-                caller.callers = self.callers_above(link.caller);
+                caller.callers = self.callers_in(&self.interpreter.call_context_through(link.caller));
                 Some(ProviderCall { callee: link.callee, method, caller })
             })
             .collect()

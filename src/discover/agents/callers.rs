@@ -4,18 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::candidate::{AgentCandidate, file_stem};
 use super::explore::Explorer;
-use crate::analysis::flow::{CallContext, CallLink, FileSpan};
+use crate::analysis::flow::{CallContext, FileSpan};
 use crate::base::source::Span;
 
-/// How many functions may pass the tools on.
-const MAX_WRAPPERS: usize = 3;
-
-impl<'a> Explorer<'a> {
-    /// The calls above a model call, as far as each goes to a function that takes tools.
-    pub(super) fn callers_above(&self, chain: Option<&'a CallLink<'a>>) -> Vec<AgentCandidate> {
-        let takes_tools = |link: &&CallLink| link.site != link.callee && self.takes_tools(link.callee);
-        let links = CallLink::unwind(chain).take(MAX_WRAPPERS).take_while(takes_tools);
-        links.map(|link| AgentCandidate::new(&self.interpreter, link.site, CallContext::default())).collect()
+impl Explorer<'_> {
+    /// The agent as it would be at each call that handed it tools.
+    pub(super) fn callers_in(&self, call_context: &CallContext) -> Vec<AgentCandidate> {
+        let givers = call_context.givers.iter();
+        givers.map(|site| AgentCandidate::new(&self.interpreter, *site, CallContext::default())).collect()
     }
 
     /// Whether the innermost function at a place has a parameter for tools.
@@ -31,33 +27,41 @@ fn tool_names(view: &AgentCandidate) -> BTreeSet<&str> {
     view.facts.tools.iter().map(|tool| &*tool.name).collect()
 }
 
-/// The nearest level of callers at which each call has one list of tools, if the lists differ at all.
-fn telling_depth(views: &[AgentCandidate]) -> Option<usize> {
-    let lists: BTreeSet<_> = views.iter().map(tool_names).filter(|names| !names.is_empty()).collect();
+/// The nearest level of callers at which each call has one list of tools, if the lists differ at all. Failing that, the
+/// nearest that tells any apart.
+fn telling_depth(views: &[&AgentCandidate]) -> Option<usize> {
+    let lists: BTreeSet<_> = views.iter().map(|view| tool_names(view)).filter(|names| !names.is_empty()).collect();
     let depths = views.iter().map(|view| view.callers.len()).min().filter(|_| lists.len() > 1)?;
-    (0..depths).find(|depth| {
+    let has_one_list_each = |depth: &usize| {
         let mut by_call = BTreeMap::new();
-        views.iter().all(|view| {
+        views.iter().filter(|view| !view.facts.tools.is_empty()).all(|view| {
             *by_call.entry(view.callers[*depth].site).or_insert_with(|| tool_names(view)) == tool_names(view)
         })
-    })
+    };
+    let has_several_calls =
+        |depth: &usize| views.iter().any(|view| view.callers[*depth].site != views[0].callers[*depth].site);
+    (0..depths).find(has_one_list_each).or_else(|| (0..depths).find(has_several_calls))
 }
 
 /// The views of each agent that a model call stands for. `is_alone` says that its file has no other.
 pub fn split(identity: FileSpan, views: Vec<AgentCandidate>, is_alone: bool) -> Vec<(FileSpan, Vec<AgentCandidate>)> {
     let has_room = views.len() < identity.span.range().len();
-    let Some(depth) = telling_depth(&views).filter(|_| has_room) else { return vec![(identity, views)] };
+    let given: Vec<&AgentCandidate> = views.iter().filter(|view| !view.callers.is_empty()).collect();
+    let Some(depth) = telling_depth(&given).filter(|_| has_room) else { return vec![(identity, views)] };
     let mut by_call: BTreeMap<FileSpan, Vec<AgentCandidate>> = BTreeMap::new();
     let of_tools = views.iter().flat_map(|view| &view.facts.tools).flat_map(|tool| &tool.reach.effects);
     let of_tools: BTreeSet<_> = of_tools.map(|effect| effect.site().clone()).collect();
-    for mut view in views {
+    // With no tools from a caller, the wrapper is an agent only if it has some of its own.
+    for mut view in views.into_iter().filter(|view| !view.callers.is_empty() || !view.facts.tools.is_empty()) {
         // The wrapper's branch for a tool that only another caller offers is not this agent's.
         if view.facts.unresolved_tools.is_empty() && !view.facts.tools.is_empty() {
             view.facts.own.effects.retain(|effect| !of_tools.contains(effect.site()));
         }
-        let (caller, path) = (view.callers.swap_remove(depth), view.facts.location.path.to_string());
-        view.facts.aliases.extend(is_alone.then(|| (path.clone(), file_stem(&path).to_owned())));
-        view.move_to(caller);
+        if depth < view.callers.len() {
+            let (caller, path) = (view.callers.swap_remove(depth), view.facts.location.path.to_string());
+            view.facts.aliases.extend(is_alone.then(|| (path.clone(), file_stem(&path).to_owned())));
+            view.move_to(caller);
+        }
         by_call.entry(view.site).or_default().push(view);
     }
     // Each identity lies within the wrapper's, so that whatever refers to the wrapper refers to them all.

@@ -20,6 +20,8 @@ pub struct Report {
     pub has_tools: bool,
     /// The tools that were added to a server or an agent of which only the type is known.
     pub orphans: Vec<Location>,
+    /// The tools that the program was seen to add to a server that it made.
+    pub registered: Vec<Location>,
     pub candidates: Vec<AgentCandidate>,
     /// The file's subclasses of the project's own tool classes, each with its topmost base.
     pub subclass_tools: Vec<(FileSpan, ToolFacts)>,

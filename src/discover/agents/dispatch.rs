@@ -1,11 +1,13 @@
 //! Code that runs tools by name: hand-written loops, graph nodes and low-level servers.
 
+use rustc_hash::FxHashSet;
+
 use super::candidate::AgentCandidate;
 use super::explore::Explorer;
 use super::parameters;
 use super::spec::ToolSpec;
 use super::tool_set::{ToolBinding, ToolSet};
-use crate::analysis::flow::{CallLink, Event, EventKind, Kind, Role, Trace, Value};
+use crate::analysis::flow::{CallLink, Event, EventKind, FileSpan, Kind, Role, Taint, Trace, Value};
 use crate::base::vocabulary::{GapCause, ToolKind};
 use crate::model::facts::ToolFacts;
 
@@ -19,13 +21,31 @@ pub struct Dispatch<'a, 't> {
     pub is_handler: bool,
 }
 
+/// The events of a run that may be for the tools of its model calls. A run inside another agent's tool has that tool's too.
+pub fn of_own_calls<'a>(trace: &Trace<'a>) -> Trace<'a> {
+    let source =
+        |event: &Event| if let EventKind::ModelCall(call) = event.kind { Some(call.source.site) } else { None };
+    let calls: FxHashSet<FileSpan> = trace.iter().filter_map(source).collect();
+    let is_own = |event: &&Event| match event.path.selector {
+        Some(selector) => {
+            calls.contains(&selector.site) || arguments_in(event).any(|flow| calls.contains(&flow.source.site))
+        }
+        None => !is_tainted_by_arguments(event) || arguments_in(event).any(|flow| calls.contains(&flow.source.site)),
+    };
+    trace.iter().filter(is_own).copied().collect()
+}
+
 fn is_tainted_by_arguments(event: &Event) -> bool {
+    arguments_in(event).next().is_some()
+}
+
+fn arguments_in<'a>(event: &Event<'a>) -> impl Iterator<Item = &'a Taint<'a>> + use<'a> {
     let taint = match event.kind {
         EventKind::Effect(effect) => effect.taint,
         EventKind::Gap(_, taint) => taint,
         _ => &[],
     };
-    taint.iter().any(|flow| flow.role == Role::Arguments && flow.source.provenance.is_model())
+    taint.iter().filter(|flow| flow.role == Role::Arguments && flow.source.provenance.is_model())
 }
 
 /// Whether a model's output, and not an agent's reply, decides an effect.

@@ -111,6 +111,13 @@ impl<'a> Explorer<'a> {
                 !call_context.entry.in_test || project.is_test(self.interpreter.object(*id).site.file)
             });
             self.describe_agents(agents);
+            let registered = tools
+                .iter()
+                .filter_map(|tool| tool.object())
+                .filter(|id| self.interpreter.is_deployed() && self.interpreter.is_owned(*id));
+            self.report
+                .registered
+                .extend(registered.map(|id| self.interpreter.location(self.interpreter.object(id).site)));
             // A tool that no agent here binds still takes its parameters from a model.
             let own = tools.into_iter().filter(|tool| {
                 tool.object().is_some_and(|id| self.interpreter.object(id).site.file == self.interpreter.root)

@@ -29,7 +29,10 @@ impl<'a> Explorer<'a> {
                     });
                     self.gather(tools, binding.inner(), into);
                 }
-                Kind::Function(closure) => into.add(ToolSpec::of_function(closure), binding),
+                Kind::Function(closure) => {
+                    let name = self.interpreter.function_name(closure).unwrap_or("");
+                    into.add(ToolSpec { name, ..ToolSpec::of_function(closure) }, binding)
+                }
                 Kind::Partial((callee, _)) => {
                     let first = into.tools.len();
                     self.gather(*callee, binding, into);

@@ -126,7 +126,10 @@ impl<'a> Explorer<'a> {
                         if gap.package.is_none()
                             && matches!(gap.subject.rsplit('.').next(), Some("invoke" | "ainvoke" | "astream")) =>
                     {
-                        is_agent = true
+                        is_agent = true;
+                        tool_set
+                            .unresolved
+                            .insert(format!("`{}` could not be traced to its model and tools", gap.subject));
                     }
                     _ => {}
                 }

@@ -3,12 +3,14 @@
 use rustc_hash::FxHashMap;
 
 use super::candidate::{AgentCandidate, enclosing_name};
-use super::dispatch::Dispatch;
+use super::dispatch::{Dispatch, of_own_calls};
 use super::explore::Explorer;
 use super::spec::ToolSpec;
 use super::tool_set::{ToolBinding, ToolSet};
-use crate::analysis::flow::{Event, EventKind, FileSpan, ModelCall, Trace};
+use crate::analysis::flow::{CallLink, Event, EventKind, FileSpan, ModelCall, Trace};
 use crate::base::vocabulary::ToolKind;
+
+const MAX_CALLS_TO_TOOL: usize = 2;
 
 impl<'a> Explorer<'a> {
     /// The model calls of one function are one hand-written agent. A framework's call is an agent of its own.
@@ -26,7 +28,7 @@ impl<'a> Explorer<'a> {
 
     /// Describes each model call of a run that is given tools, or that a loop acts on. Returns their identities by site.
     pub(super) fn describe_loops(&mut self, trace: &Trace<'a>) -> FxHashMap<FileSpan, FileSpan> {
-        let mut found = FxHashMap::default();
+        let (mut found, mut own_events) = (FxHashMap::default(), None);
         let mut seen = rustc_hash::FxHashSet::default();
         for event in trace {
             let EventKind::ModelCall(call) = event.kind else { continue };
@@ -36,6 +38,7 @@ impl<'a> Explorer<'a> {
             {
                 continue;
             }
+            let trace = &*own_events.get_or_insert_with(|| of_own_calls(trace));
             let mut tool_set = ToolSet::new(event.site, call.library);
             call.tools.iter().for_each(|tools| {
                 self.gather(*tools, ToolBinding { is_whole_list: true, ..ToolBinding::default() }, &mut tool_set)
@@ -43,7 +46,7 @@ impl<'a> Explorer<'a> {
             call.made.into_iter().for_each(|made| self.gather_call_settings(made, &mut tool_set));
 
             let is_given_tools = !tool_set.is_empty();
-            if !is_given_tools && !self.acts_on(call, trace, &mut tool_set) {
+            if !is_given_tools && !self.acts_on(event, call, trace, &mut tool_set) {
                 continue;
             }
             let mut candidate =
@@ -53,7 +56,7 @@ impl<'a> Explorer<'a> {
                 candidate.facts.symbol = enclosing_name(&self.interpreter, event.site);
             }
             (candidate.callers, candidate.provider_calls) =
-                (self.callers_above(event.chain), self.provider_calls(event));
+                (self.callers_in(&candidate.call_context), self.provider_calls(event));
             candidate.is_hand_written = true;
             candidate.takes_tools = self.takes_tools(event.site) || self.takes_tools(self.interpreter.entry.function);
             candidate.provider_methods.extend(call.made.is_none().then(|| call.source.label.to_owned()));
@@ -103,9 +106,22 @@ impl<'a> Explorer<'a> {
     }
 
     /// Whether a loop acts on a reply though it offers no tools. Functions that the reply picks from a table are its tools.
-    fn acts_on(&mut self, call: &ModelCall<'a>, trace: &Trace<'a>, tool_set: &mut ToolSet<'a>) -> bool {
+    fn acts_on(
+        &mut self,
+        asked: &Event<'a>,
+        call: &ModelCall<'a>,
+        trace: &Trace<'a>,
+        tool_set: &mut ToolSet<'a>,
+    ) -> bool {
         let is_chosen = |event: &&Event| event.path.selector.is_some_and(|selector| selector.site == call.source.site);
-        for event in trace.iter().filter(is_chosen).filter(|event| matches!(event.kind, EventKind::Entered)) {
+        // Far from the call, a reply is only data that happens to pick a handler.
+        let is_near = |event: &&Event<'a>| {
+            let is_shared = |link: &&CallLink| CallLink::unwind(asked.chain).any(|own| std::ptr::eq(own, *link));
+            CallLink::unwind(event.chain).take_while(|link| !is_shared(link)).count() <= MAX_CALLS_TO_TOOL
+        };
+        let has_arguments = trace.iter().filter(is_chosen).any(|event| matches!(event.kind, EventKind::Dispatch));
+        let entered = trace.iter().filter(is_chosen).filter(|event| matches!(event.kind, EventKind::Entered));
+        for event in entered.filter(|event| has_arguments || is_near(event)) {
             if let Some([name]) = event.path.names.only()
                 && tool_set.tools.iter().all(|tool| tool.name != *name)
             {

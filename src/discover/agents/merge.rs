@@ -36,8 +36,9 @@ impl Ids {
 
 pub fn merge(program: &Program, reports: Vec<Report>) -> Inventory {
     let project = program.project;
-    let orphans: Vec<(FileId, Location)> =
-        reports.iter().flat_map(|report| report.orphans.iter().map(|at| (report.root, at.clone()))).collect();
+    let registered: FxHashSet<&Location> = reports.iter().flat_map(|report| &report.registered).collect();
+    let orphans = reports.iter().flat_map(|report| report.orphans.iter().map(|at| (report.root, at.clone())));
+    let orphans: Vec<(FileId, Location)> = orphans.filter(|(_, at)| !registered.contains(at)).collect();
     let withdrawals = super::withdrawal::Withdrawals::of(&reports);
     let mut inventory = Inventory::default();
     let (mut views, mut uses, mut flows) = (BTreeMap::<FileSpan, Vec<AgentCandidate>>::new(), Vec::new(), Vec::new());
@@ -76,11 +77,12 @@ pub fn merge(program: &Program, reports: Vec<Report>) -> Inventory {
         }
     }
     drop_graphs_without_agents(&mut agents);
+    super::completeness::check(program, &mut agents, &orphans);
     super::adapters::fold(program, &mut agents);
     super::pools::share_subclasses(program, &mut agents, subclass_tools);
     super::pools::share_offers(program, &mut agents);
     hand_off_by_name(&mut agents);
-    super::completeness::check(program, &mut agents, &orphans);
+
     withdrawals.apply(program, &mut agents);
     name_agents(&mut agents);
     let ids =

@@ -1,6 +1,6 @@
 //! Tools that a program collects at run time: every subclass of its own tool class, or all that it gave to a host.
 //!
-//! Each such tool is described once, in its own file. A hand-written agent whose list could not be read holds them
+//! Each such tool is described once, in its own file. A loop or a server whose list could not be read holds them
 //! if no other is nearer to their base class. Its list stays incomplete.
 
 use std::collections::BTreeMap;
@@ -16,7 +16,12 @@ const MAX_IMPORTS: usize = 2;
 type Agents = BTreeMap<FileSpan, AgentCandidate>;
 
 fn lacks_list(agent: &AgentCandidate) -> bool {
-    agent.is_hand_written && !agent.facts.unresolved_tools.is_empty()
+    may_collect(agent) && !agent.facts.unresolved_tools.is_empty()
+}
+
+/// A framework's agent takes only the framework's tools.
+fn may_collect(agent: &AgentCandidate) -> bool {
+    agent.is_hand_written || agent.facts.is_mcp_server()
 }
 
 /// `tools` are instances of the project's own tool classes, each with its topmost base.
@@ -31,7 +36,7 @@ pub fn share_subclasses(program: &Program, agents: &mut Agents, tools: Vec<(File
         let is_followed = |agent: &AgentCandidate| family.iter().filter(|member| is_held(agent, member)).count() > 1;
         let distances = distances_to(program, base.file);
         let rank = |agent: &AgentCandidate| {
-            let is_program = agent.is_hand_written && !program.project.is_test(agent.site.file);
+            let is_program = may_collect(agent) && !program.project.is_test(agent.site.file);
             Some((agent.takes_tools, *distances.get(&agent.site.file)?)).filter(|_| is_program)
         };
         let holders = agents.values().filter(|agent| lacks_list(agent) || is_followed(agent));

@@ -11,6 +11,7 @@ const DECLARATIONS: [&str; 4] = ["function", "toolSpec", "definition", "custom"]
 const LISTS: [&str; 3] = ["tools", "function_declarations", "functionDeclarations"];
 const SCHEMAS: [&str; 6] =
     ["parameters", "input_schema", "inputSchema", "schema", "args_schema", "parametersJsonSchema"];
+const NAMES: [&str; 4] = ["name", "toolName", "tool_name", "Name"];
 /// The names under which a project's own tool keeps its code.
 const RUNNERS: [&str; 13] = [
     "execute", "handler", "run", "_run", "call", "invoke", "__call__", "func", "fn", "function", "callback", "forward",
@@ -103,10 +104,10 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    /// A declaration that is held in a class of the project's own. The class's name is not the tool's.
+    /// A declaration that is held in an instance of some class. The class's name is not the tool's.
     pub(super) fn gather_record(&mut self, id: ObjectId, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) {
         let whole = Value::from(Kind::Object(id));
-        let declaration = DECLARATIONS.iter().find_map(|key| self.interpreter.object(id).field(key)).unwrap_or(whole);
+        let declaration = DECLARATIONS.iter().find_map(|key| self.interpreter.setting(whole, key)).unwrap_or(whole);
         let name = self.interpreter.setting(declaration, "name");
         if name.is_none() && declaration.object() == Some(id) {
             let tool = self.own_tool(id);
@@ -165,11 +166,18 @@ impl<'a> Explorer<'a> {
         runner.is_some_and(|runner| matches!(runner.kind, Kind::Function(closure) if closure.function.is_abstract))
     }
 
+    /// The name that a project's own tool, or its class, gives itself.
+    pub(super) fn own_name(&mut self, instance: ObjectId) -> Option<&'a str> {
+        let holders = [Some(instance), self.interpreter.class_of(instance)].into_iter().flatten();
+        let mut places = holders.flat_map(|holder| NAMES.map(|key| (Value::from(Kind::Object(holder)), key)));
+        places.find_map(|(holder, key)| self.interpreter.setting(holder, key)?.constants().next())
+    }
+
     pub(super) fn own_tool(&mut self, instance: ObjectId) -> ToolSpec<'a> {
         let value = Value::from(Kind::Object(instance));
         let class = self.interpreter.class_of(instance).unwrap_or(instance);
         let class_name = self.interpreter.class_definition(class).map_or("", |class| &*class.name);
-        let name = self.interpreter.setting(value, "name").and_then(|name| name.constants().next());
+        let name = self.own_name(instance);
         let function = self.runner_of(instance);
         // A class that only holds a function stands for many tools, which are told apart by where they are made.
         let holds_function = self

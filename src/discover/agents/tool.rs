@@ -118,10 +118,8 @@ impl<'a> Explorer<'a> {
         // A class that is told its name stands for other tools, and one that is private or extended is only a base.
         let is_one_tool =
             tool.symbol.is_some_and(|class| !class.starts_with('_') && self.interpreter.subclasses(class).is_empty())
-                && self
-                    .interpreter
-                    .setting(Kind::Object(instance).into(), "name")
-                    .is_none_or(|name| name.constants().next().is_some());
+                && (self.own_name(instance).is_some()
+                    || self.interpreter.setting(Kind::Object(instance).into(), "name").is_none());
         if let Some(base) = base.filter(|_| is_one_tool && tool.is_resolved && self.interpreter.is_deployed()) {
             let facts = ToolFacts { reach, ..self.declared_facts(&tool) };
             self.report.subclass_tools.push((base, facts));

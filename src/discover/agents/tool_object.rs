@@ -33,7 +33,10 @@ impl<'a> Explorer<'a> {
     ) {
         let (approval, threshold) = self.approval_of_tool(id, made, models);
         let binding = ToolBinding { approval: approval.or(binding.approval), ..binding };
-        let function = self.interpreter.implementation(id);
+        // A wrapper round the handler may be a call that the search passed over.
+        let function = self.interpreter.implementation(id).map(|function| {
+            if matches!(function.kind, Kind::Gap(_, Some(_))) { self.interpreter.force(function) } else { function }
+        });
         let (mut is_container, mut nested) = (false, ToolSet::new(into.site, None));
         for (file, spec) in models {
             into.peers.extend(self.interpreter.select(made, &spec.peer));
@@ -272,6 +275,9 @@ impl<'a> Explorer<'a> {
         }
         if let Some(table) = made.args.at(0).and_then(Value::object).filter(|id| self.is_tool_table(*id)) {
             return self.gather_table(table, binding, into);
+        }
+        if made.args.keyword("function").is_some_and(|declaration| declaration.object().is_some()) {
+            return self.gather_record(id, binding, into);
         }
         let is_one_tool = !binding.is_whole_list
             && (made.callee.last.starts_with(char::is_uppercase)

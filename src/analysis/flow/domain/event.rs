@@ -12,6 +12,8 @@ pub struct CallLink<'a> {
     pub site: FileSpan,
     pub callee: FileSpan,
     pub caller: Option<&'a CallLink<'a>>,
+    /// The call's arguments hold a list of tools.
+    pub gives_tools: bool,
 }
 
 impl<'a> CallLink<'a> {
@@ -113,6 +115,8 @@ pub struct CallContext {
     pub entry: Entry,
     /// The functions that were in progress below the entry.
     pub through: Vec<FileSpan>,
+    /// The calls that handed tools on, the innermost first.
+    pub givers: Vec<FileSpan>,
 }
 
 /// Where a run started.

@@ -106,7 +106,7 @@ impl<'a> Interpreter<'a> {
             let is_repeated = in_progress > usize::from(is_followed) || (spent >= repeats && self.ctx.depth > 2);
             let is_given_server =
                 || args.values().flat_map(Value::objects).any(|id| self.is_agent(id)) && !self.entry.in_test;
-            if is_repeated || (is_too_far && !is_given_server()) {
+            if is_repeated || (is_too_far && !is_given_server() && !self.leads_to_model(closure, args)) {
                 return self.pass_over_call(closure, args, taint, !is_repeated, site);
             }
             if let Some(result) = self.summarised(closure, args, taint) {
@@ -299,7 +299,10 @@ impl<'a> Interpreter<'a> {
         self.note_file(closure.file);
         let frame = self.new_frame(closure.file, closure.id, Some(closure.frame));
         let (start, outer_chain, region) = (self.path, self.stack.chain, self.enter_region());
-        self.stack.chain = Some(self.arena.alloc(CallLink { site, callee: closure.site(), caller: outer_chain }));
+        let gives_tools = self.gives_tools(closure, args);
+        self.ctx.carries_tools |= gives_tools;
+        self.stack.chain =
+            Some(self.arena.alloc(CallLink { site, callee: closure.site(), caller: outer_chain, gives_tools }));
         self.ctx.depth += 1;
         (self.ctx.loop_depth, self.ctx.unrolled) = (self.ctx.loop_depth.min(1), 1);
         if self.is_thorough() {

@@ -16,7 +16,8 @@ impl<'a> Interpreter<'a> {
 
     pub fn call_context_through(&self, chain: Option<&'a CallLink<'a>>) -> CallContext {
         let through = CallLink::unwind(chain).map(|link| link.callee).filter(|callee| *callee != self.entry.function);
-        CallContext { entry: self.entry, through: through.collect() }
+        let givers = CallLink::unwind(chain).filter(|link| link.gives_tools && link.site != link.callee);
+        CallContext { entry: self.entry, through: through.collect(), givers: givers.map(|link| link.site).collect() }
     }
 
     pub fn remark(&mut self, remark: crate::model::facts::Remark, site: FileSpan) {

@@ -14,6 +14,7 @@ mod decorator;
 mod expression;
 mod functions;
 mod gaps;
+mod handed_tools;
 mod imports;
 mod joins;
 mod likeness;

@@ -216,7 +216,7 @@ impl<'a> Interpreter<'a> {
             Operator::Modulo if matches!(first.kind, Kind::Str(_)) => {
                 self.formatted(first, self.args(&values[1..]), '%', site)
             }
-            Operator::Add | Operator::Pipe if has_list => {
+            Operator::Add | Operator::Pipe if has_list && (operator == Operator::Add || !self.is_chain(values)) => {
                 let items = values.iter().flat_map(|value| self.spliced(*value)).collect();
                 self.list(items, site)
             }
@@ -240,7 +240,9 @@ impl<'a> Interpreter<'a> {
                 values
                     .iter()
                     .copied()
-                    .filter(|value| value.object().is_none_or(|id| !self.object(id).is_table()))
+                    .filter(|value| {
+                        value.object().is_none_or(|id| !self.object(id).is_table() && !self.object(id).is_list())
+                    })
                     .collect::<Vec<_>>(),
             ),
             Operator::Divide if !is_number && self.is_python(site.file) && self.may_be_path(values) => {
@@ -324,6 +326,14 @@ impl<'a> Interpreter<'a> {
         parts.push(Kind::Str(rest).into());
         let text = self.concat(&parts);
         self.step(self.with_taint(text, template.flows), site)
+    }
+
+    /// Whether `|` joins runnables. A template of messages is a list here, as a set is.
+    fn is_chain(&self, operands: &[Value<'a>]) -> bool {
+        operands
+            .iter()
+            .flat_map(|operand| operand.objects())
+            .any(|id| self.object(id).is_foreign() || self.object(id).is_instance())
     }
 }
 

@@ -1,7 +1,7 @@
 //! The objects of agent frameworks: noting them when made, and what running them does.
 
 use crate::analysis::flow::domain::{
-    Args, FUNCTION, FileSpan, Kind, LibraryPath, LibraryUse, ObjectId, ObjectKind, REGISTERED, Value,
+    Args, Closure, FUNCTION, FileSpan, Kind, LibraryPath, LibraryUse, ObjectId, ObjectKind, REGISTERED, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::flow::language::class::is_abstract;
@@ -183,6 +183,12 @@ impl<'a> Interpreter<'a> {
         (!found.is_empty()).then(|| self.join_all(found))
     }
 
+    /// A function's name, which code may have replaced.
+    pub fn function_name(&mut self, closure: &'a Closure<'a>) -> Option<&'a str> {
+        let assigned = self.attached(Kind::Function(closure), "__name__").and_then(Value::constant);
+        assigned.or(closure.original().function.name.as_deref())
+    }
+
     /// The members that frameworks give their tools and agents. `given` is what the object was given under the name.
     pub fn framework_member(&mut self, id: ObjectId, name: &'a str, given: Option<Value<'a>>) -> Option<Value<'a>> {
         if let Some((_, spec)) = self.agent_model(id) {
@@ -220,7 +226,7 @@ impl<'a> Interpreter<'a> {
         given.or_else(inherited).or_else(|| models.iter().find_map(|(_, spec)| spec.called.as_deref())).or_else(|| {
             match self.implementation(id)?.kind {
                 Kind::Function(closure) if self.class_of(id).is_none() && made.callee.is_python => {
-                    closure.original().function.name.as_deref()
+                    self.function_name(closure)
                 }
                 Kind::Object(class) => Some(&self.class_definition(class)?.name),
                 _ => None,

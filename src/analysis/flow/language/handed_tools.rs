@@ -1,0 +1,45 @@
+//! Tells the calls that take a list of tools towards a model. A search follows those however much it has spent.
+
+use crate::analysis::flow::domain::{Args, Closure, Kind, Value};
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::syntax::ir::TOP_LEVEL;
+
+/// What every provider's request calls them.
+const TOOLS: &str = "tools";
+
+impl<'a> Interpreter<'a> {
+    /// Whether a call has an argument for tools, alone or among options.
+    pub(super) fn gives_tools(&self, closure: &Closure<'a>, args: Args<'a>) -> bool {
+        let params = closure.function.params.iter().map(|param| &*param.name);
+        let mut named = params.zip(args.positional.iter().copied()).chain(args.keywords.iter().copied());
+        named.any(|(name, value)| match name {
+            _ if name.ends_with("ools") => is_some_tools(value) && name.to_lowercase().ends_with(TOOLS),
+            _ => !self.is_python(closure.file) && self.has_tools(value, true),
+        })
+    }
+
+    fn has_tools(&self, options: Value<'a>, looks_inside: bool) -> bool {
+        options.objects().map(|id| self.object(id)).filter(|table| table.is_table()).any(|table| {
+            let inner = table.field("options").filter(|_| looks_inside);
+            table.field(TOOLS).is_some_and(is_some_tools) || inner.is_some_and(|inner| self.has_tools(inner, false))
+        })
+    }
+
+    /// Below a call that was given tools, so does one that retries or wraps a function which has them at hand.
+    pub(super) fn leads_to_model(&self, closure: &Closure<'a>, args: Args<'a>) -> bool {
+        let is_local = |closure: &Closure| {
+            closure.receiver.is_none()
+                && closure.function.parent != Some(TOP_LEVEL)
+                && self.program.concerns_agents(closure.file)
+        };
+        let wraps = || {
+            is_local(closure)
+                || args.values().any(|value| matches!(value.kind, Kind::Function(given) if is_local(given)))
+        };
+        self.is_deployed() && (self.gives_tools(closure, args) || (self.ctx.carries_tools && wraps()))
+    }
+}
+
+fn is_some_tools(value: Value) -> bool {
+    value.objects().next().is_some() || value.alternatives().any(|each| matches!(each.kind, Kind::Gap(_, Some(_))))
+}
