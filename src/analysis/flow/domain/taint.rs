@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash};
 use rustc_hash::FxBuildHasher;
 
 use super::span::FileSpan;
-use crate::analysis::libraries::Cleans;
+use crate::analysis::libraries::{Cleans, ITEM};
 use crate::model::facts::Provenance;
 
 pub struct Source<'a> {
@@ -74,6 +74,11 @@ pub fn sanitized_by(word: Cleans) -> u8 {
     }
 }
 
+fn field_bits(name: &str) -> u32 {
+    let hash = FxBuildHasher.hash_one(name);
+    1 << (hash >> 59) | 1 << (hash >> 54 & 31)
+}
+
 pub struct Step<'a> {
     pub site: FileSpan,
     pub count: u8,
@@ -90,6 +95,8 @@ pub struct Taint<'a> {
     /// or on a URL's address, covers the original.
     pub origin: u16,
     pub form: u8,
+    /// Where a table's fields are no longer told apart: a filter of the names of those that held it. Else zero.
+    pub fields: u32,
     pub role: Role,
     pub sanitized: u8,
     pub is_uncertain: bool,
@@ -143,6 +150,22 @@ impl Taint<'_> {
         let is_same_subject =
             self.source.provenance == Provenance::Address || matches!(name, "hostname" | "host" | "netloc");
         let origin = if is_same_subject { self.origin } else { FxBuildHasher.hash_one((self.origin, name)) as u16 };
-        Self { role, origin, ..self.derived(name) }.with(if self.has(form::BLENDED) { form::REMOTE } else { 0 })
+        let member = Self { role, origin, ..self.derived(name) };
+        match self.fields {
+            0 => member.with(if self.has(form::BLENDED) { form::REMOTE } else { 0 }),
+            _ if name == ITEM => member,
+            // The table may lie in a wrapper, so its own field can still come after another name.
+            fields if fields & field_bits(name) != field_bits(name) => member.with(form::REMOTE),
+            _ => Self { fields: 0, form: member.form & !(form::REMOTE | form::BLENDED), ..member },
+        }
+    }
+
+    pub fn in_field(self, name: &str) -> Self {
+        Self { fields: if self.has(form::REMOTE) { 0 } else { field_bits(name) }, ..self }
+    }
+
+    /// The `fields` of a value that is either of two.
+    pub fn shared_fields(&self, other: &Self) -> u32 {
+        if self.fields == 0 || other.fields == 0 { 0 } else { self.fields | other.fields }
     }
 }

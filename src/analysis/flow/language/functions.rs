@@ -70,7 +70,7 @@ impl<'a> Interpreter<'a> {
         }
         let taint = self.taint_of_all(args.values());
         if closure.function.is_abstract {
-            return self.uncertain(Value { flows: taint, ..self.unknown_value(site) });
+            return self.blended(self.uncertain(Value { flows: taint, ..self.unknown_value(site) }));
         }
         if !self.allows(Limit::CallDepth, self.ctx.depth as usize) || self.is_exhausted() {
             return self.uncertain(Value { kind: Kind::Gap(self.limit_gap(Limit::Steps, site), None), flows: taint });
@@ -162,12 +162,16 @@ impl<'a> Interpreter<'a> {
         for value in args.values() {
             self.shape(value.kind).hash(&mut hasher);
             if contexts < FEW_CONTEXTS {
-                value.flows.iter().for_each(|flow| (flow.source.site, flow.sanitized, flow.form).hash(&mut hasher));
+                value
+                    .flows
+                    .iter()
+                    .for_each(|flow| (flow.source.site, flow.sanitized, flow.form, flow.fields).hash(&mut hasher));
             }
             value.flows.is_empty().hash(&mut hasher);
         }
         let key = hasher.finish();
-        let taint = self.taint_of_all(args.values());
+        let taint = Value::tainted(self.taint_of_all(args.values()));
+        let taint = self.blended(taint).flows;
         if self.memo.running.contains(&(function, key)) {
             // The call in progress has all of this one's effects.
             return Value::tainted(taint);
@@ -205,9 +209,7 @@ impl<'a> Interpreter<'a> {
                 if (interpreter.object(id).is_list() || interpreter.object(id).is_table())
                     && !interpreter.holds_code(each) =>
             {
-                let whole = Value::tainted(interpreter.taint_of(each));
-                let has_fields = interpreter.object(id).fields.len() > 1 && each.flows.is_empty();
-                if has_fields { interpreter.blended(whole) } else { whole }
+                Value::tainted(interpreter.taint_by_field(each))
             }
             _ => each,
         })

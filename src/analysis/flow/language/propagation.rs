@@ -33,6 +33,7 @@ impl<'a> Interpreter<'a> {
             identity,
             origin: identity as u16,
             form: 0,
+            fields: 0,
             role: Role::Whole,
             sanitized: 0,
             is_uncertain: false,
@@ -106,6 +107,7 @@ impl<'a> Interpreter<'a> {
                 known.identity == flow.identity
                     && known.sanitized == flow.sanitized
                     && known.form == known.shared_form(flow)
+                    && known.fields == known.shared_fields(flow)
                     && known.is_like(flow)
                     && (flow.is_uncertain || !known.is_uncertain)
             })
@@ -123,6 +125,7 @@ impl<'a> Interpreter<'a> {
                     let is_same = worse.identity == better.identity || better.sanitized == sanitized::ALL;
                     *known = Taint {
                         sanitized: worse.sanitized & better.sanitized,
+                        fields: worse.shared_fields(&better),
                         form: if better.sanitized == sanitized::ALL { worse.form } else { worse.shared_form(&better) },
                         ..if is_same { worse } else { worse.derived(better.identity) }
                     };
@@ -192,9 +195,26 @@ impl<'a> Interpreter<'a> {
         })
     }
 
+    /// As [`Self::taint_of`], where each flow remembers the field of a table or a record in which it lay.
+    pub fn taint_by_field(&mut self, value: Value<'a>) -> &'a [Taint<'a>] {
+        let all = self.taint_of(value);
+        let has_fields = |id: &ObjectId| {
+            let object = self.object(*id);
+            (object.is_table() || object.is_record) && object.fields.len() > 1 && object.items.is_empty()
+        };
+        let Some(id) = value.object().filter(|_| !all.is_empty()).filter(has_fields) else { return all };
+        self.object(id).entries().into_iter().fold(value.flows, |flows, (name, inner)| {
+            let inner = Value::tainted(self.taint_of(inner));
+            self.merge_taint(flows, self.map_taint(inner, |flow| flow.in_field(name)).flows)
+        })
+    }
+
     /// The result of a call whose code is not read: it derives from everything given to it.
     pub fn computed_from(&mut self, receiver: Option<Value<'a>>, args: Args<'a>, site: FileSpan) -> Value<'a> {
-        let flows = self.taint_of_all(receiver.into_iter().chain(args.values()));
+        let flows = receiver.into_iter().chain(args.values()).fold(&[][..], |flows, value| {
+            let more = self.taint_by_field(value);
+            self.merge_taint(flows, more)
+        });
         self.map_taint(Value::tainted(flows), |flow| flow.derived(site))
     }
 

@@ -118,6 +118,8 @@ impl<'a> Interpreter<'a> {
                     open => open.is_some(),
                 };
                 let is_below = texts.iter().any(|text| self.begins_with_folder(text, &parts[..index], flows));
+                // No folder's name ends in a dot, so an extension cannot climb.
+                let is_extension = texts.iter().all(|text| text.ends_with('.') && !text.ends_with("/."));
                 let is_whole = index == 0 && parts[1..].iter().all(|next| next.constant() == Some("/"));
                 let placed = |flow: Taint<'a>| {
                     let is_quoted = flow.sanitized & sanitized::SHELL != 0 && flow.sanitized != sanitized::ALL;
@@ -134,6 +136,7 @@ impl<'a> Interpreter<'a> {
                     } else {
                         flow.sanitized
                     };
+                    let sanitized = if is_extension { sanitized | sanitized::PATH } else { sanitized };
                     Taint {
                         sanitized: if may_be_host { sanitized } else { sanitized | sanitized::REQUEST },
                         ..flow.derived(index).with(form)

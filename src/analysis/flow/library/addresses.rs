@@ -45,7 +45,10 @@ impl<'a> Interpreter<'a> {
         options.into_iter().for_each(|option| self.find_hooks(option, MAX_OPTION_DEPTH, &mut hooks));
         for hook in hooks {
             let (given, other) = (Value::tainted(host.flows), self.unknown_value(call.site));
-            self.muted(|interpreter| interpreter.call(hook, interpreter.pack(&[given], &[], other), call.site));
+            self.loading(|interpreter| {
+                (interpreter.ctx.depth, interpreter.ctx.is_thorough) = (1, true);
+                interpreter.call(hook, interpreter.pack(&[given], &[], other), call.site);
+            });
         }
         // A hook guards only the requests that are given it.
         let is_hooked = self.stack.history.tested_hosts.len() > known;

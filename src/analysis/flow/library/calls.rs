@@ -387,7 +387,10 @@ impl<'a> Interpreter<'a> {
             // A file whose name nobody outside chose is part of the program.
             SourceKind::File => {
                 let chosen = self.computed_from(call.receiver, call.args, call.site);
-                let is_own = |flow: &Taint| flow.source.provenance == Provenance::Environment || flow.has(form::REMOTE);
+                let is_own = |flow: &Taint| {
+                    matches!(flow.source.provenance, Provenance::Environment | Provenance::Caller)
+                        || flow.has(form::REMOTE)
+                };
                 if chosen.flows.iter().all(is_own) {
                     return Some(Value::UNKNOWN);
                 }

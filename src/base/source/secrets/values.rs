@@ -74,7 +74,9 @@ pub fn has_random_run(value: &str) -> bool {
             .sum::<usize>();
         let is_hex = run.bytes().all(|byte| byte.is_ascii_hexdigit()) && run.contains(char::is_alphabetic);
         let is_camel_case = run.contains(char::is_uppercase) && longest_word * 2 > run.len();
-        run.len() >= 16 && !is_mask(run) && (is_hex || (looks_random(run) && !is_camel_case))
+        run.len() >= 16
+            && !is_mostly(run, |first, second| first == second)
+            && (is_hex || (looks_random(run) && !is_camel_case))
     };
     value.split(|letter: char| !letter.is_ascii_alphanumeric()).any(is_random)
 }
