@@ -1,6 +1,6 @@
 //! The state of the calls in progress.
 
-use super::domain::{Args, CallLink, Closure, FrameId, ObjectId, PathCondition, Taint, Value};
+use super::domain::{Args, CallLink, Closure, FrameId, LibraryUse, ObjectId, PathCondition, Taint, Value};
 use crate::analysis::resolve::FileId;
 use crate::base::source::Span;
 use crate::syntax::ir::FunctionId;
@@ -40,6 +40,15 @@ pub struct Exits<'a> {
     pub continues: Vec<Outcome<'a>>,
 }
 
+/// A function that a library will call once the code round it has ended.
+pub struct Timer<'a> {
+    pub function: Value<'a>,
+    pub call: LibraryUse<'a>,
+    pub args: Args<'a>,
+    pub path: PathCondition<'a>,
+    pub ctx: EvalContext<'a>,
+}
+
 /// The innermost call.
 #[derive(Default)]
 pub struct Activation<'a> {
@@ -50,6 +59,8 @@ pub struct Activation<'a> {
     pub returns: Vec<(Value<'a>, PathCondition<'a>)>,
     pub yields: Vec<Value<'a>>,
     pub exits: Vec<Exits<'a>>,
+    /// The timers that wait for the end of their block.
+    pub timers: Vec<Timer<'a>>,
     /// The argument in progress, of a call that only shows it.
     pub message: Option<Span>,
     /// A branch was passed over because its condition was constant.

@@ -81,6 +81,8 @@ pub struct Caches<'a> {
     pub idle: FxHashMap<u64, Idle<'a>>,
     /// What stands for any library value of a shape.
     pub generic: FxHashMap<u64, Kind<'a>>,
+    /// What each context manager that a library enters at start-up yields, by its digest.
+    pub entered: FxHashMap<u64, Value<'a>>,
     /// The digests of the pointers whose writers have been run.
     pub followed: FxHashSet<u64>,
 }

@@ -73,12 +73,13 @@ fn page(files: &[LibraryFile]) -> Result<String, std::fmt::Error> {
     let hosts: BTreeSet<&String> = files.iter().flat_map(|file| &file.host).flat_map(|spec| spec.host.iter()).collect();
     writeln!(
         page,
-        "\n## Services called over HTTP\n\nThese rows and those of the MCP servers were not checked against a source.\n\n{}",
+        "\n## Services called over HTTP\n\nThese rows were not checked against the services' own documentation.\n\n{}",
         code_list(hosts)
     )?;
-    writeln!(page, "\n## MCP servers\n\n| Server | Capabilities |\n|---|---|")?;
+    writeln!(page, "\n## MCP servers\n\n| Server | Tools checked against | Capabilities |\n|---|---|---|")?;
     for server in files.iter().flat_map(|file| &file.mcp_server) {
-        writeln!(page, "| {} | {} |", server.name, code_list(server.effect.iter()))?;
+        let checked = server.checked.as_deref().unwrap_or("not checked against a release");
+        writeln!(page, "| {} | {checked} | {} |", server.name, code_list(server.effect.iter()))?;
     }
     Ok(page)
 }

@@ -155,9 +155,11 @@ pub struct CallModel {
     pub delays: bool,
     pub fallback: bool,
     pub unknown: bool,
+    pub unknown_if_chosen: bool,
     pub data: bool,
     pub free_text: bool,
     pub appends: bool,
+    pub inserts: Many<String>,
     pub constant_prefix: Option<String>,
     pub defines: Selectors,
     pub graphql: Selectors,
@@ -167,6 +169,7 @@ pub struct CallModel {
     pub with_keywords: Selectors,
     pub with_fields: BTreeMap<String, Selectors>,
     pub calls_methods: Many<String>,
+    pub later: bool,
     pub stores: Selectors,
     pub loads: bool,
     pub listens: Selectors,
@@ -270,6 +273,7 @@ pub struct HostModel {
 #[serde(default, deny_unknown_fields)]
 pub struct McpServerModel {
     pub name: String,
+    pub checked: Option<String>,
     pub launched_as: Many<String>,
     pub effect: Many<Capability>,
     pub tags: Many<PermissionTag>,

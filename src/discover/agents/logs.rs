@@ -1,34 +1,14 @@
 //! Appends that record every tool's use alike, and so give no tool a capability.
 
 use super::explore::Explorer;
-use crate::analysis::flow::{self, CallLink, Event, Role};
+use crate::analysis::flow::{self, CallLink, Event, RECORDS, Role, is_named_as_log, words};
 use crate::model::facts::{AgentFacts, Append, Effect, ToolFacts};
 
 /// Fewer tools may well share one business write.
 const MANY_TOOLS: usize = 3;
-const RECORDS: &[&str] = &["audit", "audits", "tool", "trace", "traces", "telemetry", "invocations"];
-/// What `log` may follow, since a `food_log` is business data.
-const LOGGED: &[&str] = &["into", "activity", "action", "call", "usage", "event", "agent", "access", "request"];
 /// How the names of a recording wrapper, or of what it writes to, begin.
 const HINTS: &[&str] =
     &["log", "audit", "trac", "record", "monitor", "instrument", "observ", "call", "usage", "histor"];
-
-/// The words of a name or a statement, in lower case.
-fn words(text: &str) -> Vec<String> {
-    let (mut spaced, mut previous) = (String::new(), ' ');
-    for letter in text.chars() {
-        spaced.extend((letter.is_uppercase() && previous.is_lowercase()).then_some(' '));
-        spaced.push(if letter.is_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
-        previous = letter;
-    }
-    spaced.split_whitespace().map(str::to_owned).collect()
-}
-
-fn is_named_as_log(target: &str) -> bool {
-    let words = words(target.rsplit('/').next().unwrap_or(target));
-    let is_log = |at: usize| matches!(&*words[at], "log" | "logs") && (at == 0 || LOGGED.contains(&&*words[at - 1]));
-    target.ends_with(".log") || (0..words.len()).any(|at| is_log(at) || RECORDS.contains(&&*words[at]))
-}
 
 impl Explorer<'_> {
     /// `is_tool_run` says that the event's chain begins at a tool's function.

@@ -57,6 +57,8 @@ pub struct Object<'a> {
     pub fields: Vec<Field<'a>>,
     /// The declared type of its items, if it was made empty for other code to fill.
     pub element: Option<&'a Value<'a>>,
+    /// The declared type of a table's values, which stands for them while none is known.
+    pub entry_type: Option<&'a Value<'a>>,
     /// How many items it was made with. Later ones may have been added on different paths.
     pub first_length: usize,
     /// The likeness of each object or function that was added to its items.
@@ -73,6 +75,8 @@ pub struct Object<'a> {
     pub owner: FileId,
     /// The digest of the shared object or variable that it has been put in, through which other files see it.
     pub cell: Option<u64>,
+    /// The earlier object from the same place that stands for it in a field or a variable, and gets what it is given.
+    pub merged_into: Option<ObjectId>,
     /// Counts the changes to it.
     pub version: u32,
     /// Counts those that gave it a new kind of value, or new taint.
@@ -97,6 +101,7 @@ impl<'a> Object<'a> {
             items: Vec::new(),
             fields: Vec::new(),
             element: None,
+            entry_type: None,
             first_length: 0,
             likenesses: Vec::new(),
             library: None,
@@ -105,6 +110,7 @@ impl<'a> Object<'a> {
             escaped: None,
             owner: site.file,
             cell: None,
+            merged_into: None,
             version: 0,
             growth: 0,
             is_noted: false,

@@ -1,8 +1,9 @@
 //! A call's arguments, and binding them to a function's parameters.
 
-use crate::analysis::flow::domain::{Args, Closure, Few, FileSpan, Kind, Value};
+use crate::analysis::flow::domain::{Args, Closure, Few, FileSpan, Kind, ObjectId, Value};
 use crate::analysis::flow::interpreter::Interpreter;
-use crate::syntax::ir::{Call, ExprKind, FunctionKind, Param, ParamKind};
+use crate::base::vocabulary::GapCause;
+use crate::syntax::ir::{Call, ExprKind, FunctionKind, Name, Param, ParamKind, Target};
 
 impl<'a> Interpreter<'a> {
     pub fn eval_args(&mut self, call: &'a Call) -> Args<'a> {
@@ -146,6 +147,30 @@ impl<'a> Interpreter<'a> {
                 value = self.declared(value, annotation, closure.frame);
             }
             self.assign(&param.target, value, None);
+            if let (Target::Object(targets), Some(annotation), Some(given)) =
+                (&param.target, &param.annotation, value.object())
+            {
+                self.declare_properties(targets, given, Kind::Declared(annotation, closure.frame).into(), here);
+            }
+        }
+    }
+
+    /// In `({ db }: Options)`, a property of unknown type has the one that the annotation gives it.
+    fn declare_properties(
+        &mut self,
+        targets: &'a [(Name, Target)],
+        given: ObjectId,
+        options: Value<'a>,
+        site: FileSpan,
+    ) {
+        let is_untyped =
+            |value: &Value| matches!(value.kind, Kind::Gap(gap, None) if gap.cause == GapCause::UnknownValue);
+        for (name, target) in targets {
+            let Some(held) = self.object(given).field(name).filter(is_untyped) else { continue };
+            let declared = self.member(options, name, site);
+            if matches!(declared.kind, Kind::Declared(..)) {
+                self.assign(target, Value { kind: declared.kind, ..held }, None);
+            }
         }
     }
 

@@ -44,8 +44,6 @@ impl<'a> Interpreter<'a> {
             | "Promise.reject"
             | "Promise.all"
             | "asyncio.run"
-            | "asyncio.create_task"
-            | "asyncio.ensure_future"
             | "asyncio.wait_for"
             | "asyncio.shield"
             | "textwrap.dedent"
@@ -57,6 +55,14 @@ impl<'a> Interpreter<'a> {
             | "types.MappingProxyType"
             | "weakref.proxy"
             | "aiter" => first,
+            // A task stands for its result, but is there even if that is nothing.
+            "asyncio.create_task" | "asyncio.ensure_future" => {
+                if matches!(first.kind, Kind::None) {
+                    Value::UNKNOWN
+                } else {
+                    first
+                }
+            }
             "typing.cast" | "typing_extensions.cast" => second,
             "str" | "String" => {
                 let text = self.concat(&[first]);

@@ -133,7 +133,8 @@ impl<'a> Interpreter<'a> {
             }
             "join" => self.joined(args.at(0).unwrap_or(Kind::Str(",").into()), list),
             "remove" | "discard" | "clear" | "delete" => self.special("__delitem__", &[list, first], site),
-            "close" | "aclose" | "return" => Value::UNKNOWN,
+            "__enter__" | "__aenter__" => self.enter(list, site),
+            "close" | "aclose" | "return" | "__exit__" | "__aexit__" => Value::UNKNOWN,
             "index" | "indexOf" | "count" => Kind::Numeric.into(),
             _ => return None,
         })
@@ -187,6 +188,8 @@ impl<'a> Interpreter<'a> {
                 && !function.is_scalar()
                 && !matches!(function.kind, Kind::Unknown)
                 && (function.gap().is_none() || sequence.object().is_some())
+// In Python these are a library's own methods, which take data.
+&& !(self.is_python(site.file) && name == "find" && function.alternatives().all(|each| !matches!(each.kind, Kind::Function(_))))
         })?;
         if function.object().is_some_and(|id| self.object(id).is_table()) {
             return None;

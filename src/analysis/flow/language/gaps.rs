@@ -12,7 +12,7 @@ use crate::analysis::flow::frame::Frame;
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::AgentKind;
 use crate::base::vocabulary::GapCause;
-use crate::syntax::ir::FunctionId;
+use crate::syntax::ir::{FunctionId, FunctionKind};
 
 impl<'a> Interpreter<'a> {
     pub fn gap(&self, cause: GapCause, subject: &'a str, site: FileSpan) -> Value<'a> {
@@ -124,9 +124,16 @@ impl<'a> Interpreter<'a> {
                 let Frame { file, function, .. } = *self.heap.frame(frame);
                 let module = self.module(file);
                 let writes = module.outer_writes.iter().filter(|(variable, _)| *variable == (function, slot));
-                let mut writers: Vec<FunctionId> = writes.map(|(_, writer)| *writer).collect();
+                // A writer inside another function is reached by running that one.
+                let outermost = |writer: FunctionId| {
+                    std::iter::successors(Some(writer), |inner| module.function(*inner).parent)
+                        .find(|inner| module.function(*inner).parent == Some(function))
+                };
+                let is_code = |writer: &FunctionId| module.function(*writer).kind != FunctionKind::Body;
+                let mut writers: Vec<FunctionId> =
+                    writes.filter_map(|(_, writer)| outermost(*writer)).filter(is_code).collect();
                 writers.dedup();
-                for writer in writers.into_iter().filter(|writer| module.function(*writer).parent == Some(function)) {
+                for writer in writers {
                     self.call_closure(
                         self.arena.alloc(Closure::new(file, writer, module.function(writer), frame)),
                         anything,

@@ -88,6 +88,7 @@ impl<'a> Interpreter<'a> {
 
     /// Joins a value to what a field or a shared variable has held.
     pub fn accumulate(&mut self, old: Value<'a>, more: Value<'a>) -> Value<'a> {
+        let more = self.merge_repeats(old, more);
         let joined = self.join(old, more);
         let Kind::Either(many) = joined.kind else { return joined };
         if many.len() < 6 || many.len() == old.alternatives().count() {

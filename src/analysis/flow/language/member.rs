@@ -41,6 +41,16 @@ impl<'a> Interpreter<'a> {
                 self.module_member(module, name).unwrap_or_else(|| self.gap(GapCause::UnreadCode, name, site))
             }
             Kind::Function(_) | Kind::Library(..) if let Some(assigned) = self.attached(base.kind, name) => assigned,
+            // A global of the program's own, which it sets on first use.
+            Kind::Library(path, _)
+                if path.text == "globalThis"
+                    && self.module(site.file).mutated_fields.contains(name)
+                    && !self.extend(path, name).is_named() =>
+            {
+                let globals = self.attachments(base.kind);
+                let later = self.set_elsewhere(Pointer::Field(globals, name), name, site);
+                self.join(Value::NONE, later)
+            }
             Kind::Library(path, _) if path.text == "sys.modules" && name != "get" => {
                 return self.loaded_module(Kind::Str(name).into(), site);
             }
@@ -120,7 +130,7 @@ impl<'a> Interpreter<'a> {
         let flows = self.member_taint(base, name);
         let found = match self.object(id).kind {
             ObjectKind::List if name == "length" => return Kind::Numeric.into(),
-            ObjectKind::List => self.list_as_member(base, name),
+            ObjectKind::List => self.list_as_member(base, name, site),
             ObjectKind::Table => {
                 let trapped = self
                     .object(id)
@@ -162,7 +172,13 @@ impl<'a> Interpreter<'a> {
     }
 
     /// A list's method that is taken without being called, as in `on_done=results.append`.
-    fn list_as_member(&mut self, list: Value<'a>, name: &'a str) -> Value<'a> {
+    fn list_as_member(&mut self, list: Value<'a>, name: &'a str, site: FileSpan) -> Value<'a> {
+        if let Some(assigned) = list.object().and_then(|id| self.contents(id).field(name)) {
+            return assigned;
+        }
+        if !name.starts_with("__") && !self.is_plain_method(site.file, "changes", name) {
+            return Value::UNKNOWN;
+        }
         let caller = self.library_path(Language::Python, "operator.call_method");
         self.partial(Kind::Library(caller, None).into(), self.args(&[list, Kind::Str(name).into()]))
     }
@@ -248,6 +264,10 @@ impl<'a> Interpreter<'a> {
             _ if !unkeyed.is_empty() => Value::UNSET,
             Some(gap) => Kind::Gap(gap, None).into(),
             None if is_open => self.personal(Value::UNKNOWN, key, site),
+            // A tool's run has seen all the code that was put in a table which it made itself.
+            None if self.is_thorough() && table >= self.stack.first_object && self.is_mutated(made_at.file, key) => {
+                self.personal(Value::UNKNOWN, key, site)
+            }
             None if (self.object(table).len() == 0 && table < self.stack.first_object)
                 || self.is_mutated(made_at.file, key) =>
             {
@@ -311,6 +331,12 @@ impl<'a> Interpreter<'a> {
             .filter(|_| found.is_none_or(|found| matches!(found.kind, Kind::Function(_))))
         {
             return Some(self.join(found.unwrap_or(Value::UNSET), replacement));
+        }
+        if let Some(table) = own.filter(|own| own.objects().any(|id| self.object(id).len() == 0) && self.is_thorough())
+            && let Some(Kind::Declared(annotation, frame)) =
+                self.declared_field(class, name).map(|declared| declared.kind)
+        {
+            self.note_entry_type(table, annotation, frame);
         }
         if found.is_some_and(|found| matches!(found.kind, Kind::Function(_) | Kind::Object(_)))
             && (own.is_some() || !self.object(id).is_open)

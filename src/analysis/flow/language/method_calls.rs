@@ -56,7 +56,7 @@ impl<'a> Interpreter<'a> {
         };
         let replaces_text = name == "replace"
             && args.positional.len() > 1
-            && is_pattern(args.positional[0])
+            && (is_pattern(args.positional[0]) || matches!(args.positional[1].kind, Kind::Str(_)))
             && args.positional[1].object().is_none();
         let is_plain = replaces_text || self.is_plain_call(receiver, name, site);
         match self.common_method(receiver, name, args, site) {

@@ -22,6 +22,7 @@ mod locations;
 mod log;
 mod loops;
 mod member;
+mod merging;
 mod method_calls;
 mod methods;
 mod objects;

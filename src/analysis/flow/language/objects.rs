@@ -100,6 +100,9 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn push(&mut self, list: ObjectId, item: Value<'a>) {
+        if let Some(earlier) = self.object(list).merged_into {
+            self.push(earlier, item);
+        }
         self.budget.steps += 1;
         if self.ctx.in_tool && list < self.stack.first_object {
             self.note_handed_on(item);
@@ -201,7 +204,10 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    fn write_field(&mut self, id: ObjectId, new: Field<'a>, added: Value<'a>) {
+    pub(super) fn write_field(&mut self, id: ObjectId, new: Field<'a>, added: Value<'a>) {
+        if let Some(earlier) = self.object(id).merged_into {
+            self.merge_field(earlier, new.name, added);
+        }
         let fields = &self.object(id).fields;
         let position = fields.iter().position(|field| field.is_named(new.name));
         let old = position.map(|position| fields[position].value);

@@ -8,12 +8,16 @@ use crate::syntax::ir::{Block, Expr, Handler, Stmt, Target};
 
 impl<'a> Interpreter<'a> {
     pub fn block(&mut self, block: &'a [Stmt]) {
+        let waiting = self.active.timers.len();
         for statement in block {
             if !self.path.is_live() || self.is_exhausted() {
                 self.active.has_pruned = true;
-                return;
+                break;
             }
             self.statement(statement);
+        }
+        if self.active.timers.len() > waiting {
+            self.run_timers(waiting);
         }
     }
 

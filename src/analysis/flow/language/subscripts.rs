@@ -101,7 +101,9 @@ impl<'a> Interpreter<'a> {
             }
             Kind::Object(id) if is_table => {
                 let found = self.chosen_entry(base, key);
-                if found.is_unset() && id < self.stack.first_object {
+                if let Some(declared) = self.object(id).entry_type.filter(|_| found.is_unset() && self.is_thorough()) {
+                    *declared
+                } else if found.is_unset() && id < self.stack.first_object {
                     self.unknown_value(self.object(id).site)
                 } else {
                     found

@@ -165,6 +165,9 @@ impl<'a> Interpreter<'a> {
     /// Python's `type(value)`.
     pub fn type_of(&mut self, value: Value<'a>, site: FileSpan) -> Value<'a> {
         self.map_alternatives(value.kind.into(), |interpreter, each| {
+            if interpreter.is_declared_error(each) {
+                return Kind::Library(interpreter.library_path(Language::Python, "builtins.Exception"), None).into();
+            }
             let class =
                 each.object().filter(|id| !interpreter.object(*id).is_assumed).and_then(|id| interpreter.class_of(id));
             let built_in = interpreter.builtin_types(each).and_then(|types| types.first().filter(|_| types.len() <= 3));
@@ -177,6 +180,11 @@ impl<'a> Interpreter<'a> {
                 _ => interpreter.unknown_value(site),
             }
         })
+    }
+
+    fn is_declared_error(&self, value: Value<'a>) -> bool {
+        let Kind::Declared(annotation, frame) = value.kind else { return false };
+        matches!(annotation.last_name(self.module(self.heap.frame(frame).file)), Some("Exception" | "BaseException"))
     }
 
     /// Whether an object is an instance of a library's class.

@@ -272,6 +272,7 @@ impl<'a> Interpreter<'a> {
 
     /// Keeps what an empty collection of a module, or of an object that is known only by its class, is declared to hold.
     pub fn note_element_type(&mut self, collection: Value<'a>, annotation: &'a Expr) {
+        self.note_entry_type(collection, annotation, self.active.frame);
         let (Some(id), ExprKind::Index(_, key)) = (collection.object(), &annotation.kind) else { return };
         let frame = self.heap.frame(self.active.frame);
         let is_filled_elsewhere = frame.parent.is_none()
@@ -283,6 +284,17 @@ impl<'a> Interpreter<'a> {
             });
         if is_filled_elsewhere {
             self.set_element_type(id, key, self.active.frame);
+        }
+    }
+
+    pub fn note_entry_type(&mut self, table: Value<'a>, annotation: &'a Expr, frame: FrameId) {
+        let ExprKind::Index(_, key) = &annotation.kind else { return };
+        let is_blank = |id: &ObjectId| {
+            let object = self.object(*id);
+            object.is_table() && object.len() == 0 && object.entry_type.is_none()
+        };
+        if let (Some(id), [_, entry]) = (table.object().filter(is_blank), arguments(key)) {
+            self.object_mut(id).entry_type = Some(self.arena.alloc(Kind::Declared(entry, frame).into()));
         }
     }
 

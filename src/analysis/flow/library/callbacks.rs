@@ -13,6 +13,7 @@ impl<'a> Interpreter<'a> {
         flows: &'a [Taint<'a>],
     ) -> &'a [Taint<'a>] {
         let is_thorough = self.is_thorough();
+        let is_typed = models.iter().any(|(_, spec)| !spec.yields.is_empty());
         let mut callbacks: Vec<Value> = call
             .args
             .values()
@@ -25,7 +26,8 @@ impl<'a> Interpreter<'a> {
         for options in call.args.positional.iter().filter_map(|value| value.object()).filter(|_| !call.callee.is_python)
         {
             let handlers = self.object(options).fields.iter().filter(|field| {
-                (field.name.starts_with("on") || is_thorough) && matches!(field.value.kind, Kind::Function(_))
+                (field.name.starts_with("on") || is_thorough || (is_typed && field.name == "execute"))
+                    && matches!(field.value.kind, Kind::Function(_))
             });
             callbacks.extend(handlers.map(|field| field.value));
         }

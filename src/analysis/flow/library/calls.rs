@@ -83,6 +83,9 @@ impl<'a> Interpreter<'a> {
             if let Some(prefix) = &spec.constant_prefix {
                 return Kind::Str(self.arena.alloc_str(&format!("{prefix}{}", name.to_lowercase()))).into();
             }
+            if let Some(channel) = spec.channel.as_deref().filter(|_| spec.property && spec.loads) {
+                return self.yielded_on(channel, site);
+            }
             if spec.property
                 && !spec.passes.is_empty()
                 && let Some(receiver) = receiver

@@ -3,6 +3,7 @@
 use crate::analysis::flow::domain::{
     Args, CallLink, Closure, FUNCTION, Few, FileSpan, Gap, Kind, LibraryUse, ObjectId, ObjectKind, Value,
 };
+use crate::analysis::flow::frame::Timer;
 use crate::analysis::flow::heap::GLOBALS;
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::{CallModel, Pick};
@@ -115,6 +116,10 @@ impl<'a> Interpreter<'a> {
             return None;
         }
         let (args, start) = (self.handed_args(call, spec), self.path);
+        if spec.later && self.is_thorough() && self.active.call.is_some() {
+            self.active.timers.push(Timer { function, call, args, path: start, ctx: self.ctx });
+            return Some(Kind::Object(self.foreign(call)).into());
+        }
         let result = self.call(function, args, call.site);
         if !self.path.is_live() {
             self.path = start;
@@ -125,6 +130,37 @@ impl<'a> Interpreter<'a> {
         let future = self.foreign(call);
         self.store_in(future, result, call.site);
         Some(Value { kind: Kind::Object(future), flows: result.flows })
+    }
+
+    /// A timer's function sees what the rest of its block has done, under the guards that held when it was set.
+    pub fn run_timers(&mut self, first: usize) {
+        let (end, ctx) = (self.path, self.ctx);
+        while self.active.timers.len() > first {
+            let timer = self.active.timers.remove(first);
+            (self.path, self.ctx) = (timer.path, timer.ctx);
+            self.call(timer.function, timer.args, timer.call.site);
+        }
+        (self.path, self.ctx) = (end, ctx);
+    }
+
+    /// What the context managers that listen on a channel yield. They run at start-up, so no tool has their effects.
+    pub fn yielded_on(&mut self, channel: &'a str, site: FileSpan) -> Value<'a> {
+        let holder = self.hidden(GLOBALS, channel, ObjectKind::Table);
+        let (table, mut found) = (self.hidden(holder, HANDLERS, ObjectKind::Table), Vec::new());
+        for manager in self.contents(table).values().into_iter().flat_map(|list| self.items(list)).collect::<Vec<_>>() {
+            let key = manager.kind.digest();
+            if !self.caches.entered.contains_key(&key) {
+                self.caches.entered.insert(key, self.unknown_value(site));
+                self.loading(|interpreter| {
+                    interpreter.ctx.depth = 0;
+                    let made = interpreter.call(manager, interpreter.any_args(interpreter.unknown_value(site)), site);
+                    let yielded = interpreter.enter(made, site);
+                    interpreter.caches.entered.insert(key, yielded);
+                });
+            }
+            found.push(self.caches.entered[&key]);
+        }
+        if found.is_empty() { self.unknown_value(site) } else { self.join_all(found) }
     }
 
     fn run_overrides(&mut self, call: LibraryUse<'a>, spec: &'a CallModel) {

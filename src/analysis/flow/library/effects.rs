@@ -114,14 +114,15 @@ impl<'a> Interpreter<'a> {
     /// An effect of this call, before its capability is known.
     pub fn effect_of(&mut self, call: LibraryUse<'a>, spec: &'a CallModel) -> Effect<'a> {
         let chosen = self.select(call, &spec.chosen_by);
+        let log_table = spec.inserts.matches(call.callee.last).then(|| self.log_table(call)).flatten();
         Effect {
             capability: Capability::ToolCalling,
             tags: &spec.tags,
             chosen_by: self.taint_of_all(chosen),
             taint: self.taint_of_all(call.args.values().chain(call.receiver)),
             amounts: self.amounts(call),
-            appends: spec.appends,
-            target: if spec.appends { self.appended_file(call, spec) } else { "" },
+            appends: spec.appends || log_table.is_some(),
+            target: if spec.appends { self.appended_file(call, spec) } else { log_table.unwrap_or("") },
             retry: self.ctx.retry,
             idempotency_key: call.args.keywords.iter().any(|(name, _)| is_idempotency_key(name))
                 || call.args.values().any(|value| self.holds_idempotency_key(value, 2)),

@@ -10,7 +10,9 @@ pub mod file_paths;
 mod framework;
 mod held;
 mod injection;
+mod logs;
 mod model;
+
 mod paths;
 mod provider;
 mod request;
@@ -19,3 +21,5 @@ mod select;
 mod sql;
 mod unlisted;
 mod workflow;
+
+pub use logs::{RECORDS, is_named_as_log, words};

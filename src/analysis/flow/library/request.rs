@@ -25,7 +25,7 @@ impl<'a> Interpreter<'a> {
     fn addresses(&mut self, call: LibraryUse<'a>, spec: &'a CallModel) -> Vec<&'a str> {
         let Some(url) = self.selected(call, &spec.url) else { return Vec::new() };
         let base = self.lineage(call).into_iter().find_map(|maker| {
-            ["base_url", "baseURL", "prefixUrl"].into_iter().find_map(|name| self.argument(maker, name))
+            ["base_url", "baseURL", "baseUrl", "prefixUrl"].into_iter().find_map(|name| self.argument(maker, name))
         });
         let is_absolute = self.spellings(url).iter().any(|url| url.contains("://"));
         let url = base.filter(|_| !is_absolute).map_or(url, |base| self.concat(&[base, url]));
@@ -80,10 +80,9 @@ impl<'a> Interpreter<'a> {
         }
         let (site, addresses) = (call.site, self.addresses(call, spec));
         let url = self.selected(call, &spec.url).unwrap_or_default();
-        let base = self
-            .lineage(call)
-            .into_iter()
-            .find_map(|maker| ["base_url", "baseURL"].into_iter().find_map(|name| self.argument(maker, name)));
+        let base = self.lineage(call).into_iter().find_map(|maker| {
+            ["base_url", "baseURL", "baseUrl"].into_iter().find_map(|name| self.argument(maker, name))
+        });
         if url.object().is_none_or(|id| !self.object(id).is_table()) {
             self.observe_host(call, base.unwrap_or(url));
         }

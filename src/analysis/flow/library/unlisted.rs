@@ -1,6 +1,6 @@
 //! What a call is when no model of its library describes it.
 
-use crate::analysis::flow::domain::{Args, FileSpan, Gap, LibraryUse, Value};
+use crate::analysis::flow::domain::{Args, FileSpan, Gap, Kind, LibraryUse, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::{CallModel, LibraryFile, Unlisted};
 use crate::base::vocabulary::GapCause;
@@ -13,7 +13,9 @@ impl<'a> Interpreter<'a> {
             return false;
         }
         let is_exempt = self.is_exempt(call);
-        let is_stated = models.iter().any(|(_, spec)| spec.unknown && !(spec.fallback && is_exempt));
+        let is_stated = models.iter().any(|(_, spec)| {
+            (spec.unknown && !(spec.fallback && is_exempt)) || (spec.unknown_if_chosen && self.is_chosen(call, spec))
+        });
         let is_covered = !models.is_empty() || callee.concerns_agents() || is_exempt;
         // What a framework's context holds is the program's own, and not the framework's.
         let is_in_context = || {
@@ -39,6 +41,15 @@ impl<'a> Interpreter<'a> {
             self.log_unlisted_effect(call, capability);
         }
         !is_covered
+    }
+
+    /// Whether a model decides how the call's target begins, and not only a later part of it.
+    fn is_chosen(&mut self, call: LibraryUse<'a>, spec: &'a CallModel) -> bool {
+        let targets = self.select(call, &spec.chosen_by);
+        let is_address = |each: Value| matches!(each.kind, Kind::Str(text) if text.starts_with("http"));
+        targets.into_iter().any(|target| {
+            !target.alternatives().all(is_address) && Value::tainted(self.taint_of(target)).is_from_model()
+        })
     }
 
     /// A described library's constructors, and the language's reading methods on its results, need no model.

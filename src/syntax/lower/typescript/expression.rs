@@ -226,6 +226,15 @@ impl<'t> TypeScript<'t> {
             ..Call::new(self.optional(callee, node), args)
         };
         let call = self.builder.call(span, name, call);
+        // `new Map<K, V>()` says what it will hold.
+        let call = match node.field("type_arguments").filter(|_| name == "Map" && node.kind() == "new_expression") {
+            Some(listed) => {
+                let listed = ExprKind::List(listed.children().map(|each| self.annotation(each)).collect());
+                let map = ExprKind::Index(Box::new(self.builder.read("Map", span)), Box::new(Expr::new(span, listed)));
+                typed(call, Some(Expr::new(span, map)))
+            }
+            None => call,
+        };
         if is_negated { not(span, call) } else { call }
     }
 

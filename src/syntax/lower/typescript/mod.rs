@@ -112,7 +112,8 @@ impl<'t> TypeScript<'t> {
             let annotation = declarator.field("type").map(|annotation| self.annotation(annotation));
             let value = match declarator.field("value") {
                 Some(value) => self.named(value, name),
-                None if annotation.is_some() => Expr::unknown(declarator.span()),
+                // A function's own variable is assigned in sight.
+                None if annotation.is_some() && self.builder.is_top_level() => Expr::unknown(declarator.span()),
                 None => Expr::new(declarator.span(), ExprKind::None),
             };
             out.push(Stmt::Expr(assign(declarator.span(), target, typed(value, annotation))));
