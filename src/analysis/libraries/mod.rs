@@ -114,7 +114,10 @@ impl Libraries {
         let (mut by_root, mut by_wildcard) = (FxHashMap::<String, Vec<usize>>::default(), Vec::new());
         let mut by_method = FxHashMap::<String, Vec<usize>>::default();
         for (index, entry) in entries.iter().enumerate() {
-            for method in entry.header.presumed.keys().chain(entry.header.reply_methods.keys()) {
+            for method in [&entry.header.presumed, &entry.header.reply_methods, &entry.header.generated]
+                .into_iter()
+                .flat_map(|names| names.keys())
+            {
                 by_method.entry(method.clone()).or_default().push(index);
             }
             for root in entry.header.packages.iter().filter_map(|package| package.split('.').next()) {

@@ -30,6 +30,8 @@ pub struct LibraryFile {
     #[serde(default)]
     pub presumed: BTreeMap<String, String>,
     #[serde(default)]
+    pub generated: BTreeMap<String, String>,
+    #[serde(default)]
     pub reply_methods: BTreeMap<String, String>,
     #[serde(default)]
     pub injected_types: Vec<String>,
@@ -78,6 +80,7 @@ impl LibraryFile {
             provider: self.provider,
             integration: self.integration,
             presumed: self.presumed.clone(),
+            generated: self.generated.clone(),
             reply_methods: self.reply_methods.clone(),
             call: Vec::new(),
             agent: Vec::new(),

@@ -28,7 +28,7 @@ impl<'a> Explorer<'a> {
                 let mut caller = AgentCandidate::new(&self.interpreter, link.site, CallContext::default());
                 caller.identity = self.function_around(link.site);
                 caller.facts.symbol = enclosing_name(&self.interpreter, link.site);
-                caller.callers = self.callers_in(&self.interpreter.call_context_through(link.caller));
+                caller.callers = self.callers_in(&self.interpreter.call_context_through(link.caller), enclosing_name);
                 Some(ProviderCall { callee: link.callee, method, caller })
             })
             .collect()
@@ -66,13 +66,7 @@ pub fn unite(views: &mut BTreeMap<FileSpan, Vec<AgentCandidate>>) -> BTreeMap<Fi
 
 /// Folds the model calls inside providers into the agents that call those providers by their interface.
 pub fn fold(program: &Program, agents: &mut BTreeMap<FileSpan, AgentCandidate>) {
-    let only_forwards = |agent: &AgentCandidate| {
-        agent.takes_tools
-            && !agent.facts.unresolved_tools.is_empty()
-            && agent.facts.tools.iter().all(|tool| tool.kind == ToolKind::LibraryTool)
-    };
-    let forwarders: Vec<FileSpan> =
-        agents.iter().filter(|(_, agent)| only_forwards(agent)).map(|(identity, _)| *identity).collect();
+    let forwarders: Vec<_> = agents.iter().filter(|(_, agent)| agent.takes_tools).collect();
     let mut folded: BTreeMap<FileSpan, Vec<FileSpan>> = BTreeMap::new();
     for (caller, agent) in agents.iter().filter(|(_, agent)| !program.project.is_test(agent.site.file)) {
         let classes = agent.provider_methods.iter().flat_map(|method| program.index.classes_with(caller.file, method));
@@ -82,9 +76,15 @@ pub fn fold(program: &Program, agents: &mut BTreeMap<FileSpan, AgentCandidate>) 
             providers.iter().any(|(file, _)| *file == site.file)
                 || bases.any(|(_, base)| providers.iter().any(|(_, class)| base == class))
         };
-        if !(only_forwards(agent) && has_provider(caller)) {
-            let adapters = forwarders.iter().filter(|site| has_provider(site));
-            adapters.for_each(|adapter| folded.entry(*adapter).or_default().push(*caller));
+        if agent.takes_tools && has_provider(caller) {
+            continue;
+        }
+        for (site, adapter) in forwarders.iter().filter(|(site, _)| has_provider(site)) {
+            let mut forwarded = adapter.facts.tools.iter().filter(|tool| tool.kind != ToolKind::LibraryTool).peekable();
+            let is_given_some = forwarded.peek().is_some() || !adapter.facts.unresolved_tools.is_empty();
+            if is_given_some && forwarded.all(|tool| agent.facts.tools.iter().any(|own| own.name == tool.name)) {
+                folded.entry(**site).or_default().push(*caller);
+            }
         }
     }
     for (adapter, callers) in folded {
@@ -94,6 +94,9 @@ pub fn fold(program: &Program, agents: &mut BTreeMap<FileSpan, AgentCandidate>) 
             let Some(caller) = agents.get_mut(&caller).map(|caller| &mut caller.facts) else { continue };
             caller.aliases.extend([&adapter.symbol, file_stem(&path)].map(|name| (path.clone(), name.to_owned())));
             caller.providers.extend(adapter.providers.iter().cloned());
+            // The run through this provider may have followed a tool further.
+            let followed = adapter.tools.iter().filter(|tool| tool.resolved && tool.kind != ToolKind::LibraryTool);
+            caller.tools.extend(followed.cloned());
         }
     }
 }

@@ -4,14 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::candidate::{AgentCandidate, file_stem};
 use super::explore::Explorer;
-use crate::analysis::flow::{CallContext, FileSpan};
+use crate::analysis::flow::{CallContext, FileSpan, Interpreter};
 use crate::base::source::Span;
 
 impl Explorer<'_> {
     /// The agent as it would be at each call that handed it tools.
-    pub(super) fn callers_in(&self, call_context: &CallContext) -> Vec<AgentCandidate> {
-        let givers = call_context.givers.iter();
-        givers.map(|site| AgentCandidate::new(&self.interpreter, *site, CallContext::default())).collect()
+    pub(super) fn callers_in(
+        &self,
+        call_context: &CallContext,
+        name: fn(&Interpreter, FileSpan) -> String,
+    ) -> Vec<AgentCandidate> {
+        let at = |site: &FileSpan| {
+            let mut caller = AgentCandidate::new(&self.interpreter, *site, CallContext::default());
+            caller.facts.symbol = name(&self.interpreter, *site);
+            caller
+        };
+        call_context.givers.iter().map(at).collect()
     }
 
     /// Whether the innermost function at a place has a parameter for tools.

@@ -35,6 +35,11 @@ pub fn of_own_calls<'a>(trace: &Trace<'a>) -> Trace<'a> {
     trace.iter().filter(is_own).copied().collect()
 }
 
+/// Whether an event says that its run ended at a limit.
+pub fn is_cut_short(event: &Event) -> bool {
+    matches!(event.kind, EventKind::Gap(gap, _) if gap.cause == GapCause::Limit) && event.chain.is_none()
+}
+
 fn is_tainted_by_arguments(event: &Event) -> bool {
     arguments_in(event).next().is_some()
 }
@@ -46,6 +51,12 @@ fn arguments_in<'a>(event: &Event<'a>) -> impl Iterator<Item = &'a Taint<'a>> + 
         _ => &[],
     };
     taint.iter().filter(|flow| flow.role == Role::Arguments && flow.source.provenance.is_model())
+}
+
+/// The model call whose choice of an action by name leads to an effect or a gap.
+pub fn chooser<'a>(event: &Event<'a>) -> Option<FileSpan> {
+    let acts = matches!(event.kind, EventKind::Effect(_) | EventKind::Gap(..)) && event.path.names.only().is_some();
+    event.path.selector.filter(|selector| acts && selector.agent.is_none()).map(|selector| selector.site)
 }
 
 /// Whether a model's output, and not an agent's reply, decides an effect.
@@ -83,10 +94,8 @@ impl<'a> Dispatch<'a, '_> {
             (Some(_), Some(_)) => true,
             _ => {
                 // A run that passed a limit may have stopped short of any tool's code.
-                let is_cut_short = matches!(event.kind, EventKind::Gap(gap, _) if gap.cause == GapCause::Limit)
-                    && event.chain.is_none();
                 self.is_handler
-                    || is_cut_short
+                    || is_cut_short(event)
                     || is_inside()
                     || (is_tainted_by_arguments(event) && (is_only_tool || event.path.selector.is_some()))
             }
@@ -134,7 +143,9 @@ impl<'a> Explorer<'a> {
             let (name, tool) = (tool.name, renamed.as_ref().unwrap_or(tool));
             let mut own = Vec::new();
             for (event, is_claimed) in dispatch.events.iter().zip(&mut claimed) {
-                if takes_all || dispatch.belongs(event, tool, tool_set.tools.len() == 1) {
+                if takes_all
+                    || dispatch.belongs(event, tool, tool_set.tools.len() == 1 && tool.kind != ToolKind::LibraryTool)
+                {
                     own.push(*event);
                     *is_claimed = true;
                 }
@@ -216,7 +227,9 @@ impl<'a> Explorer<'a> {
             let args = parameters::tool_call_arguments(interpreter, closure);
             interpreter.call(dispatcher, args, site)
         });
+        self.tools_in_progress.push(site);
         self.read_entry(&trace, None);
+        self.tools_in_progress.pop();
         trace
     }
 
@@ -225,7 +238,7 @@ impl<'a> Explorer<'a> {
         events
             .iter()
             .zip(claimed)
-            .filter(|(event, is_claimed)| !**is_claimed && is_decided_by_model(event))
+            .filter(|(event, is_claimed)| !**is_claimed && (is_decided_by_model(event) || chooser(event).is_some()))
             .map(|(event, _)| *event)
             .collect()
     }

@@ -39,7 +39,7 @@ impl<'a> Explorer<'a> {
             candidate.note(&evidence, 6, format!("{} {what}", file.name));
             candidate.is_offer = spec.offers;
             if spec.per_caller {
-                candidate.callers = self.callers_in(&candidate.call_context);
+                candidate.callers = self.callers_in(&candidate.call_context, symbol_at);
             }
             self.fold_wrappers(id, &mut candidate);
             // Each agent has a budget of its own.

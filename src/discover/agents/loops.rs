@@ -2,15 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use super::candidate::{AgentCandidate, enclosing_name};
-use super::dispatch::{Dispatch, of_own_calls};
+use super::candidate::{AgentCandidate, enclosing_name, symbol_at};
+use super::dispatch::{Dispatch, chooser, is_cut_short, of_own_calls};
 use super::explore::Explorer;
 use super::spec::ToolSpec;
 use super::tool_set::{ToolBinding, ToolSet};
-use crate::analysis::flow::{CallLink, Event, EventKind, FileSpan, ModelCall, Trace};
+use crate::analysis::flow::{Event, EventKind, FileSpan, Interpreter, ModelCall, Trace};
 use crate::base::vocabulary::ToolKind;
-
-const MAX_CALLS_TO_TOOL: usize = 2;
 
 impl<'a> Explorer<'a> {
     /// The model calls of one function are one hand-written agent. A framework's call is an agent of its own.
@@ -30,6 +28,11 @@ impl<'a> Explorer<'a> {
     pub(super) fn describe_loops(&mut self, trace: &Trace<'a>) -> FxHashMap<FileSpan, FileSpan> {
         let (mut found, mut own_events) = (FxHashMap::default(), None);
         let mut seen = rustc_hash::FxHashSet::default();
+        // Inside a tool, all data is the outer model's. Such a loop, or one in a run that was cut short, is left to its own file.
+        let in_tool = !self.tools_in_progress.is_empty();
+        if in_tool && trace.last().is_some_and(is_cut_short) {
+            return found;
+        }
         for event in trace {
             let EventKind::ModelCall(call) = event.kind else { continue };
             if (call.tools.is_empty() && !call.in_loop)
@@ -46,17 +49,17 @@ impl<'a> Explorer<'a> {
             call.made.into_iter().for_each(|made| self.gather_call_settings(made, &mut tool_set));
 
             let is_given_tools = !tool_set.is_empty();
-            if !is_given_tools && !self.acts_on(event, call, trace, &mut tool_set) {
+            if !is_given_tools && (in_tool || !self.acts_on(call, trace, &mut tool_set)) {
                 continue;
             }
             let mut candidate =
                 AgentCandidate::new(&self.interpreter, event.site, self.interpreter.call_context_through(event.chain));
             candidate.identity = self.loop_identity(event.site, call);
-            if candidate.identity != event.site {
-                candidate.facts.symbol = enclosing_name(&self.interpreter, event.site);
-            }
+            let name: fn(&Interpreter, FileSpan) -> String =
+                if candidate.identity == event.site { symbol_at } else { enclosing_name };
+            candidate.facts.symbol = name(&self.interpreter, event.site);
             (candidate.callers, candidate.provider_calls) =
-                (self.callers_in(&candidate.call_context), self.provider_calls(event));
+                (self.callers_in(&candidate.call_context, name), self.provider_calls(event));
             candidate.is_hand_written = true;
             candidate.takes_tools = self.takes_tools(event.site) || self.takes_tools(self.interpreter.entry.function);
             candidate.provider_methods.extend(call.made.is_none().then(|| call.source.label.to_owned()));
@@ -83,7 +86,10 @@ impl<'a> Explorer<'a> {
             let runs_itself =
                 tool_set.tools.iter().all(|tool| tool.kind == ToolKind::TsTool && tool.function.is_some())
                     && !tool_set.tools.is_empty();
-            let is_from_call = |event: &&Event| matches!(event.kind, EventKind::Effect(effect) if effect.chosen_by.iter().any(|flow| flow.source.site == call.source.site));
+            let is_from_call = |event: &&Event| {
+                chooser(event) == Some(call.source.site)
+                    || matches!(event.kind, EventKind::Effect(effect) if effect.chosen_by.iter().any(|flow| flow.source.site == call.source.site))
+            };
             let dispatch =
                 Dispatch { events: if runs_itself { &[] } else { trace }, from: Some(event), is_handler: false };
             let claimed = self.equip(&mut candidate, tool_set, dispatch);
@@ -106,22 +112,9 @@ impl<'a> Explorer<'a> {
     }
 
     /// Whether a loop acts on a reply though it offers no tools. Functions that the reply picks from a table are its tools.
-    fn acts_on(
-        &mut self,
-        asked: &Event<'a>,
-        call: &ModelCall<'a>,
-        trace: &Trace<'a>,
-        tool_set: &mut ToolSet<'a>,
-    ) -> bool {
+    fn acts_on(&mut self, call: &ModelCall<'a>, trace: &Trace<'a>, tool_set: &mut ToolSet<'a>) -> bool {
         let is_chosen = |event: &&Event| event.path.selector.is_some_and(|selector| selector.site == call.source.site);
-        // Far from the call, a reply is only data that happens to pick a handler.
-        let is_near = |event: &&Event<'a>| {
-            let is_shared = |link: &&CallLink| CallLink::unwind(asked.chain).any(|own| std::ptr::eq(own, *link));
-            CallLink::unwind(event.chain).take_while(|link| !is_shared(link)).count() <= MAX_CALLS_TO_TOOL
-        };
-        let has_arguments = trace.iter().filter(is_chosen).any(|event| matches!(event.kind, EventKind::Dispatch));
-        let entered = trace.iter().filter(is_chosen).filter(|event| matches!(event.kind, EventKind::Entered));
-        for event in entered.filter(|event| has_arguments || is_near(event)) {
+        for event in trace.iter().filter(is_chosen).filter(|event| matches!(event.kind, EventKind::Entered)) {
             if let Some([name]) = event.path.names.only()
                 && tool_set.tools.iter().all(|tool| tool.name != *name)
             {

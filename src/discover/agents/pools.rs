@@ -27,7 +27,11 @@ fn may_collect(agent: &AgentCandidate) -> bool {
 /// `tools` are instances of the project's own tool classes, each with its topmost base.
 pub fn share_subclasses(program: &Program, agents: &mut Agents, tools: Vec<(FileSpan, ToolFacts)>) {
     let mut families: BTreeMap<FileSpan, Vec<ToolFacts>> = BTreeMap::new();
-    tools.into_iter().for_each(|(base, tool)| families.entry(base).or_default().push(tool));
+    for (base, tool) in tools {
+        if !is_for_tests(&tool.location.path) || is_for_tests(&program.project.file(base.file).path) {
+            families.entry(base).or_default().push(tool);
+        }
+    }
     for (base, family) in families {
         let is_held = |agent: &AgentCandidate, member: &ToolFacts| {
             agent.facts.tools.iter().any(|tool| tool.location == member.location || tool.name == member.name)
@@ -48,6 +52,11 @@ pub fn share_subclasses(program: &Program, agents: &mut Agents, tools: Vec<(File
             }
         }
     }
+}
+
+/// Stand-ins are also kept in packages and files that are no test paths.
+fn is_for_tests(path: &str) -> bool {
+    path.split(['/', '-', '_', '.']).any(|word| matches!(word, "tests" | "mocks"))
 }
 
 /// How many imports lead from each near file to this one. A package's index only passes names on, and is free.

@@ -2,7 +2,7 @@
 
 use super::explore::Explorer;
 use super::spec::ToolSpec;
-use super::tool_set::{ToolBinding, ToolSet};
+use super::tool_set::{ToolBinding, ToolSet, UNNAMED};
 use crate::analysis::flow::{Kind, ObjectId, Value};
 use crate::base::vocabulary::ToolKind;
 
@@ -48,6 +48,7 @@ impl<'a> Explorer<'a> {
                     (Some(name), Some(settings)) if settings.is_table() && settings.len() == 0 && !settings.is_open => {
                         self.gather_named(name, table.site, binding.inner(), into)
                     }
+                    (None, _) if !table.fields.is_empty() => self.gather_unkeyed(tool, binding.inner(), into),
                     _ => self.gather(tool, ToolBinding { key, ..binding.inner() }, into),
                 }
             }
@@ -101,6 +102,19 @@ impl<'a> Explorer<'a> {
             let tool = self
                 .with_origin(ToolSpec { name, is_resolved: declared.function.is_some(), ..declared.clone() }, binding);
             into.add(tool, binding);
+        }
+    }
+
+    /// An entry whose key was lost is a tool only if it has a name of its own.
+    fn gather_unkeyed(&mut self, tool: Value<'a>, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) {
+        let first = into.tools.len();
+        self.gather(tool, binding, into);
+        for tool in into.tools.split_off(first.min(into.tools.len())) {
+            if tool.name != UNNAMED && !RUNNERS.contains(&tool.name) {
+                into.tools.push(tool);
+            } else if into.tools.iter().all(|known| known.site != tool.site) {
+                into.unresolved.insert("some of its tools are only known at run time".to_owned());
+            }
         }
     }
 
@@ -170,7 +184,8 @@ impl<'a> Explorer<'a> {
     pub(super) fn own_name(&mut self, instance: ObjectId) -> Option<&'a str> {
         let holders = [Some(instance), self.interpreter.class_of(instance)].into_iter().flatten();
         let mut places = holders.flat_map(|holder| NAMES.map(|key| (Value::from(Kind::Object(holder)), key)));
-        places.find_map(|(holder, key)| self.interpreter.setting(holder, key)?.constants().next())
+        places
+            .find_map(|(holder, key)| self.interpreter.setting(holder, key)?.constants().find(|name| !name.is_empty()))
     }
 
     pub(super) fn own_tool(&mut self, instance: ObjectId) -> ToolSpec<'a> {

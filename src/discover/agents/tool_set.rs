@@ -9,6 +9,8 @@ use crate::analysis::flow::{FileSpan, ObjectId, Value};
 use crate::analysis::libraries::LibraryFile;
 use crate::model::facts::McpServerFacts;
 
+pub const UNNAMED: &str = "unnamed";
+
 pub struct ToolSet<'a> {
     /// Where the holder is made, which is the place of a tool that has no other.
     pub site: FileSpan,
@@ -65,7 +67,7 @@ impl<'a> ToolSet<'a> {
             tool.name = key;
         }
         if tool.name.is_empty() {
-            tool.name = tool.symbol.unwrap_or("unnamed");
+            tool.name = tool.symbol.unwrap_or(UNNAMED);
         }
         tool.approval = tool.approval.or(binding.approval);
         // A framework that knows its context by a parameter's name gives it to plain functions too.

@@ -237,6 +237,21 @@ impl<'a> Interpreter<'a> {
             _ => attribute,
         }
     }
+
+    /// JavaScript lets a static field share its name with a method of the instances. It is kept under another.
+    pub fn static_key(&mut self, class: ObjectId, name: &'a str) -> &'a str {
+        let is_declared =
+            self.class_definition(class).is_some_and(|class| class.fields.iter().any(|(field, _)| field == name));
+        let is_method = |own: Value| matches!(own.kind, Kind::Function(method) if !method.function.is_abstract);
+        if is_declared
+            && !self.is_python(self.object(class).site.file)
+            && self.object(class).field(name).is_some_and(is_method)
+        {
+            self.arena.alloc_str(&format!(" static {name}"))
+        } else {
+            name
+        }
+    }
 }
 
 pub fn is_abstract(value: Value) -> bool {

@@ -6,6 +6,7 @@ use crate::syntax::ir::TOP_LEVEL;
 
 /// What every provider's request calls them.
 const TOOLS: &str = "tools";
+const FEW_OPTIONS: usize = 8;
 
 impl<'a> Interpreter<'a> {
     /// Whether a call has an argument for tools, alone or among options.
@@ -20,8 +21,9 @@ impl<'a> Interpreter<'a> {
 
     fn has_tools(&self, options: Value<'a>, looks_inside: bool) -> bool {
         options.objects().map(|id| self.object(id)).filter(|table| table.is_table()).any(|table| {
-            let inner = table.field("options").filter(|_| looks_inside);
-            table.field(TOOLS).is_some_and(is_some_tools) || inner.is_some_and(|inner| self.has_tools(inner, false))
+            let mut inner =
+                table.fields.iter().take(if looks_inside && self.ctx.carries_tools { FEW_OPTIONS } else { 0 });
+            table.field(TOOLS).is_some_and(is_some_tools) || inner.any(|inner| self.has_tools(inner.value, false))
         })
     }
 

@@ -71,6 +71,14 @@ impl<'a> Interpreter<'a> {
         self.join_all(modules)
     }
 
+    /// A client that a library generates into the project is seldom committed, and is known by what it exports.
+    fn generated(&mut self, file: FileId, member: Option<&str>) -> Option<Value<'a>> {
+        let language = self.project.language(file);
+        let path =
+            self.project.libraries.presuming(language, member?).find_map(|library| library.generated.get(member?))?;
+        Some(Kind::Library(self.library_path(language, path), None).into())
+    }
+
     pub fn import(&mut self, file: FileId, id: ImportId) -> Value<'a> {
         let (import, start) = (&self.module(file).imports[id as usize], FileSpan::start_of(file));
         let member = import.member.as_deref();
@@ -91,7 +99,7 @@ impl<'a> Interpreter<'a> {
                     None => Kind::Module(self.arena.alloc(module)).into(),
                 }
             }
-            Resolved::Missing => self.unread(&import.module, start),
+            Resolved::Missing => self.generated(file, member).unwrap_or_else(|| self.unread(&import.module, start)),
         }
     }
 

@@ -192,6 +192,7 @@ impl<'a> Interpreter<'a> {
         site: FileSpan,
     ) -> Value<'a> {
         self.contents(id);
+        let name = self.static_key(id, name);
         if let Some(attribute) = self.class_attribute(id, name) {
             let attribute = self.bound(attribute, base, id, site);
             return self.unless_changed(attribute, id, name);
@@ -396,6 +397,7 @@ impl<'a> Interpreter<'a> {
                     self.object_mut(id).kind = ObjectKind::Instance(class);
                 }
                 Kind::Object(id) if !self.run_setter(each, id, name, value, site) => {
+                    let name = self.static_key(id, name);
                     self.store(id, name, value);
                     self.note_changed(id);
                 }
