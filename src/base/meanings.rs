@@ -35,6 +35,24 @@ impl Autonomy {
 }
 
 impl Capability {
+    /// Follows "can".
+    pub fn action(self) -> Option<&'static str> {
+        Some(match self {
+            Self::ShellExecution => "run commands",
+            Self::CodeExecution => "run code",
+            Self::DatabaseWrite => "change a database",
+            Self::FilesystemWrite => "write or delete files",
+            Self::PaymentAccess => "make changes in a payment service",
+            Self::EmailSend => "send mail",
+            Self::Messaging => "send messages",
+            Self::SourceControl => "act on a repository",
+            Self::CloudResourceAccess => "act in a cloud account",
+            Self::ServiceWrite => "make changes in an outside service",
+            Self::ComputerControl => "click and type in a browser or on a desktop",
+            _ => return None,
+        })
+    }
+
     pub fn meaning(self) -> &'static str {
         match self {
             Self::ShellExecution => "runs a command or another program",

@@ -65,3 +65,8 @@ pub fn is_test_path(path: &str) -> bool {
         || name == "conftest.py"
         || ["_test", ".test", ".spec"].iter().any(|ending| stem.ends_with(ending))
 }
+
+/// `place` is a file, or a folder that ends in `/`.
+pub fn is_at_or_under(path: &str, place: &str) -> bool {
+    path == place.trim_end_matches('/') || (place.ends_with('/') && path.starts_with(place))
+}

@@ -8,7 +8,7 @@ use super::{Outcome, say};
 use crate::base::error::{Error, Result};
 use crate::base::source::Redacted;
 use crate::diff::approvals::{self, Approval, Approvals};
-use crate::diff::{AgentIndex, ChangeKind, Diff, Direction, evidence};
+use crate::diff::{AgentIndex, ChangeKind, Diff, Direction, Unlisted, evidence};
 use crate::input::git::Git;
 use crate::model::registry::{Agent, Registry};
 use crate::report::style::{PLAIN, Table, counted, printable};
@@ -85,8 +85,10 @@ pub fn run(args: Args) -> Result<Outcome> {
         .base
         .as_deref()
         .map(|base| if Path::new(base).is_file() { Base::Registry(Path::new(base)) } else { Base::Ref(base) });
-    let options = scan::Options { require_base: true, ..args.options.clone() };
-    let Comparison { head, diff } = compare(base, &args.path, &options, &approvals)?;
+    let Comparison { head, diff, uncompared } = compare(base, &args.path, &args.options, &approvals)?;
+    if let Some(first) = uncompared.first() {
+        return Err(Error::Usage(first.problem.to_string()));
+    }
     if args.list {
         return list(&approvals, &head);
     }
@@ -95,8 +97,35 @@ pub fn run(args: Args) -> Result<Outcome> {
     let by = by.or_else(|| std::env::var("USER").ok()).unwrap_or_else(|| "unnamed".into());
     let wanted = if args.agent_id.is_empty() { args.agent.as_slice() } else { &args.agent_id };
     let (index, mut fresh) = (AgentIndex::of(&head), Vec::new());
-    for agent in wanted.iter().collect::<indexmap::IndexSet<_>>() {
-        let agent = find_agent(&head, agent)?;
+    let entry = |(agent_id, agent_name): (&str, &str), (kind, value): Subject, evidence: String| Approval {
+        agent_id: agent_id.into(),
+        agent_name: agent_name.into(),
+        evidence: Some(evidence),
+        kind,
+        value,
+        reason: Redacted::new(args.reason.as_deref().unwrap_or("")),
+        approved_by: Redacted::new(&by),
+        approved_on: Some(approvals::today().to_string()),
+        expires: args.expires.map(|day| day.to_string()),
+        foreign_evidence: None,
+        is_new: None,
+    };
+    for name in wanted.iter().collect::<indexmap::IndexSet<_>>() {
+        let is_named = |other: &&Unlisted| args.all && [&other.agent.agent_id, &other.agent.label].contains(&name);
+        let before = fresh.len();
+        for Unlisted { agent, changes } in diff.iter().flat_map(Diff::unlisted).filter(is_named) {
+            let pending = changes.iter().filter(|change| change.is_escalation() && !change.approved);
+            for (kind, value) in
+                pending.map(|change| (change.kind, change.value.clone())).collect::<indexmap::IndexSet<_>>()
+            {
+                let evidence = evidence::digest_of_unlisted(&index, &agent.agent_id, kind, &value);
+                fresh.extend(evidence.map(|evidence| entry((&agent.agent_id, &agent.name), (kind, value), evidence)));
+            }
+        }
+        if fresh.len() > before {
+            continue;
+        }
+        let agent = find_agent(&head, name)?;
         for (kind, value) in args.subjects(agent, diff.as_ref())? {
             let missing = || {
                 Error::Usage(format!(
@@ -105,20 +134,11 @@ pub fn run(args: Args) -> Result<Outcome> {
                     agent.id
                 ))
             };
-            fresh.push(Approval {
-                agent_id: agent.id.clone(),
-                agent_name: agent.name.clone(),
-                evidence: Some(evidence::digest(&index, agent, kind, &value).ok_or_else(missing)?),
-                kind,
-                value,
-                reason: Redacted::new(args.reason.as_deref().unwrap_or("")),
-                approved_by: Redacted::new(&by),
-                expires: args.expires.map(|day| day.to_string()),
-                foreign_evidence: None,
-            });
+            let evidence = evidence::digest(&index, agent, kind, &value).ok_or_else(missing)?;
+            fresh.push(entry((&agent.id, &agent.name), (kind, value), evidence));
         }
     }
-    approvals.record(&fresh)?;
+    approvals.record(&mut fresh)?;
     let lines: String = fresh.iter().map(|approval| format!("  {}\n", printable(&approval.to_string()))).collect();
     say(&format!(
         "Recorded {} in {}; commit it with the change.\n{lines}",

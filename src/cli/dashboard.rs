@@ -48,12 +48,15 @@ pub fn run(mut args: Args) -> Result<Outcome> {
     };
     let registries: Vec<Registry> = args.registries.iter().map(load).collect::<Result<_>>()?;
     let baselines = baselines(&args.baseline, &registries)?;
+    disk::check_output(&args.out)?;
     let mut repositories = Vec::new();
     for ((path, registry), baseline) in args.registries.iter().zip(&registries).zip(baselines) {
         let root = if path.is_dir() { path } else { Path::new(".") };
         let mut keep = scan::load_config(root, args.config.as_deref())?.dashboard.history_keep;
         let name = &registry.repository.name;
-        if !path.is_dir() && registries.iter().filter(|other| other.repository.name == *name).count() > 1 {
+        if !path.is_dir()
+            && registries.iter().filter(|other| other.repository.is_same_service(&registry.repository)).count() > 1
+        {
             warn(format!(
                 "{}: another repository is also named `{name}`, so neither has trends; set `name` under [repository] in its stoa.toml",
                 path.display()
@@ -67,7 +70,7 @@ pub fn run(mut args: Args) -> Result<Outcome> {
         let diff = baseline.map(|baseline| diff::of_registries(&baseline, registry, &approvals()?)).transpose()?;
         repositories.push(Repository::new(registry, diff, history::record(root, registry, keep, warn)));
     }
-    disk::write(&args.out, dashboard::render(&repositories[0], &repositories[1..]))?;
+    disk::write_output(&args.out, dashboard::render(&repositories[0], &repositories[1..]))?;
     if !disk::is_standard_output(&args.out) {
         let agents = counted(registries.iter().map(|registry| registry.agents.len()).sum(), "agent");
         let among = if registries.len() > 1 { format!(" in {} repositories", registries.len()) } else { String::new() };
@@ -85,10 +88,14 @@ fn baselines(paths: &[PathBuf], registries: &[Registry]) -> Result<Vec<Option<Re
         let is_for = |at: &usize| {
             baselines[*at].is_none() && (registries.len() == 1 || registries[*at].repository.name == *name)
         };
-        let at = (0..registries.len()).find(is_for).ok_or_else(|| {
-            let problem = format!("no registry of `{name}` lacks a baseline; give one baseline for each repository");
-            Error::in_file(&path.display().to_string(), None, problem)
-        })?;
+        let is_of_service = |at: &usize| is_for(at) && registries[*at].repository.is_same_service(&baseline.repository);
+        let at = (0..registries.len()).find(is_of_service).or_else(|| (0..registries.len()).find(is_for)).ok_or_else(
+            || {
+                let problem =
+                    format!("no registry of `{name}` lacks a baseline; give one baseline for each repository");
+                Error::in_file(&path.display().to_string(), None, problem)
+            },
+        )?;
         baselines[at] = Some(baseline);
     }
     Ok(baselines)

@@ -4,15 +4,17 @@ use std::path::{Path, PathBuf};
 
 use super::drift::{self, Compared};
 use super::registry_source::scan_with_warnings;
-use super::{Outcome, Outputs, warn};
+use super::{Outcome, Outputs, gate, warn};
 use crate::base::disk;
 use crate::base::error::Result;
+use crate::base::source::FileKind;
 use crate::diff::approvals::Approvals;
 use crate::diff::{self, Diff};
+use crate::input::tree::kind_of;
 use crate::model::registry::{Registry, Version};
 use crate::report::verdict::Verdict;
-use crate::report::{self, markdown};
-use crate::scan;
+use crate::report::{self, comment};
+use crate::scan::{self, Uncompared};
 
 const EXAMPLES: &str = "Examples:\n  stoa diff --base-ref origin/main --fail-on-drift high\n  stoa diff base.json head.json --md comment.md";
 
@@ -58,6 +60,7 @@ pub enum Base<'a> {
 pub struct Comparison {
     pub head: Registry,
     pub diff: Option<Diff>,
+    pub uncompared: Vec<Uncompared>,
 }
 
 /// The folder whose approvals count for a head.
@@ -69,20 +72,30 @@ pub fn compare(base: Option<Base>, head: &Path, options: &scan::Options, approva
     let scan = |path, reference: Option<&str>| {
         scan_with_warnings(path, &scan::Options { diff_against: reference.map(Into::into), ..options.clone() })
     };
-    let is_registry = !head.is_dir() && head.extension().is_none_or(|extension| extension == "json");
+    let is_registry = !head.is_dir() && kind_of(&head.to_string_lossy()).is_none_or(|kind| kind == FileKind::Data);
+    let mut uncompared = Vec::new();
     let base = match base {
         Some(Base::Ref(reference)) if !is_registry => {
             let scan = scan(head, Some(reference))?;
             let diff = scan.baseline.as_ref().map(|base| scan.diff(base, approvals)).transpose()?;
-            return Ok(Comparison { head: scan.registry, diff });
+            return Ok(Comparison { head: scan.registry, diff, uncompared: scan.uncompared });
         }
-        Some(Base::Ref(reference)) => scan(Path::new("."), Some(reference))?.baseline.map(|base| base.registry),
+        Some(Base::Ref(reference)) => {
+            let scan = scan(Path::new("."), Some(reference))?;
+            uncompared = scan.uncompared;
+            scan.baseline.map(|base| base.registry)
+        }
         Some(Base::Registry(path)) => Some(crate::model::registry::read_registry(path)?),
         None => None,
     };
     let head = if is_registry { crate::model::registry::read_registry(head)? } else { scan(head, None)?.registry };
     base.iter().filter_map(|base| mismatch(base, &head)).for_each(warn);
-    Ok(Comparison { diff: base.map(|base| diff::of_registries(&base, &head, approvals)).transpose()?, head })
+    let approvals = &approvals.clone().with_owners_at_head();
+    Ok(Comparison {
+        diff: base.map(|base| diff::of_registries(&base, &head, approvals)).transpose()?,
+        head,
+        uncompared,
+    })
 }
 
 /// What a reader must know when different scanners wrote the two sides.
@@ -108,17 +121,24 @@ pub fn run(args: Args) -> Result<Outcome> {
         Some(reference) => (Base::Ref(reference), reference.clone(), first),
         None => (Base::Registry(first), first.display().to_string(), args.head.as_deref().unwrap_or(here)),
     };
-    let options = scan::Options { require_base: args.drift.require_base, ..args.options.clone() };
+    Outputs::check(&args.json.iter().chain(&args.md).collect::<Vec<_>>(), None)?;
+    let options = scan::Options { approvals_file: args.drift.approvals.clone(), ..args.options.clone() };
     let comparison = compare(Some(base), head, &options, &args.drift.load_approvals(root_of(head))?)?;
-    let mut outputs = Outputs::default();
+    let (mut outputs, mut verdict) = (Outputs::default(), Verdict::default());
+    if args.drift.needs_base(args.drift.is_gating()) {
+        verdict.obstacles = comparison.uncompared.iter().map(|it| it.problem.to_string()).collect();
+    }
+    if args.drift.fail_on_indeterminate {
+        gate::judge_sight(&comparison.head, &mut verdict);
+    }
     let Some(diff) = &comparison.diff else {
-        outputs.write(args.md.as_deref(), markdown::comment_without_base)?;
-        return Ok(Outcome::Passed);
+        outputs.write(args.md.as_deref(), || comment::render(None, &verdict, &comparison.uncompared))?;
+        outputs.say(&verdict.render())?;
+        return Outcome::of(&verdict);
     };
-    let mut verdict = Verdict::default();
     args.drift.judge(diff, &comparison.head, &Compared { base: &base_name, head }, &mut verdict)?;
     outputs.write(args.json.as_deref(), || disk::to_json(diff))?;
-    outputs.write(args.md.as_deref(), || markdown::comment(diff, &verdict))?;
+    outputs.write(args.md.as_deref(), || comment::render(Some(diff), &verdict, &comparison.uncompared))?;
     let text = match args.summary {
         true => format!(
             "{}\n{}",
@@ -128,5 +148,5 @@ pub fn run(args: Args) -> Result<Outcome> {
         false => report::diff::render(diff, true, args.verbose) + &outputs.receipt() + &verdict.render(),
     };
     outputs.say(&format!("{}\n", text.trim_end()))?;
-    Ok(Outcome::of(&verdict))
+    Outcome::of(&verdict)
 }

@@ -30,9 +30,15 @@ pub struct Args {
     fail_on_dimension_increase: Vec<(String, Exposure)>,
     /// The approvals file [default: .stoa/approvals.toml in the scanned folder]
     #[arg(long, value_name = "PATH")]
-    approvals: Option<PathBuf>,
-    /// Exit 2 when the base cannot be had, instead of warning and passing
+    pub approvals: Option<PathBuf>,
+    /// Fail when the autonomy of an agent outside tests is indeterminate
     #[arg(long)]
+    pub fail_on_indeterminate: bool,
+    /// Let a gate pass, with a warning, when the base or part of a tree cannot be had
+    #[arg(long)]
+    allow_missing_base: bool,
+    /// Exit 2 when the base cannot be had, even if no gate is on
+    #[arg(long, conflicts_with = "allow_missing_base")]
     pub require_base: bool,
 }
 
@@ -58,6 +64,11 @@ pub struct Compared<'a> {
 impl Args {
     pub fn is_gating(&self) -> bool {
         self.fail_on_drift.is_some_and(|level| level != Threshold::None) || !self.fail_on_dimension_increase.is_empty()
+    }
+
+    /// Whether it is an error that a comparison could not be made.
+    pub fn needs_base(&self, is_gating: bool) -> bool {
+        self.require_base || (is_gating && !self.allow_missing_base)
     }
 
     pub fn load_approvals(&self, root: &Path) -> Result<Approvals> {
@@ -135,6 +146,5 @@ fn approve_command(compared: &Compared, flags: &[&str]) -> String {
             words.extend(std::iter::once(word).chain(value));
         }
     }
-    words.extend(["--reason".into(), "Intended change".into()]);
     words.iter().map(|word| shlex::try_quote(word).unwrap_or_default()).collect::<Vec<_>>().join(" ")
 }

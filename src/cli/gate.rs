@@ -1,11 +1,15 @@
 //! The flags that make findings fail a build.
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::base::paths::is_test_path;
+use crate::base::vocabulary::{Autonomy, Confidence};
 use crate::base::wording::some_of;
 use crate::input::config::Threshold;
-use crate::model::registry::Finding;
+use crate::model::registry::{Finding, Registry};
 use crate::report::style::counted;
 use crate::report::verdict::Verdict;
-use crate::rules::can_fail_build;
+use crate::rules::is_of_gating_kind;
 use crate::scan::Scan;
 
 #[derive(Debug, clap::Args)]
@@ -18,6 +22,9 @@ pub struct Args {
     /// Fail on critical findings, and treat a warning about the declarations as an error
     #[arg(long)]
     pub strict: bool,
+    /// The lowest confidence at which a finding fails a gate
+    #[arg(long, value_name = "LEVEL", default_value = "high", ignore_case = true, value_parser = confidences())]
+    min_confidence: Confidence,
     /// Fail when a source file could not be read in full
     #[arg(long)]
     fail_on_incomplete: bool,
@@ -29,7 +36,29 @@ pub struct Args {
     fail_on_new: Option<Threshold>,
 }
 
+fn confidences() -> impl TypedValueParser<Value = Confidence> {
+    PossibleValuesParser::new(["low", "medium", "high"]).try_map(|level| level.to_lowercase().parse::<Confidence>())
+}
+
+pub fn judge_sight(head: &Registry, verdict: &mut Verdict) {
+    let unknown =
+        head.agents.iter().filter(|agent| agent.autonomy() == Autonomy::Indeterminate && !is_test_path(&agent.path));
+    match &unknown.map(|agent| agent.title()).collect::<Vec<_>>()[..] {
+        [] => verdict.passes.push("no indeterminate agent".into()),
+        names => verdict.failures.push(format!(
+            "{}: {}; `stoa gaps` says what was not followed",
+            counted(names.len(), "indeterminate agent"),
+            some_of(names, 5)
+        )),
+    }
+}
+
 impl Args {
+    /// Whether findings are gated against a base, if there is one.
+    pub fn gates_new(&self, scan: &Scan) -> bool {
+        self.fail_on_new.unwrap_or(scan.config.fail_on_new) != Threshold::None
+    }
+
     /// Whether a flag asks for a comparison that no flag gives a base to.
     pub fn lacks_base(&self) -> bool {
         self.base.is_none() && self.fail_on_new.is_some_and(|level| level != Threshold::None)
@@ -47,7 +76,29 @@ impl Args {
         let fails_new =
             |finding: &Finding| finding.introduced == Some(true) && fail_on_new.is_reached_by(finding.severity);
         let mut verdict = Verdict { failing: scan.registry.findings(), ..Verdict::default() };
-        verdict.failing.retain(|finding| can_fail_build(finding) && (fails_any(finding) || fails_new(finding)));
+        let excuse = |finding: &Finding| match () {
+            () if finding.evidence_tags.iter().any(|tag| tag == "approval_observed") => {
+                Some("a person approves first".into())
+            }
+            () if !is_of_gating_kind(finding) => Some("this kind of finding never fails a build".into()),
+            () if finding.confidence < self.min_confidence => {
+                Some(format!("its confidence is {}, and the gate needs {}", finding.confidence, self.min_confidence))
+            }
+            () if fails_any(finding) || fails_new(finding) => None,
+            () if finding.introduced == Some(false) && fail_on_new != Threshold::None => {
+                Some("the base has it too".into())
+            }
+            () if fail_on == Threshold::None && fail_on_new == Threshold::None => {
+                Some("no gate on findings is on".into())
+            }
+            () => Some("its severity is below the gate's".into()),
+        };
+        for finding in std::mem::take(&mut verdict.failing).into_iter().filter(|finding| !finding.suppressed) {
+            match excuse(finding) {
+                Some(excuse) => _ = verdict.excuses.insert(&finding.fingerprint, excuse),
+                None => verdict.failing.push(finding),
+            }
+        }
         verdict.failing.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), &finding.path, finding.line));
 
         let count = |fails: &dyn Fn(&Finding) -> bool| verdict.failing.iter().filter(|finding| fails(finding)).count();

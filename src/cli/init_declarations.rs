@@ -94,7 +94,7 @@ fn agents(registry: Option<PathBuf>) -> Result<Vec<Agent>> {
     if registry.is_some() {
         return Ok(RegistrySource::new(registry).load()?.agents);
     }
-    let mut options = scan::Options { no_git: true, ..Default::default() };
+    let mut options = scan::Options::default();
     options.assessed.no_declarations = true;
     let scanned = scan::run(Path::new("."), &options)?.registry;
     let at_hand = Path::new("stoa-registry.json");

@@ -9,8 +9,9 @@ use crate::base::url::Url;
 use crate::input::{config, git};
 
 const WORKFLOW: &str = ".github/workflows/stoa.yml";
+const FORK_WORKFLOW: &str = ".github/workflows/stoa-comment.yml";
 
-/// Write a GitHub workflow that gates pull requests, with stoa.toml and .stoaignore
+/// Write GitHub workflows that gate pull requests and comment on them, with stoa.toml and .stoaignore
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  stoa init github --source \"$STOA_CLONE_URL\" --rev \"$STOA_COMMIT\"")]
 #[group(skip)]
@@ -18,13 +19,13 @@ pub struct Args {
     /// The repository's root
     #[arg(default_value = ".")]
     path: PathBuf,
-    /// The git URL that the workflow builds Stoa from [default: the repository variable STOA_SOURCE]
+    /// The git URL that the workflow builds Stoa from
     #[arg(long, value_name = "URL", value_parser = plain_word)]
     source: Option<String>,
-    /// The commit to build [default: the repository variable STOA_REV]
+    /// The commit to build
     #[arg(long, value_name = "COMMIT", value_parser = plain_word)]
     rev: Option<String>,
-    /// Overwrite files that exist
+    /// Overwrite workflows that exist; stoa.toml and .stoaignore are always kept
     #[arg(long)]
     force: bool,
 }
@@ -49,23 +50,27 @@ pub fn run(args: Args) -> Result<Outcome> {
     }
     let source = args.source.as_deref().or(Some(env!("CARGO_PKG_REPOSITORY")).filter(|url| !url.is_empty()));
     let settings = [("STOA_SOURCE", source), ("STOA_REV", args.rev.as_deref())];
-    let [source, rev] =
-        settings.map(|(name, value)| value.map_or(format!("${{{{ vars.{name} }}}}"), |value| format!("\"{value}\"")));
-    let workflow = include_str!("templates/github.yml")
-        .replace("__VERSION__", env!("CARGO_PKG_VERSION"))
-        .replace("__RUST__", env!("CARGO_PKG_RUST_VERSION"))
-        .replace("__REV__", &rev)
-        .replace("__SOURCE__", &source);
+    let branch = git::Git::open(&args.path).ok().flatten().and_then(|git| plain_word(&git.default_branch()?).ok());
+    let fill = |template: &str| {
+        template
+            .replace("__COMMENT__", &include_str!("templates/comment.sh").trim_end().replace('\n', "\n          "))
+            .replace("__VERSION__", env!("CARGO_PKG_VERSION"))
+            .replace("__RUST__", env!("CARGO_PKG_RUST_VERSION"))
+            .replace("__BRANCHES__", &branch.as_ref().map_or("main, master".into(), |name| format!("\"{name}\"")))
+            .replace("__REV__", args.rev.as_deref().unwrap_or(""))
+            .replace("__SOURCE__", source.unwrap_or(""))
+    };
     let files = [
-        (WORKFLOW, &*workflow),
-        (config::FILE_NAME, include_str!("templates/stoa.toml")),
-        (".stoaignore", include_str!("templates/stoaignore")),
+        (WORKFLOW, fill(include_str!("templates/github.yml")), true),
+        (FORK_WORKFLOW, fill(include_str!("templates/github-comment.yml")), true),
+        (config::FILE_NAME, include_str!("templates/stoa.toml").into(), false),
+        (".stoaignore", include_str!("templates/stoaignore").into(), false),
     ];
 
     let mut wrote_workflow = false;
-    for (path, text) in files {
-        if args.path.join(path).symlink_metadata().is_ok() && !args.force {
-            say(&format!("Kept {path}, which exists; --force overwrites it\n"))?;
+    for (path, text, is_workflow) in files {
+        if args.path.join(path).symlink_metadata().is_ok() && !(args.force && is_workflow) {
+            say(&format!("Kept {path}, which exists{}\n", if is_workflow { "; --force overwrites it" } else { "" }))?;
             continue;
         }
         disk::write_in(&args.path, Path::new(path), text)?;
@@ -75,8 +80,8 @@ pub fn run(args: Args) -> Result<Outcome> {
     let unset: Vec<&str> = settings.iter().filter(|(_, value)| value.is_none()).map(|(name, _)| *name).collect();
     if wrote_workflow && !unset.is_empty() {
         say(&format!(
-            "\nThe workflow builds Stoa from a git URL at a pinned commit. Set {} among the repository's\n\
-             Actions variables, or run this again with --source URL --rev COMMIT --force.\n",
+            "\nThe workflow builds Stoa from a git URL at a pinned commit. Fill in {} in\n\
+             {WORKFLOW}, or run this again with --source URL --rev COMMIT --force.\n",
             unset.join(" and ")
         ))?;
     }

@@ -45,6 +45,6 @@ fn page(command: &Command) -> Result<(String, Vec<u8>)> {
 
 fn write_pages(command: &Command, folder: &Path) -> Result<usize> {
     let (name, text) = page(command)?;
-    disk::write(&folder.join(name), text)?;
+    disk::write_output(&folder.join(name), text)?;
     command.get_subcommands().try_fold(1, |count, inner| Ok(count + write_pages(inner, folder)?))
 }

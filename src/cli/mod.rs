@@ -96,8 +96,14 @@ enum Outcome {
 }
 
 impl Outcome {
-    fn of(verdict: &Verdict) -> Self {
-        if verdict.has_failed() { Self::GateFailed } else { Self::Passed }
+    fn of(verdict: &Verdict) -> Result<Self> {
+        match &verdict.obstacles[..] {
+            [] => Ok(if verdict.has_failed() { Self::GateFailed } else { Self::Passed }),
+            obstacles => Err(Error::Usage(format!(
+                "{}\nA gate that could not compare does not pass, unless --allow-missing-base is given",
+                obstacles.join("\n")
+            ))),
+        }
     }
 }
 

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::disk;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::input::tree::kind_of;
 use crate::report::style::printable;
 
 #[derive(Default)]
@@ -12,11 +13,37 @@ pub struct Outputs {
 }
 
 impl Outputs {
+    /// Refuses before any work is done, so that a slip costs no scan and leaves no output half made.
+    pub fn check(replaced: &[&PathBuf], appended: Option<&PathBuf>) -> Result<()> {
+        replaced.iter().try_for_each(|path| disk::check_output(path))?;
+        let is_source = |path: &&PathBuf| path.is_file() && kind_of(&path.to_string_lossy()).is_some();
+        if let Some(path) = appended.filter(is_source) {
+            let problem = "it holds code or settings; name a Markdown file";
+            return Err(Error::Usage(format!("will not add to {}: {problem}", path.display())));
+        }
+        let is_file = |path: &&&PathBuf| !disk::is_standard_output(path) && (path.is_file() || !path.exists());
+        let mut seen = std::collections::BTreeSet::new();
+        match replaced.iter().chain(&appended).filter(is_file).find(|path| !seen.insert(std::path::absolute(path).ok()))
+        {
+            Some(path) => {
+                Err(Error::Usage(format!("two outputs are to go to {}; give each its own path", path.display())))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// As [`Self::write`], after what the file holds.
+    pub fn append(&mut self, path: Option<&Path>, contents: impl FnOnce() -> String) -> Result<()> {
+        let Some(path) = path else { return Ok(()) };
+        self.written.push(path.into());
+        disk::append(path, &contents())
+    }
+
     /// Does nothing without a path.
     pub fn write(&mut self, path: Option<&Path>, contents: impl FnOnce() -> String) -> Result<()> {
         let Some(path) = path else { return Ok(()) };
         self.written.push(path.into());
-        disk::write(path, contents())
+        disk::write_output(path, contents())
     }
 
     /// A line that names the files, if there are any.

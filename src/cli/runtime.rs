@@ -108,6 +108,9 @@ enum Command {
         /// Exit 1 on a change of this class or above
         #[arg(long, value_name = "CLASS")]
         fail_on_drift: Option<Class>,
+        /// Let the gate pass though some traces could not be read, or bound to an agent
+        #[arg(long, requires = "fail_on_drift")]
+        allow_incomplete: bool,
         /// The configuration file [default: stoa.toml]
         #[arg(long, value_name = "PATH")]
         config: Option<PathBuf>,
@@ -143,7 +146,11 @@ fn open(registry: Option<&PathBuf>) -> Result<Option<Registry>> {
 
 /// Writes a document, and then the report unless the document went to standard output.
 fn deliver(document: &impl serde::Serialize, path: &Path, report: &str) -> Result<()> {
-    disk::write(path, disk::to_json(document))?;
+    disk::write_output(path, disk::to_json(document))?;
+    announce(path, report)
+}
+
+fn announce(path: &Path, report: &str) -> Result<()> {
     if disk::is_standard_output(path) { Ok(()) } else { say(&format!("{report}\nWrote {}\n", path.display())) }
 }
 
@@ -154,7 +161,7 @@ pub fn run(args: Args) -> Result<Outcome> {
             let mut analysis = traces.analyze(registry.as_ref())?;
             analysis.header.registry = path.and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
             if quiet {
-                disk::write(&out, disk::to_json(&analysis))?;
+                disk::write_output(&out, disk::to_json(&analysis))?;
             } else {
                 deliver(&analysis, &out, &render::analysis(&analysis, registry.as_ref()))?;
             }
@@ -174,7 +181,7 @@ pub fn run(args: Args) -> Result<Outcome> {
             }
             deliver(&Baseline::of(&analysis), &out, &render::analysis(&analysis, registry.as_ref()))?;
         }
-        Command::Drift { traces, baseline, registry, out, fail_on_drift, config } => {
+        Command::Drift { traces, baseline, registry, out, fail_on_drift, allow_incomplete, config } => {
             let config = scan::load_config(Path::new("."), config.as_deref())?;
             let (baseline, registry) = (Baseline::read(&baseline)?, open(registry.as_ref())?);
             let analysis = traces.analyze(registry.as_ref())?;
@@ -183,9 +190,14 @@ pub fn run(args: Args) -> Result<Outcome> {
                 return Err(Error::Usage("no trace was read, so --fail-on-drift has nothing to judge".into()));
             }
             let drift = drift::compare(&baseline, &analysis, registry.as_ref(), &config.runtime.drift);
-            let report = render::drift(&drift, registry.as_ref(), fail_on_drift);
+            let has_failed = fail_on_drift.is_some_and(|threshold| drift.reaches(threshold));
+            let unjudged = analysis.unjudged(allow_incomplete).filter(|_| fail_on_drift.is_some() && !has_failed);
+            let report = render::drift(&drift, registry.as_ref(), fail_on_drift.filter(|_| unjudged.is_none()));
             out.map_or_else(|| say(&report), |out| deliver(&drift, &out, &report))?;
-            if fail_on_drift.is_some_and(|threshold| drift.reaches(threshold)) {
+            if let Some(problem) = unjudged {
+                return Err(Error::Usage(format!("--fail-on-drift cannot pass: {problem}")));
+            }
+            if has_failed {
                 return Ok(Outcome::GateFailed);
             }
         }
@@ -209,6 +221,14 @@ fn merge(traces: &Traces, path: &Path, out: &Path, config: Option<&Path>) -> Res
     let custom = custom.map(|path| Crosswalk::parse(&path.display().to_string(), &disk::read_text(path)?, &rules));
     let mut registry = crate::model::registry::read_registry(path)?;
     let analysis = traces.analyze(Some(&registry))?;
+    let is_in_place = disk::is_same_file(path, out);
+    let has_evidence = registry.agents.iter().any(|agent| agent.runtime.runtime_evidence.is_some());
+    if is_in_place && has_evidence && analysis.agents.is_empty() {
+        let problem = "no span bound to an agent, so it keeps its earlier evidence; check the traces, or write elsewhere with --out";
+        return Err(Error::in_file(&path.display().to_string(), None, problem));
+    }
     runtime::merge(&mut registry, &analysis, &config, custom.transpose()?.as_ref().unwrap_or(Crosswalk::built_in()));
-    deliver(&registry, out, &(render::analysis(&analysis, Some(&registry)) + &render::findings(&registry)))
+    let write = if is_in_place { disk::write } else { disk::write_output };
+    write(out, disk::to_json(&registry))?;
+    announce(out, &(render::analysis(&analysis, Some(&registry)) + &render::findings(&registry)))
 }

@@ -7,7 +7,7 @@ use super::{Outcome, Outputs, gate, scan_pages, warn, warn_of};
 use crate::base::disk;
 use crate::base::error::{Error, Result};
 use crate::report::terminal::Report;
-use crate::report::{self, github, markdown, sarif};
+use crate::report::{self, comment, github, markdown, sarif};
 use crate::scan;
 
 pub const REGISTRY_FILE: &str = "stoa-registry.json";
@@ -60,8 +60,23 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Outcome> {
-    let scan = scan::run(&args.path, &args.scan_options()?)?;
+    let options = args.scan_options()?;
+    let replaced = [&args.sarif, &args.diff_json, &args.diff_md].into_iter().flatten();
+    Outputs::check(
+        &replaced.chain([&args.json]).chain(args.pages.paths()).collect::<Vec<_>>(),
+        args.summary_file.as_ref(),
+    )?;
+    let scan = scan::run(&args.path, &options)?;
     let mut verdict = args.gate.judge(&scan);
+    if args.drift.fail_on_indeterminate {
+        gate::judge_sight(&scan.registry, &mut verdict);
+    }
+    let is_gated = |reference: &String| {
+        (options.base.as_ref() == Some(reference) && args.gate.gates_new(&scan))
+            || (options.diff_against.as_ref() == Some(reference) && args.drift.is_gating())
+    };
+    let needed = scan.uncompared.iter().filter(|it| args.drift.needs_base(is_gated(&it.reference)));
+    verdict.obstacles = needed.map(|it| it.problem.to_string()).collect();
     let compare = |base| scan.diff(base, &args.drift.load_approvals(&scan.root)?);
     let diff = scan.baseline.as_ref().map(compare).transpose()?;
     if let Some((diff, base)) = diff.as_ref().zip(scan.baseline.as_ref()) {
@@ -73,10 +88,9 @@ pub fn run(args: Args) -> Result<Outcome> {
     outputs.write(Some(&args.json), || registry)?;
     outputs.written.extend(scan_pages::write(&args.pages, page, &scan, diff.as_ref())?);
     outputs.write(args.sarif.as_deref(), || disk::to_json(&sarif::render(&scan)))?;
-    outputs.write(args.summary_file.as_deref(), || markdown::job_summary(&scan, diff.as_ref(), &verdict))?;
+    outputs.append(args.summary_file.as_deref(), || markdown::job_summary(&scan, diff.as_ref(), &verdict))?;
     outputs.write(args.diff_json.as_deref().filter(|_| diff.is_some()), || disk::to_json(&diff))?;
-    let comment =
-        || diff.as_ref().map_or_else(markdown::comment_without_base, |diff| markdown::comment(diff, &verdict));
+    let comment = || comment::render(diff.as_ref(), &verdict, &scan.uncompared);
     outputs.write(args.diff_md.as_deref(), comment)?;
 
     let report = Report { scan: &scan, failing: &verdict.failing, verbose: args.verbose };
@@ -89,13 +103,15 @@ pub fn run(args: Args) -> Result<Outcome> {
         text += &github::annotations(&scan, &verdict);
     }
     outputs.say(&text)?;
-    warn_of(&scan.registry.warnings, args.verbose);
+    let mut warnings = scan.registry.warnings.clone();
+    warnings.retain(|warning| !verdict.obstacles.iter().any(|obstacle| **warning == **obstacle));
+    warn_of(&warnings, args.verbose);
     let receipt = if args.quiet { String::new() } else { outputs.receipt() };
     outputs.say(&if args.quiet && !verdict.has_failed() { receipt } else { receipt + &verdict.render() })?;
     let outcome = Outcome::of(&verdict);
     // The process ends here, which frees this far faster.
     std::mem::forget(scan);
-    Ok(outcome)
+    outcome
 }
 
 /// Does the second on a thread of its own, or afterwards if no thread can be had.
@@ -115,14 +131,22 @@ impl Args {
         if self.drift.require_base && base.is_none() && diff_against.is_none() {
             return Err(Error::Usage("--require-base needs a base; add --base REF".into()));
         }
-        if base.is_none() && self.gate.lacks_base() {
-            warn("--fail-on-new gates nothing without --base REF");
+        let baseless = [
+            (base.is_none() && self.gate.lacks_base(), true, "--fail-on-new gates nothing without --base REF"),
+            (
+                diff_against.is_none() && wants_diff,
+                self.drift.is_gating(),
+                "no drift is reported or gated without --diff-against REF",
+            ),
+        ];
+        for (_, is_gating, problem) in baseless.into_iter().filter(|(applies, ..)| *applies) {
+            if self.drift.needs_base(is_gating) {
+                return Err(Error::Usage(format!("{problem}; add that, or --allow-missing-base")));
+            }
+            warn(problem);
         }
-        if diff_against.is_none() && wants_diff {
-            warn("no drift is reported or gated without --diff-against REF");
-        }
-        let (require_base, strict, quiet) = (self.drift.require_base, self.gate.strict, self.quiet);
-        let mut options = scan::Options { base, diff_against, require_base, strict, quiet, ..self.options.clone() };
+        let (approvals_file, strict, quiet) = (self.drift.approvals.clone(), self.gate.strict, self.quiet);
+        let mut options = scan::Options { base, diff_against, approvals_file, strict, quiet, ..self.options.clone() };
         let named = [&self.sarif, &self.summary_file, &self.diff_json, &self.diff_md].into_iter().flatten();
         options.overlay.outputs = named.chain([&self.json]).chain(self.pages.paths()).cloned().collect();
         Ok(options)

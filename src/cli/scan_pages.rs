@@ -42,11 +42,14 @@ impl Args {
 /// Gives the paths that it wrote.
 pub fn write(args: &Args, report: Option<String>, scan: &Scan, diff: Option<&Diff>) -> Result<Vec<PathBuf>> {
     if let Some(report) = report {
-        disk::write(&args.html, report)?;
+        disk::write_output(&args.html, report)?;
     }
     if let Some(path) = &args.dashboard {
         let history = history::record(&scan.root, &scan.registry, scan.config.dashboard.history_keep, warn);
-        disk::write(path, pages::dashboard::render(&Repository::new(&scan.registry, diff.cloned(), history), &[]))?;
+        disk::write_output(
+            path,
+            pages::dashboard::render(&Repository::new(&scan.registry, diff.cloned(), history), &[]),
+        )?;
     }
     Ok(args.paths().cloned().collect())
 }

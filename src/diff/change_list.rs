@@ -1,8 +1,6 @@
 //! Collects the changes of one agent.
 
 use super::change::{Change, ChangeKind, Direction};
-use crate::base::paths::is_test_path;
-use crate::base::source::Redacted;
 use crate::base::vocabulary::Severity;
 use crate::model::registry::{Agent, LineRef};
 
@@ -13,30 +11,23 @@ pub struct ChangeList<'a> {
 }
 
 impl ChangeList<'_> {
-    /// `at` defaults to the agent's own location. An agent under a test path never drifts high.
+    /// `at` defaults to the agent's own location.
     pub fn push(
         &mut self,
-        (kind, value): (ChangeKind, &str),
+        subject: (ChangeKind, &str),
         direction: Direction,
         drift: Severity,
         description: String,
         at: Option<LineRef>,
     ) {
         let Agent { path, cell, .. } = self.agent;
-        self.list.push(Change {
-            kind,
-            value: value.to_owned(),
-            direction,
-            drift_severity: if is_test_path(path) { drift.min(Severity::Low) } else { drift },
-            description: Redacted::new(&description),
-            location: at.unwrap_or_else(|| LineRef {
-                path: path.clone(),
-                line: self.agent.first_line(),
-                cell: *cell,
-                ..LineRef::default()
-            }),
-            approved: false,
-        });
+        let own = || LineRef { path: path.clone(), line: self.agent.first_line(), cell: *cell, ..LineRef::default() };
+        self.list.push(Change::new(subject, direction, drift, &description, (path, at.unwrap_or_else(own))));
+    }
+
+    /// Whether high drift in a tool has been reported already.
+    pub fn has_high(&self, tool: &str) -> bool {
+        self.list.iter().any(|change| change.value == tool && change.drift_severity == Severity::High)
     }
 }
 

@@ -8,8 +8,8 @@ use super::change::{Change, Direction};
 use super::review::ReviewItem;
 use crate::base::source::Redacted;
 use crate::base::vocabulary::{Autonomy, Confidence, Severity};
-use crate::model::registry::Finding;
 use crate::model::registry::assessment::Exposure;
+use crate::model::registry::{Finding, LineRef};
 
 pub const SCHEMA: &str = "stoa-diff/1.0";
 
@@ -22,6 +22,12 @@ pub struct Diff {
     pub head: Endpoint,
     pub summary: Summary,
     pub agents: Agents,
+    /// The files of hooks and skills that changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clients: Vec<Unlisted>,
+    /// What was not followed in the agents that were added or changed, or in files that were.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gaps: Vec<GapRef>,
     /// Over the whole repository, whether or not an agent carries them.
     pub findings: FindingsDelta,
     /// Changes to what Stoa can see or will report.
@@ -43,6 +49,8 @@ pub struct Summary {
     pub agents_added: usize,
     pub agents_removed: usize,
     pub agents_changed: usize,
+    /// The head's agents outside tests in which some code was not followed.
+    pub agents_with_gaps: usize,
     /// Changes above `info`.
     pub escalations: Escalations,
     pub reductions: usize,
@@ -71,6 +79,26 @@ pub struct Agents {
     pub added: Vec<AddedAgent>,
     pub removed: Vec<RemovedAgent>,
     pub changed: Vec<ChangedAgent>,
+    /// The base's agents whose files are no longer read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<Unlisted>,
+}
+
+/// Changes to something that is no agent of the head.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Unlisted {
+    #[serde(flatten)]
+    pub agent: AgentRef,
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct GapRef {
+    pub agent_id: String,
+    pub label: String,
+    pub callee: Redacted,
+    pub why: &'static str,
+    pub location: LineRef,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -181,6 +209,11 @@ pub struct FindingRef {
     pub severity: Severity,
     pub path: String,
     pub line: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<Redacted>,
+    /// Whether it is general lint: about no agent, and in no code that one reaches.
+    #[serde(skip)]
+    pub is_general: bool,
 }
 
 impl From<&Finding> for FindingRef {
@@ -193,6 +226,8 @@ impl From<&Finding> for FindingRef {
             severity: *severity,
             path: path.clone(),
             line: *line,
+            message: finding.message.clone(),
+            is_general: false,
         }
     }
 }
@@ -204,13 +239,21 @@ pub struct ApprovalReport {
     pub stale: Vec<Approval>,
     pub expired: Vec<Approval>,
     pub file: String,
+    /// The file's code owners on the base branch. Absent where they cannot be known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owners: Option<Vec<String>>,
 }
 
 impl Diff {
-    /// The added agents, then the changed ones, each with its changes and its dimensions' moves.
+    /// The added agents, the changed ones and the unlisted, each with its changes and its dimensions' moves.
     pub fn by_agent(&self) -> impl Iterator<Item = (&AgentRef, &[Change], &[DimensionDelta])> {
         let added = self.agents.added.iter().map(|new| (&new.agent, &*new.changes, &*new.dimension_delta));
-        added.chain(self.agents.changed.iter().map(|old| (&old.agent, &*old.changes, &*old.dimension_delta)))
+        let changed = self.agents.changed.iter().map(|old| (&old.agent, &*old.changes, &*old.dimension_delta));
+        added.chain(changed).chain(self.unlisted().map(|other| (&other.agent, &*other.changes, &[][..])))
+    }
+
+    pub fn unlisted(&self) -> impl Iterator<Item = &Unlisted> {
+        self.agents.unread.iter().chain(&self.clients)
     }
 
     /// Every change, the most severe first.

@@ -1,43 +1,132 @@
 //! What one agent gained and lost, and how much each change matters.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::change::{Change, ChangeKind, Direction};
 use super::change_list::{ChangeList, high_if};
 use super::compare::{FileChanges, Origin, Pairing};
-use super::protection;
+use super::index::AgentIndex;
 use super::reach::{has_side_effect, high_impact_reach, location_of};
+use super::sight::{self, Lost};
+use super::{consequence, protection, routes};
+use crate::base::source::Redacted;
 use crate::base::vocabulary::{Autonomy, SENSITIVE_INTEGRATIONS, Severity, is_high_impact};
-use crate::model::registry::{Agent, LineRef, Tool};
+use crate::model::registry::{Agent, LineRef, Tool, Version};
+
+/// What the agents of one diff share.
+pub struct Context<'a> {
+    pub files: &'a FileChanges,
+    pub head: &'a AgentIndex<'a>,
+    /// From an id of the base to the head's.
+    pub successors: FxHashMap<&'a str, &'a str>,
+    /// The older of the two registries', which says what both record.
+    pub version: Version,
+}
 
 fn missing<'a>(from: &'a [String], all: &'a [String]) -> impl Iterator<Item = &'a String> {
     let from: FxHashSet<&String> = from.iter().collect();
     all.iter().filter(move |item| !from.contains(item))
 }
 
-pub fn of_new(agent: &Agent) -> Vec<Change> {
+pub fn of_new<'a>(agent: &'a Agent, context: &Context<'a>) -> Vec<Change> {
     let (mut changes, reach) = (ChangeList { agent, list: Vec::new() }, high_impact_reach(agent));
     let description =
         if reach.is_empty() { "is new".into() } else { format!("is new, and reaches {}", reach.join(", ")) };
     changes.push((ChangeKind::NewAgent, &agent.name), Direction::Added, high_if(!reach.is_empty()), description, None);
-    changes.list
+    explained(changes, &context.head.delegates(agent))
 }
 
-/// `records_guards` is false when either registry is too old to record approvals and caps.
-pub fn between(base: &Agent, head: &Agent, files: &FileChanges, records_guards: bool) -> Vec<Change> {
+/// The changes, and whether something that the base shows may now be out of sight.
+pub fn between<'a>(base: &'a Agent, head: &'a Agent, context: &Context<'a>) -> (Vec<Change>, bool) {
     let mut changes = ChangeList { agent: head, list: Vec::new() };
-    let tools = pair_tools(base, head, files);
+    let (tools, delegates) = (pair_tools(base, head, context.files), context.head.delegates(head));
     compare_sets(base, &mut changes);
     compare_tools(&tools, &mut changes);
-    if records_guards {
-        protection::compare(base, &tools, &mut changes);
+    let mut lost = Lost::default();
+    if context.version >= Version::GAPS {
+        routes::compare(base, context.files, &mut changes);
+        compare_model(base, &mut changes);
     }
-    compare_levels(base, &mut changes);
+    if context.version >= Version::GUARDS {
+        protection::compare(base, &tools, &mut changes);
+        compare_delegates(base, &delegates, context, &mut changes);
+    }
+    if context.version >= Version::GAPS {
+        lost = sight::compare(base, &tools, &mut changes);
+    }
+    compare_trigger(base, &mut changes);
+    compare_levels(base, context.version, &mut changes);
+    let delegates_are_unknown = delegates.iter().any(|delegate| delegate.has_lost_sight());
+    changes.list.retain(|change| match (change.direction, change.kind) {
+        (Direction::Removed, ChangeKind::Tool | ChangeKind::McpServer) => !lost.tools,
+        (Direction::Removed, ChangeKind::DelegatedCapability) => !lost.reach && !delegates_are_unknown,
+        (Direction::Removed, ChangeKind::Capability | ChangeKind::Integration) => !lost.reach,
+        (Direction::Decreased, ChangeKind::Autonomy) => !lost.reach && head.autonomy() != Autonomy::Indeterminate,
+        _ => true,
+    });
     changes.list.sort_by(|first, second| {
         (second.drift_severity, first.kind, &first.value).cmp(&(first.drift_severity, second.kind, &second.value))
     });
     changes.list.dedup_by(|later, earlier| (later.kind, &later.description) == (earlier.kind, &earlier.description));
-    changes.list
+    (explained(changes, &delegates), lost.reach)
+}
+
+fn explained(ChangeList { agent, mut list }: ChangeList, delegates: &[&Agent]) -> Vec<Change> {
+    for change in list.iter_mut().filter(|change| change.is_escalation()) {
+        change.consequence = consequence::of(change, agent, delegates).map(|words| Redacted::new(&words));
+    }
+    list
+}
+
+/// A new handoff is a new tool, even where its capabilities are ones that the agent has.
+fn compare_delegates(base: &Agent, delegates: &[&Agent], context: &Context, changes: &mut ChangeList) {
+    let known: Vec<&str> = base.delegates_to.iter().filter_map(|id| context.successors.get(&**id).copied()).collect();
+    let had_before = |delegate: &Agent| context.successors.values().any(|id| *id == delegate.id);
+    // One that is new is reported as that, and one that replaces another is most likely the same.
+    let has_grown = changes.agent.delegates_to.len() > base.delegates_to.len();
+    let direct = delegates
+        .iter()
+        .filter(|it| has_grown && changes.agent.delegates_to.contains(&it.id) && !known.contains(&&*it.id));
+    for delegate in direct.filter(|delegate| had_before(delegate)).collect::<Vec<_>>() {
+        let reach = high_impact_reach(delegate);
+        if let Some(first) = reach.first().filter(|_| !reach.iter().any(|capability| changes.has_high(capability))) {
+            let description = format!("gains a handoff to {}, which reaches {}", delegate.title(), reach.join(", "));
+            changes.push(
+                (ChangeKind::DelegatedCapability, first),
+                Direction::Increased,
+                Severity::High,
+                description,
+                None,
+            );
+        }
+    }
+}
+
+fn compare_model(base: &Agent, changes: &mut ChangeList) {
+    let head = changes.agent;
+    if base.models != head.models {
+        let [from, to] = [base, head].map(|agent| match &agent.models[..] {
+            [] => "one that the source does not show".into(),
+            models => models.iter().map(|model| &**model).collect::<Vec<_>>().join(", "),
+        });
+        let description = format!("changes its model from {from} to {to}");
+        changes.push((ChangeKind::Model, &to), Direction::Changed, Severity::Medium, description, None);
+    }
+    if base.instructions_digest != head.instructions_digest {
+        let subject = (ChangeKind::Instructions, "its instructions");
+        changes.push(subject, Direction::Changed, Severity::Medium, "has changed instructions".into(), None);
+    }
+}
+
+fn compare_trigger(base: &Agent, changes: &mut ChangeList) {
+    const OPEN_TRIGGER: &str = "CI001";
+    let [was, is] = [base, changes.agent]
+        .map(|agent| agent.findings.iter().find(|it| it.rule_id == OPEN_TRIGGER && !it.suppressed));
+    if let (None, Some(finding)) = (was, is) {
+        let at = LineRef { path: finding.path.clone(), line: finding.line, ..LineRef::default() };
+        let description = format!("gains the finding {OPEN_TRIGGER}");
+        changes.push((ChangeKind::Trigger, OPEN_TRIGGER), Direction::Added, Severity::High, description, Some(at));
+    }
 }
 
 fn compare_sets(base: &Agent, changes: &mut ChangeList) {
@@ -109,18 +198,20 @@ fn compare_tools(tools: &Pairing<Tool>, changes: &mut ChangeList) {
         let moves_money = new.money_action && !old.money_action;
         let matters = moves_money || gained.iter().any(|capability| is_high_impact(capability));
         gained.extend(moves_money.then_some("a money action"));
-        let (drift, description) = match gained.join(", ") {
-            _ if old.resolved && !new.resolved => {
-                (Severity::Medium, format!("has a tool, {}, whose code is no longer found", new.name))
-            }
-            gained if gained.is_empty() => continue,
-            gained => (high_if(matters), format!("now reaches {gained} through {}", new.name)),
-        };
-        changes.push((ChangeKind::Tool, &new.name), Direction::Increased, drift, description, Some(location_of(new)));
+        if !gained.is_empty() {
+            let description = format!("now reaches {} through {}", gained.join(", "), new.name);
+            changes.push(
+                (ChangeKind::Tool, &new.name),
+                Direction::Increased,
+                high_if(matters),
+                description,
+                Some(location_of(new)),
+            );
+        }
     }
 }
 
-fn compare_levels(base: &Agent, changes: &mut ChangeList) {
+fn compare_levels(base: &Agent, version: Version, changes: &mut ChangeList) {
     let head = changes.agent;
     let moved = |is_up: bool| {
         if is_up { (Direction::Increased, Severity::Medium) } else { (Direction::Decreased, Severity::Info) }
@@ -130,9 +221,10 @@ fn compare_levels(base: &Agent, changes: &mut ChangeList) {
         let (direction, mut drift) = moved(to > from);
         // Some protection is gone. Its own change says which, unless a registry is too old to tell.
         let was_protected = matches!(from, Autonomy::HumanApproved | Autonomy::BoundedAutonomous);
-        if was_protected
-            && to > from
-            && to.is_unattended()
+        // So does lost sight, unless it is a delegate's.
+        let is_blinded = to == Autonomy::Indeterminate && version >= Version::GAPS;
+        if to > from
+            && ((was_protected && to.is_unattended()) || is_blinded)
             && changes.list.iter().all(|change| change.drift_severity < Severity::High)
         {
             drift = Severity::High;

@@ -20,8 +20,8 @@ impl<'a> AgentKey<'a> {
     }
 }
 
-#[derive(Default)]
 pub struct AgentIndex<'a> {
+    pub(super) registry: &'a Registry,
     agents: FxHashMap<AgentKey<'a>, Vec<&'a Agent>>,
     /// By the agent's id and the tool's name.
     tools: FxHashMap<(&'a str, &'a str), Vec<&'a Tool>>,
@@ -29,7 +29,7 @@ pub struct AgentIndex<'a> {
 
 impl<'a> AgentIndex<'a> {
     pub fn of(head: &'a Registry) -> Self {
-        let mut index = Self::default();
+        let mut index = Self { registry: head, agents: FxHashMap::default(), tools: FxHashMap::default() };
         for agent in &head.agents {
             AgentKey::all_of(agent).for_each(|agent_key| index.agents.entry(agent_key).or_default().push(agent));
             agent.tools.iter().for_each(|tool| index.tools.entry((&agent.id, &tool.name)).or_default().push(tool));

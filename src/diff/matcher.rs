@@ -4,14 +4,14 @@ use rustc_hash::FxHashMap;
 
 use super::approvals::{self, Approval, Approvals, ChangeKey, Status};
 use super::change::{Change, ChangeKind, Direction};
-use super::document::{ApprovalReport, DimensionDelta};
+use super::document::{ApprovalReport, DimensionDelta, Unlisted};
 use super::index::{AgentIndex, AgentKey};
 use super::reach::tools_by_name;
 use crate::base::vocabulary::{Severity, is_high_impact};
-use crate::model::registry::{Agent, Registry};
+use crate::model::registry::Agent;
 
 pub struct ApprovalMatcher<'a> {
-    file: String,
+    approvals: &'a Approvals,
     /// Each with whether it has been applied.
     entries: Vec<(&'a Approval, Status, bool)>,
     /// The index of the first active entry for each change of each agent.
@@ -19,16 +19,15 @@ pub struct ApprovalMatcher<'a> {
 }
 
 impl<'a> ApprovalMatcher<'a> {
-    pub fn new(head: &Registry, approvals: &'a Approvals) -> Self {
-        let (head, today) = (AgentIndex::of(head), approvals::today());
-        let entries: Vec<_> =
-            approvals.entries.iter().map(|entry| (entry, entry.status(&head, today), false)).collect();
+    pub fn new(head: &AgentIndex, approvals: &'a Approvals) -> Self {
+        let today = approvals::today();
+        let entries: Vec<_> = approvals.entries.iter().map(|entry| (entry, entry.status(head, today), false)).collect();
         let mut active = FxHashMap::default();
         for (index, &(entry, ..)) in entries.iter().enumerate().filter(|(_, (_, status, _))| *status == Status::Active)
         {
             active.entry((entry.agent_key(), entry.change_key())).or_insert(index);
         }
-        Self { file: approvals.path(), entries, active }
+        Self { approvals, entries, active }
     }
 
     fn applies(&mut self, agent: &Agent, kind: ChangeKind, value: &str) -> bool {
@@ -36,6 +35,14 @@ impl<'a> ApprovalMatcher<'a> {
         let first =
             AgentKey::all_of(agent).filter_map(|agent_key| self.active.get(&(agent_key, change_key)).copied()).min();
         first.inspect(|index| self.entries[*index].2 = true).is_some()
+    }
+
+    pub fn approve_unlisted(&mut self, Unlisted { agent, changes }: &mut Unlisted) {
+        for change in changes.iter_mut().filter(|change| change.is_escalation()) {
+            let found =
+                self.active.get(&(AgentKey::Id(&agent.agent_id), ChangeKey::new(change.kind, &change.value))).copied();
+            change.approved = found.inspect(|index| self.entries[*index].2 = true).is_some();
+        }
     }
 
     pub fn approve(&mut self, agent: &Agent, changes: &mut [Change], dimensions: &mut [DimensionDelta]) {
@@ -79,13 +86,14 @@ impl<'a> ApprovalMatcher<'a> {
                 .entries
                 .iter()
                 .filter(|(_, status, is_applied)| *status == wanted && (wanted != Status::Active || *is_applied));
-            entries.map(|(entry, ..)| (*entry).clone()).collect()
+            entries.map(|(entry, ..)| Approval { is_new: self.approvals.is_new(entry), ..(*entry).clone() }).collect()
         };
         ApprovalReport {
             applied: with_status(Status::Active),
             stale: with_status(Status::Stale),
             expired: with_status(Status::Expired),
-            file: self.file.clone(),
+            file: self.approvals.path(),
+            owners: self.approvals.owners.clone(),
         }
     }
 }

@@ -5,7 +5,10 @@
 pub mod approvals;
 mod change;
 mod change_list;
+mod checks;
+mod clients;
 pub mod compare;
+mod consequence;
 mod document;
 mod drift;
 pub mod evidence;
@@ -14,6 +17,8 @@ mod matcher;
 mod protection;
 mod reach;
 mod review;
+mod routes;
+mod sight;
 
 use approvals::Approvals;
 pub use change::{Change, ChangeKind, Direction};
@@ -22,9 +27,10 @@ pub use index::AgentIndex;
 use matcher::ApprovalMatcher;
 use reach::{has_side_effect, tools_by_name};
 pub use review::{ReviewItem, ReviewKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::base::error::{Error, Result};
+use crate::base::paths::is_test_path;
 use crate::base::source::Redacted;
 use crate::base::vocabulary::{SENSITIVE_INTEGRATIONS, Severity, is_high_impact};
 use crate::diff::compare::{FileChanges, Side, pair_agents, pair_findings};
@@ -44,42 +50,90 @@ pub fn compare(base: Side, head: Side, files: &FileChanges, approvals: &Approval
     let delta = pair_findings(base, head, &pairing, files);
     let introduced: Vec<&Finding> = delta.introduced.iter().copied().filter(|finding| !finding.suppressed).collect();
     let (new, resolved) = (by_fingerprint(&introduced), by_fingerprint(&delta.resolved));
-    let records_guards = [base, head].iter().all(|side| side.registry.version() >= Version::GUARDS);
-    let mut matcher = ApprovalMatcher::new(head.registry, approvals);
+    let index = AgentIndex::of(head.registry);
+    let successors = pairing.pairs.iter().map(|(old, agent)| (&*old.id, &*agent.id)).collect();
+    let version = base.registry.version().min(head.registry.version());
+    let context = drift::Context { files, head: &index, successors, version };
+    let mut matcher = ApprovalMatcher::new(&index, approvals);
 
-    let removed =
-        pairing.removed.iter().map(|agent| RemovedAgent { agent: agent_ref(agent), drift_severity: Severity::Info });
-    let mut agents = Agents { removed: removed.collect(), ..Agents::default() };
-    agents.added.extend(pairing.added.iter().map(|agent| added(agent, &mut matcher)));
+    let (mut agents, mut out_of_sight) = (Agents::default(), FxHashSet::default());
+    for agent in &pairing.removed {
+        match sight::of_unread(agent, base.registry, head.registry, files) {
+            Some(change) => {
+                out_of_sight.extend(agent.findings.iter().map(|finding| &finding.fingerprint));
+                agents.unread.push(Unlisted { agent: agent_ref(agent), changes: vec![change] });
+            }
+            None => agents.removed.push(RemovedAgent { agent: agent_ref(agent), drift_severity: Severity::Info }),
+        }
+    }
+    agents.added.extend(pairing.added.iter().map(|agent| added(agent, drift::of_new(agent, &context), &mut matcher)));
     for (old, agent) in &pairing.pairs {
-        let among = |agent: &Agent, wanted: &FxHashMap<&str, &Finding>| {
+        let among = |agent: &Agent, wanted: &FxHashMap<&str, &Finding>| -> Vec<FindingRef> {
             agent.findings.iter().filter_map(|finding| Some((*wanted.get(&*finding.fingerprint)?).into())).collect()
         };
-        let findings = FindingsDelta { new: among(agent, &new), resolved: among(old, &resolved) };
-        agents.changed.extend(changed(
-            old,
-            agent,
-            drift::between(old, agent, files, records_guards),
-            findings,
-            &mut matcher,
-        ));
+        let (changes, has_lost_sight) = drift::between(old, agent, &context);
+        let mut findings = FindingsDelta { new: among(agent, &new), resolved: among(old, &resolved) };
+        if has_lost_sight {
+            out_of_sight.extend(old.findings.iter().map(|finding| &finding.fingerprint));
+            findings.resolved.clear();
+        }
+        agents.changed.extend(changed(old, agent, (changes, has_lost_sight), findings, &mut matcher));
     }
+    let mut clients =
+        if version >= Version::GAPS { clients::compare(base.registry, head.registry) } else { Vec::new() };
+    agents.unread.iter_mut().chain(&mut clients).for_each(|unlisted| matcher.approve_unlisted(unlisted));
 
-    let finding_refs = |findings: &[&Finding]| findings.iter().map(|finding| (*finding).into()).collect();
-    let findings = FindingsDelta { new: finding_refs(&introduced), resolved: finding_refs(&delta.resolved) };
+    let carried: FxHashSet<&String> =
+        head.registry.agents.iter().flat_map(|agent| &agent.findings).map(|it| &it.fingerprint).collect();
+    let new_ref = |finding: &&Finding| {
+        let is_lint = matches!(&*finding.category, "secret" | "injection" | "reliability" | "network");
+        FindingRef { is_general: is_lint && !carried.contains(&finding.fingerprint), ..(*finding).into() }
+    };
+    let is_gone = |it: &&&Finding| {
+        !out_of_sight.contains(&it.fingerprint) && head.registry.why_unread(files.head_path(&it.path)).is_none()
+    };
+    let findings = FindingsDelta {
+        new: introduced.iter().map(new_ref).collect(),
+        resolved: delta.resolved.iter().filter(is_gone).map(|finding| (*finding).into()).collect(),
+    };
     let approvals = matcher.report();
     let diff = Diff {
         schema: SCHEMA,
         scanner_version: env!("CARGO_PKG_VERSION"),
         base: endpoint(base.registry),
         head: endpoint(head.registry),
-        summary: summarise(&agents, &findings, &approvals),
+        summary: summarise(head.registry, (&agents, &clients), &findings, &approvals),
+        gaps: gaps(head.registry, &agents, files),
         agents,
+        clients,
         findings,
         review: review::new_claims(base.registry, head.registry, files),
         approvals,
     };
     Ok((diff, delta.newly_suppressed.into_iter().map(suppression_item).collect()))
+}
+
+fn gaps(head: &Registry, agents: &Agents, files: &FileChanges) -> Vec<GapRef> {
+    let listed = agents.added.iter().map(|it| &it.agent).chain(agents.changed.iter().map(|it| &it.agent));
+    let listed: FxHashSet<&String> = listed.map(|agent| &agent.agent_id).collect();
+    let mut gaps = Vec::new();
+    for agent in head.agents.iter().filter(|agent| !is_test_path(&agent.path)) {
+        let is_edited = |path: &str| files.is_read(path) && !files.is_unchanged(path);
+        let mut seen = FxHashSet::default();
+        for (_, gap) in agent.gaps().filter(|(_, gap)| listed.contains(&agent.id) || is_edited(&gap.location.path)) {
+            gaps.extend(seen.insert(gap.to_string()).then(|| GapRef {
+                agent_id: agent.id.clone(),
+                label: agent.title().into(),
+                callee: gap.callee.clone(),
+                why: gap.why(),
+                location: gap.location.clone(),
+            }));
+        }
+    }
+    gaps.sort_by_key(|GapRef { location, .. }| {
+        (!files.is_added(&location.path, location.line), files.is_unchanged(&location.path))
+    });
+    gaps
 }
 
 fn by_fingerprint<'a>(findings: &[&'a Finding]) -> FxHashMap<&'a str, &'a Finding> {
@@ -134,8 +188,8 @@ fn highest<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Severity {
     changes.into_iter().map(|change| change.drift_severity).max().unwrap_or(Severity::Info)
 }
 
-fn added(agent: &Agent, matcher: &mut ApprovalMatcher) -> AddedAgent {
-    let (mut changes, mut dimension_delta) = (drift::of_new(agent), dimension_delta(None, agent));
+fn added(agent: &Agent, mut changes: Vec<Change>, matcher: &mut ApprovalMatcher) -> AddedAgent {
+    let mut dimension_delta = dimension_delta(None, agent);
     matcher.approve(agent, &mut changes, &mut dimension_delta);
     AddedAgent {
         agent: agent_ref(agent),
@@ -160,11 +214,12 @@ fn added(agent: &Agent, matcher: &mut ApprovalMatcher) -> AddedAgent {
 fn changed(
     base: &Agent,
     head: &Agent,
-    mut changes: Vec<Change>,
+    (mut changes, has_lost_sight): (Vec<Change>, bool),
     findings_delta: FindingsDelta,
     matcher: &mut ApprovalMatcher,
 ) -> Option<ChangedAgent> {
     let mut dimension_delta = dimension_delta(Some(base), head);
+    dimension_delta.retain(|delta| !has_lost_sight || delta.direction == Direction::Increased);
     if changes.is_empty()
         && dimension_delta.is_empty()
         && findings_delta == FindingsDelta::default()
@@ -227,13 +282,16 @@ fn dimension_delta(base: Option<&Agent>, head: &Agent) -> Vec<DimensionDelta> {
     head.dimensions().iter().filter_map(|dimension| delta(&dimension.id)).collect()
 }
 
-fn summarise(agents: &Agents, findings: &FindingsDelta, approvals: &ApprovalReport) -> Summary {
+fn summarise(
+    head: &Registry,
+    (agents, clients): (&Agents, &[Unlisted]),
+    findings: &FindingsDelta,
+    approvals: &ApprovalReport,
+) -> Summary {
     let changes = || {
-        agents
-            .added
-            .iter()
-            .flat_map(|agent| &agent.changes)
-            .chain(agents.changed.iter().flat_map(|agent| &agent.changes))
+        let of_agents =
+            agents.added.iter().map(|agent| &agent.changes).chain(agents.changed.iter().map(|agent| &agent.changes));
+        of_agents.chain(agents.unread.iter().chain(clients).map(|other| &other.changes)).flatten()
     };
     let drifting = |level| changes().filter(|change| change.drift_severity == level).count();
     let new = |severity| findings.new.iter().filter(|finding| finding.severity == severity).count();
@@ -241,6 +299,11 @@ fn summarise(agents: &Agents, findings: &FindingsDelta, approvals: &ApprovalRepo
         agents_added: agents.added.len(),
         agents_removed: agents.removed.len(),
         agents_changed: agents.changed.len(),
+        agents_with_gaps: head
+            .agents
+            .iter()
+            .filter(|agent| agent.has_lost_sight() && !is_test_path(&agent.path))
+            .count(),
         escalations: Escalations {
             high: drifting(Severity::High),
             medium: drifting(Severity::Medium),

@@ -2,6 +2,7 @@
 
 use super::change::{ChangeKind, Direction, OWN_CODE};
 use super::change_list::{ChangeList, high_if};
+use super::checks::{self, Guarded};
 use super::compare::Pairing;
 use super::reach::{has_side_effect, high_impact_reach, location_of};
 use crate::base::vocabulary::{Control, Severity, is_high_impact};
@@ -12,18 +13,27 @@ pub fn compare(base: &Agent, tools: &Pairing<Tool>, changes: &mut ChangeList) {
         let before = changes.list.len();
         effects(&new.name, &old.effects, &new.effects, new.money_action, changes);
         let is_reported = changes.list[before..].iter().any(|change| change.kind == ChangeKind::Approval);
-        // An unresolved tool is protected by its approval alone.
+        // What is not followed is protected by its approval alone.
         if !is_reported
             && (old.effects.is_empty() || !new.resolved || !has_side_effect(new))
             && old.resolved == new.resolved
         {
-            let matters = has_side_effect(new) || !new.resolved;
+            let matters = has_side_effect(new) || new.gaps().any(|gap| gap.approval.is_none());
             if matters || !has_side_effect(old) {
                 approval(&new.name, (&old.approval, &new.approval), matters, location_of(new), changes);
             }
         }
+        let [was, is] =
+            [old, new].map(|it| Guarded { effects: &it.effects, checks: &it.checks, gaps: &it.unresolved_calls });
+        checks::compare(&new.name, &was, &is, changes);
     }
     effects(OWN_CODE, &base.effects, &changes.agent.effects, false, changes);
+    let [was, is] = [base, changes.agent].map(|it| Guarded {
+        effects: &it.effects,
+        checks: &it.checks,
+        gaps: &it.unresolved_calls,
+    });
+    checks::compare(OWN_CODE, &was, &is, changes);
     servers(base, changes);
     guardrail(base, changes);
     controls(base, tools, changes);
@@ -115,7 +125,7 @@ fn bounds(name: &str, (old, new): (&[Bound], &[Bound]), matters: bool, site: &Li
             }
             (Some(from), None) => (
                 Direction::Increased,
-                Severity::Medium,
+                high_if(matters),
                 format!("replaces the cap of {from} on {name} by a value that the source does not show"),
             ),
             _ => continue,
@@ -152,25 +162,27 @@ fn controls(base: &Agent, tools: &Pairing<Tool>, changes: &mut ChangeList) {
         changes.list.iter().any(|change| matches!(change.kind, ChangeKind::Cap | ChangeKind::Guardrail));
     let is_unreported = |name: &str| match name.parse() {
         Ok(Control::Approval) => false,
+        Ok(Control::Authentication) => changes.list.iter().all(|change| change.kind != ChangeKind::Route),
         Ok(Control::Validation | Control::RateLimit) => !is_capped_or_guarded && tools.removed.is_empty(),
         _ => true,
     };
-    for (name, location) in
-        base.controls.iter().filter(|(name, _)| !head.controls.contains_key(*name) && is_unreported(name))
-    {
-        let guards = matches!(name.parse(), Ok(Control::Authentication | Control::Validation | Control::RateLimit));
+    let lost: Vec<_> =
+        base.controls.iter().filter(|(name, _)| !head.controls.contains_key(*name) && is_unreported(name)).collect();
+    let gained: Vec<_> =
+        head.controls.iter().filter(|(name, _)| !base.controls.contains_key(*name) && is_unreported(name)).collect();
+    for (name, location) in lost {
+        let drift = match name.parse() {
+            // Where routes are recorded they say what was lost. Without them it is a server's or a deployment's own.
+            Ok(Control::Authentication) => {
+                high_if(base.routes.iter().all(|route| route.presumed) && !high_impact_reach(head).is_empty())
+            }
+            Ok(Control::Validation | Control::RateLimit) => Severity::Medium,
+            _ => Severity::Low,
+        };
         let description = format!("loses its {}, which was at {location}", name.replace('_', " "));
-        changes.push(
-            (ChangeKind::Control, name),
-            Direction::Removed,
-            if guards { Severity::Medium } else { Severity::Low },
-            description,
-            None,
-        );
+        changes.push((ChangeKind::Control, name), Direction::Removed, drift, description, None);
     }
-    for (name, location) in
-        head.controls.iter().filter(|(name, _)| !base.controls.contains_key(*name) && is_unreported(name))
-    {
+    for (name, location) in gained {
         let description = format!("gains {}", name.replace('_', " "));
         changes.push(
             (ChangeKind::Control, name),

@@ -4,6 +4,7 @@
 
 pub mod agents;
 pub mod context;
+pub mod guards;
 pub mod manifests;
 pub mod masking;
 pub mod terraform;

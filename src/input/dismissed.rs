@@ -114,8 +114,7 @@ pub fn load(tree: &Tree) -> Result<Vec<Dismissal>> {
 
 /// Adds entries, each in place of an earlier one for its finding, whose end date it takes if it has none.
 pub fn record(root: &Path, fresh: &mut [Dismissal], today: Date) -> Result<()> {
-    let text = with_entries(&Tree::on_disk(root).read_text(PATH)?.unwrap_or_default(), fresh, today)?;
-    disk::write_in(root, Path::new(PATH), text)
+    disk::update(root, Path::new(PATH), &mut |text| with_entries(text, fresh, today))
 }
 
 fn with_entries(text: &str, fresh: &mut [Dismissal], today: Date) -> Result<String> {

@@ -3,7 +3,7 @@
 use super::style::{BOLD, DIM, GOOD, PLAIN, Table, counted, printable, severity_style};
 use crate::base::vocabulary::Severity;
 use crate::diff::approvals::Approval;
-use crate::diff::{Diff, Direction};
+use crate::diff::{Diff, Direction, ReviewKind};
 
 const MAX_ROWS: usize = 25;
 
@@ -18,14 +18,21 @@ pub fn base_name(diff: &Diff) -> String {
 /// The whole diff in one sentence.
 pub fn headline(diff: &Diff) -> String {
     let summary = &diff.summary;
-    let counts =
-        [(summary.agents_changed, "changed"), (summary.agents_added, "added"), (summary.agents_removed, "removed")];
+    let counts = [
+        (summary.agents_changed, "changed"),
+        (summary.agents_added, "added"),
+        (summary.agents_removed, "removed"),
+        (diff.agents.unread.len(), "out of sight"),
+    ];
     let counts: Vec<String> = counts
         .iter()
         .filter(|(count, _)| *count > 0)
         .map(|(count, how)| format!("{} {how}", counted(*count, "agent")))
         .collect();
     let mut parts = vec![if counts.is_empty() { "no agent changed".into() } else { counts.join(", ") }];
+    let unread = diff.review.iter().filter(|item| item.kind == ReviewKind::Unread).count();
+    parts.extend((unread > 0).then(|| format!("{} not read", counted(unread, "path"))));
+    parts.extend((!diff.clients.is_empty()).then(|| "hooks or skills changed".into()));
     parts.extend(match (summary.max_drift_severity, summary.unapproved_max_drift_severity) {
         (Severity::Info, _) => None,
         (drift, Severity::Info) => Some(format!("{drift} drift, all approved")),
@@ -61,6 +68,15 @@ pub fn other_changes(diff: &Diff) -> Vec<(&str, String)> {
         })
     });
     renamed.chain(removed).chain(exposures).collect()
+}
+
+/// Whether the change under review brought an approval with it.
+pub fn origin(approval: &Approval) -> &'static str {
+    match approval.is_new {
+        Some(true) => "added by this change",
+        Some(false) => "already in the base",
+        None => "not known whether this change added it",
+    }
 }
 
 /// The approvals that no longer count, each with the reason.
@@ -103,6 +119,10 @@ pub fn render(diff: &Diff, with_findings: bool, verbose: bool) -> String {
         (
             "For the reviewer".into(),
             diff.review.iter().map(|item| line(format!("{} {}", item.location(), item.description))).collect(),
+        ),
+        (
+            "Approvals".into(),
+            diff.approvals.applied.iter().map(|approval| line(format!("{approval}; {}", origin(approval)))).collect(),
         ),
         (
             "Approvals that no longer count".into(),

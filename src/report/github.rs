@@ -9,8 +9,8 @@ use super::verdict::Verdict;
 use crate::base::vocabulary::Severity;
 use crate::scan::Scan;
 
-/// GitHub shows no more than this for a job.
-const MAX_ANNOTATIONS: usize = 50;
+/// A step keeps no more than this of each level.
+const MAX_ANNOTATIONS: usize = 10;
 
 /// What fails a gate is an error. Other findings, medium and above and not in the base, are warnings.
 pub fn annotations(scan: &Scan, verdict: &Verdict) -> String {
@@ -35,16 +35,24 @@ pub fn annotations(scan: &Scan, verdict: &Verdict) -> String {
     let drift = verdict.failing_changes.iter().map(|(agent, change)| {
         let (title, message) =
             (format!("Unapproved {} drift", change.drift_severity), format!("{} {}.", agent.label, change.description));
+        let message =
+            change.consequence.iter().fold(message, |message, consequence| format!("{message} It {consequence}."));
         command("error", &change.location.path, change.location.line, &title, &message)
     });
     let errors = verdict.failing.iter().map(|finding| of_finding("error", finding)).chain(drift);
     let warnings =
         scan.registry.warnings.iter().map(|warning| format!("::warning title=Stoa::{}\n", data(&printable(warning))));
-    errors
-        .chain(warnings)
-        .chain(others.iter().map(|finding| of_finding("warning", finding)))
-        .take(MAX_ANNOTATIONS)
-        .collect()
+    let warnings = others.iter().map(|finding| of_finding("warning", finding)).chain(warnings);
+    within_limit("errors", errors.collect()) + &within_limit("warnings", warnings.collect())
+}
+
+fn within_limit(level: &str, mut commands: Vec<String>) -> String {
+    let more = commands.len().saturating_sub(MAX_ANNOTATIONS);
+    commands.truncate(MAX_ANNOTATIONS);
+    commands.extend((more > 0).then(|| {
+        format!("::notice title=Stoa::GitHub shows {MAX_ANNOTATIONS} {level} of a step; the report has {more} more.\n")
+    }));
+    commands.concat()
 }
 
 fn data(text: &str) -> String {

@@ -1,23 +1,20 @@
-//! The comment for a pull request, and the summary of a CI job.
+//! Markdown for GitHub: its pieces, and the summary of a CI job.
 
 use std::cmp::Reverse;
 
-use super::diff::{base_name, headline, inactive_approvals, other_changes};
+use super::comment;
 use super::style::{counted, printable};
 use super::terminal::{autonomy_of, high_impact, riskiest_first};
-use super::verdict::Verdict;
+use super::verdict::{APPROVE_HELP, Verdict};
 use crate::base::vocabulary::Severity;
 use crate::diff::Diff;
 use crate::scan::Scan;
 
-/// Lets a workflow find its earlier comment, and update it.
-const MARKER: &str = "<!-- stoa-diff-comment:v1 -->";
-/// With `MAX_CELL_WIDTH`, keeps a comment within GitHub's 65,536 characters for any likely change.
-const MAX_ROWS: usize = 40;
-const MAX_CELL_WIDTH: usize = 240;
+pub const MAX_ROWS: usize = 40;
+const MAX_CELL_WIDTH: usize = 400;
 
 /// Scanned text that cannot become markup, a link or a mention.
-fn text(raw: &str) -> String {
+pub fn text(raw: &str) -> String {
     let (raw, mut escaped) = (printable(raw), String::new());
     let letters: Vec<char> = raw.chars().take(MAX_CELL_WIDTH).collect();
     for (index, letter) in letters.iter().enumerate() {
@@ -39,11 +36,14 @@ fn text(raw: &str) -> String {
 
 /// Nothing if there are no rows. `header` is empty for a list.
 fn section(title: &str, header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
+    section_of(title, header, rows.collect(), MAX_ROWS)
+}
+
+pub fn section_of(title: &str, header: &[&str], rows: Vec<Vec<String>>, most: usize) -> String {
     let row = |cells: Vec<String>| {
         let cells: Vec<String> = cells.iter().map(|cell| text(cell)).collect();
         if header.is_empty() { format!("- {}\n", cells.join(" ")) } else { format!("| {} |\n", cells.join(" | ")) }
     };
-    let rows: Vec<Vec<String>> = rows.collect();
     if rows.is_empty() {
         return String::new();
     }
@@ -52,85 +52,23 @@ fn section(title: &str, header: &[&str], rows: impl Iterator<Item = Vec<String>>
     } else {
         format!("| {} |\n|{}\n", header.join(" | "), "---|".repeat(header.len()))
     };
-    let more =
-        if rows.len() > MAX_ROWS { format!("\n… and {} more.\n", rows.len() - MAX_ROWS) } else { String::new() };
-    format!("\n### {title}\n\n{head}{}{more}", rows.into_iter().take(MAX_ROWS).map(row).collect::<String>())
+    let more = if rows.len() > most { format!("\n… and {} more.\n", rows.len() - most) } else { String::new() };
+    format!("\n### {title}\n\n{head}{}{more}", rows.into_iter().take(most).map(row).collect::<String>())
 }
 
-fn outcome(verdict: &Verdict) -> String {
-    let mut lines: String =
-        verdict.failures.iter().map(|failure| format!("\n**Gate failed:** {}.\n", text(failure))).collect();
-    if !verdict.has_failed() && !verdict.passes.is_empty() {
-        lines = format!("\n**Gate passed:** {}.\n", text(&verdict.passes.join("; ")));
+pub fn outcome(verdict: &Verdict) -> String {
+    let obstacles =
+        verdict.obstacles.iter().map(|obstacle| format!("\n**Gate could not pass:** {}.\n", text(obstacle)));
+    let failures = verdict.failures.iter().map(|failure| format!("\n**Gate failed:** {}.\n", text(failure)));
+    match verdict.has_passed() {
+        true => format!("\n**Gate passed:** {}.\n", text(&verdict.passes.join("; "))),
+        false => obstacles.chain(failures).take(MAX_ROWS / 4).collect(),
     }
-    if let Some(command) = &verdict.approve_command {
-        lines += &format!(
-            "\nIf the drift is intended, run this with your own reason and commit the result:\n\n```sh\n{}\n```\n",
-            printable(command)
-        );
-    }
-    lines
 }
 
-fn changes(diff: &Diff) -> String {
-    let (escalations, reductions): (Vec<_>, Vec<_>) =
-        diff.changes().into_iter().partition(|(_, change)| change.is_escalation());
-    let escalations = escalations.into_iter().map(|(agent, change)| {
-        let approved = if change.approved { "yes" } else { "no" };
-        vec![
-            change.drift_severity.to_string(),
-            agent.label.clone(),
-            change.description.to_string(),
-            change.location.to_string(),
-            approved.into(),
-        ]
-    });
-    let reductions =
-        reductions.into_iter().map(|(agent, change)| vec![agent.label.clone(), change.description.to_string()]);
-    [
-        section("Escalations", &["Drift", "Agent", "Change", "Location", "Approved"], escalations),
-        section(
-            "For the reviewer",
-            &[],
-            diff.review.iter().map(|item| vec![item.location(), item.description.to_string()]),
-        ),
-        section(
-            "Approvals that no longer count",
-            &[],
-            inactive_approvals(diff).map(|(why, approval)| vec![format!("{why}: {approval}")]),
-        ),
-        section(
-            "Other changes",
-            &[],
-            reductions.chain(other_changes(diff).into_iter().map(|(name, change)| vec![name.into(), change])),
-        ),
-    ]
-    .concat()
-}
-
-pub fn comment(diff: &Diff, verdict: &Verdict) -> String {
-    let findings = |title, findings: &[crate::diff::FindingRef]| {
-        let mut findings: Vec<_> = findings.iter().collect();
-        findings.sort_by_key(|finding| Reverse(finding.severity));
-        let rows = findings.into_iter().map(|it| {
-            vec![it.severity.to_string(), it.rule_id.clone(), it.title.clone(), format!("{}:{}", it.path, it.line)]
-        });
-        section(title, &["Severity", "Rule", "Finding", "Location"], rows)
-    };
-    [
-        format!("## Stoa: {}\n\nCompared with {}.\n", headline(diff), text(&base_name(diff))),
-        outcome(verdict),
-        changes(diff),
-        findings("Findings introduced", &diff.findings.new),
-        findings("Findings resolved", &diff.findings.resolved),
-        format!("\n{MARKER}\n"),
-    ]
-    .concat()
-}
-
-/// Replaces the comment, so that an earlier run's is not taken for this one's.
-pub fn comment_without_base() -> String {
-    format!("## Stoa: nothing was compared\n\nThe base could not be had; the job's log says why.\n\n{MARKER}\n")
+pub fn approve_command(verdict: &Verdict) -> String {
+    let command = verdict.approve_command.as_deref().map(printable);
+    command.map(|command| format!("\n{APPROVE_HELP}\n\n```sh\n{command}\n```\n")).unwrap_or_default()
 }
 
 pub fn job_summary(scan: &Scan, diff: Option<&Diff>, verdict: &Verdict) -> String {
@@ -143,9 +81,8 @@ pub fn job_summary(scan: &Scan, diff: Option<&Diff>, verdict: &Verdict) -> Strin
     findings.retain(|it| fails.contains(&*it.fingerprint) || it.introduced.unwrap_or(it.severity >= Severity::Medium));
     findings.sort_by_key(|finding| Reverse((fails.contains(&*finding.fingerprint), finding.severity)));
     let findings = findings.into_iter().map(|it| {
-        let severity =
-            format!("{}{}", it.severity, if fails.contains(&*it.fingerprint) { ", fails the gate" } else { "" });
-        vec![severity, it.rule_id.clone(), it.sentence().into(), it.location()]
+        let gate = comment::gate_cell(&it.fingerprint, it.severity, verdict);
+        vec![it.severity.to_string(), it.rule_id.clone(), it.sentence().into(), it.location(), gate]
     });
     let agents = riskiest_first(registry).into_iter().map(|agent| {
         let location = agent.location();
@@ -153,7 +90,11 @@ pub fn job_summary(scan: &Scan, diff: Option<&Diff>, verdict: &Verdict) -> Strin
             agent.title().into(),
             location,
             agent.tools.len().to_string(),
-            high_impact(agent).join(", "),
+            high_impact(agent)
+                .into_iter()
+                .chain(agent.has_lost_sight().then(|| "not known in full".into()))
+                .collect::<Vec<_>>()
+                .join(", "),
             autonomy_of(agent),
         ]
     });
@@ -161,13 +102,15 @@ pub fn job_summary(scan: &Scan, diff: Option<&Diff>, verdict: &Verdict) -> Strin
     [
         format!("## Stoa: {counts} in {}\n", counted(registry.summary.files_scanned, "file")),
         outcome(verdict),
+        approve_command(verdict),
         section("Warnings", &[], registry.warnings.iter().map(|warning| vec![warning.to_string()])),
         section(
             if has_base { "Findings introduced or failing" } else { "Findings, medium and above" },
-            &["Severity", "Rule", "Finding", "Location"],
+            &comment::FINDING_COLUMNS,
             findings,
         ),
-        diff.map(changes).unwrap_or_default(),
+        diff.map(|diff| comment::escalations(diff, MAX_ROWS) + &comment::for_review(diff, verdict, MAX_ROWS))
+            .unwrap_or_default(),
         section("Agents", &["Agent", "Location", "Tools", "High-impact reach", "Autonomy"], agents),
         section("Not read in full", &[], unread),
     ]

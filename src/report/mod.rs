@@ -3,6 +3,7 @@
 //! Invariant: scanned text stays text in every format.
 
 pub mod agent;
+pub mod comment;
 pub mod diagnostic;
 pub mod diff;
 pub mod gaps;

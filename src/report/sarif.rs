@@ -24,9 +24,10 @@ pub fn render(scan: &Scan) -> Value {
     let left_out = findings.len().saturating_sub(MAX_RESULTS);
     findings.truncate(MAX_RESULTS);
 
-    let mut by_rule: BTreeMap<&str, Vec<&Finding>> = BTreeMap::new();
+    let mut by_rule: BTreeMap<String, Vec<&Finding>> = BTreeMap::new();
     findings.iter().for_each(|finding| by_rule.entry(rule_id(finding)).or_default().push(finding));
-    let index_of = |finding: &Finding| by_rule.keys().position(|id| *id == rule_id(finding));
+    let ids: Vec<&String> = by_rule.keys().collect();
+    let index_of = |finding: &Finding| ids.binary_search(&&rule_id(finding)).ok();
 
     let unread =
         scan.coverage.incomplete().into_iter().map(|(path, reason)| format!("{path} was not read in full: {reason}"));
@@ -53,8 +54,13 @@ pub fn render(scan: &Scan) -> Value {
     })
 }
 
-fn rule_id(finding: &Finding) -> &str {
-    finding.canonical_name.as_ref().unwrap_or(&finding.rule_id)
+/// GitHub reads a severity from the rule alone, so a finding that departs from its rule's gets a rule of its own.
+fn rule_id(finding: &Finding) -> String {
+    let id = finding.canonical_name.as_ref().unwrap_or(&finding.rule_id);
+    match rules::find(&finding.rule_id) {
+        Some(rule) if rule.severity == finding.severity => id.clone(),
+        _ => format!("{id}-{}", finding.severity.to_string().to_uppercase()),
+    }
 }
 
 fn level(severity: Severity) -> &'static str {
@@ -89,7 +95,7 @@ fn tags(findings: &[&Finding]) -> Vec<String> {
     std::iter::once("security".into()).chain(frameworks).chain(dimensions).take(MAX_TAGS).collect()
 }
 
-/// `findings` are the rule's, the most severe first.
+/// `findings` are the rule's, and have one severity.
 fn rule(findings: &[&Finding]) -> Value {
     let first = findings[0];
     let known = rules::find(&first.rule_id);
@@ -108,9 +114,10 @@ fn rule(findings: &[&Finding]) -> Value {
     })
 }
 
-/// In SARIF's plain text, brackets can make a link.
+/// In SARIF's plain text, braces make a placeholder, and brackets can make a link.
 fn message(text: &str) -> Value {
-    json!({"text": if text.contains("](") { text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]") } else { text.into() }})
+    let text = text.replace('{', "{{").replace('}', "}}");
+    json!({"text": if text.contains("](") { text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]") } else { text }})
 }
 
 /// From the repository's root.
@@ -139,7 +146,8 @@ fn result(scan: &Scan, finding: &Finding, rule_index: Option<usize>) -> Value {
         "level": level(if is_low_confidence { finding.severity.min(Severity::Medium) } else { finding.severity }),
         "message": message(finding.sentence()),
         "locations": [{"physicalLocation": location(&finding.path, region), "message": message(label)}],
-        "partialFingerprints": {"primaryLocationLineHash": format!("{}:1", finding.fingerprint)},
+        // GitHub's upload adds `primaryLocationLineHash`, and warns of one that differs from its own.
+        "partialFingerprints": {"stoaFingerprint": finding.fingerprint},
         "properties": {
             "tags": tags(&[finding]),
             "rule": finding.rule_id,

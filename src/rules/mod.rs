@@ -13,7 +13,7 @@ pub mod secret;
 
 pub use label::{FlowRole, Label};
 pub use page::Page;
-pub use record::can_fail_build;
+pub use record::{can_fail_build, is_of_gating_kind};
 
 use crate::base::files::{Files, code_from_line};
 use crate::base::source::{Location, SourceFile};

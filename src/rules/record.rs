@@ -45,6 +45,7 @@ impl Diagnostic {
             flow: Vec::new(),
             gate_eligible: (is_ai_rule || self.gates != rule.gates)
                 .then_some(self.gates && self.confidence == Confidence::High),
+            gates_when_sure: self.gates,
             supersedes,
             evidence_tags: self.evidence_tags.into_iter().map(String::from).collect(),
             assessment: self.assessment,
@@ -57,7 +58,11 @@ impl Diagnostic {
 
 /// Whether a finding fails a gate whose threshold its severity reaches.
 pub fn can_fail_build(finding: &Finding) -> bool {
-    let is_eligible =
-        || finding.gate_eligible.unwrap_or_else(|| super::find(&finding.rule_id).is_some_and(|rule| rule.gates));
-    !finding.suppressed && finding.confidence == Confidence::High && is_eligible()
+    !finding.suppressed && finding.confidence == Confidence::High && is_of_gating_kind(finding)
+}
+
+/// Whether it could fail a build, were it of high confidence.
+pub fn is_of_gating_kind(finding: &Finding) -> bool {
+    finding.gates_when_sure
+        || finding.gate_eligible.unwrap_or_else(|| super::find(&finding.rule_id).is_some_and(|rule| rule.gates))
 }

@@ -83,7 +83,7 @@ impl Analyser<'_> {
             agent.name = Redacted::new(&agent.name).to_string();
             agent.symbol = Redacted::new(&agent.symbol).to_string();
         }
-        protections::attach(sources, agents, &mut registry.agents);
+        protections::attach(sources, project, &inventory, &mut registry.agents);
         stated::attach(project, agents, &mut registry, notes);
 
         let builder = FindingBuilder::new(sources, input.config, notes).with_dismissals(input.tree, notes)?;

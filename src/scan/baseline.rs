@@ -9,15 +9,17 @@ use super::Notes;
 use super::analysis::Analysis;
 use super::findings::suppression::{self, Suppression};
 use super::sources::Sources;
+use super::unread::newly_unread;
 use crate::base::source::Redacted;
 use crate::diff::compare::{self, Details, FileChanges, Side};
-use crate::diff::{ReviewItem, ReviewKind};
+use crate::diff::{ReviewItem, ReviewKind, approvals};
 use crate::input::git::Git;
-use crate::input::tree::{Skip, SkipCause, Tree};
+use crate::input::tree::Tree;
+use crate::input::{config, dismissed};
 use crate::model::registry::Registry;
 use crate::model::registry::assessment::DECLARATIONS_FILE;
 
-const SETTINGS_FILES: [&str; 3] = [crate::input::config::FILE_NAME, DECLARATIONS_FILE, ".stoa/approvals.toml"];
+const SETTINGS_FILES: [&str; 4] = [config::FILE_NAME, DECLARATIONS_FILE, approvals::DEFAULT_PATH, dismissed::PATH];
 
 #[derive(Clone)]
 pub struct Baseline {
@@ -27,6 +29,24 @@ pub struct Baseline {
     pub changes: FileChanges,
     /// Changes that alter what Stoa reports, and that only a person can assess.
     pub review: Vec<ReviewItem>,
+    /// `None` where the approvals file lies outside the scanned folder.
+    pub approvals: Option<EarlierApprovals>,
+}
+
+/// The approvals file as the base has it.
+#[derive(Clone)]
+pub struct EarlierApprovals {
+    pub text: String,
+    pub owners: Vec<String>,
+}
+
+/// The files that configure a scan.
+pub struct Settings {
+    /// The paths of those with no fixed name.
+    pub named: Vec<String>,
+    pub approvals: Option<String>,
+    /// The files that the base's own settings chose, where those are not the head's.
+    pub once_read: Vec<String>,
 }
 
 /// One side's files.
@@ -37,20 +57,26 @@ pub struct Files<'a> {
 }
 
 impl Baseline {
-    /// `settings` are the paths of more files that configure the scan.
     pub fn new(
         reference: &str,
         analysis: Analysis,
         base: &Files,
         head: &Files,
-        settings: &[String],
+        settings: &Settings,
         git: &Git,
     ) -> Self {
-        let changes = FileChanges::between(&base.sources.files, &head.sources.files);
-        let mut review = changed_settings(base, head, settings);
+        let mut changes = FileChanges::between(&base.sources.files, &head.sources.files);
+        let mut review = changed_settings(base, head, &settings.named);
         review.extend(new_suppressions(base.sources, head.sources, &changes));
-        review.extend(newly_unread(base, head, &changes, git));
-        Self { reference: reference.into(), registry: analysis.registry, details: analysis.details, changes, review }
+        let (unread, unread_files) = newly_unread(base, head, &settings.once_read, &changes, git);
+        review.extend(unread);
+        changes.unread = unread_files;
+        let approvals = settings.approvals.as_ref().map(|path| EarlierApprovals {
+            text: base.tree.read_text(path).ok().flatten().unwrap_or_default(),
+            owners: git.owners_at(reference, path),
+        });
+        let Analysis { registry, details } = analysis;
+        Self { reference: reference.into(), registry, details, changes, review, approvals }
     }
 
     pub fn side(&self) -> Side<'_> {
@@ -77,10 +103,12 @@ pub fn is_same(base: &Files, head: &Files) -> bool {
     let (old, new) = (&base.sources.files, &head.sources.files);
     old.len() == new.len()
         && old.iter().zip(new).all(|(old, new)| Arc::ptr_eq(old, new))
-        && base.tree.read_text(DECLARATIONS_FILE).ok() == head.tree.read_text(DECLARATIONS_FILE).ok()
+        && [DECLARATIONS_FILE, dismissed::PATH]
+            .iter()
+            .all(|path| base.tree.read_text(path).ok() == head.tree.read_text(path).ok())
 }
 
-fn changed_settings(base: &Files, head: &Files, more: &[String]) -> Vec<ReviewItem> {
+pub fn changed_settings(base: &Files, head: &Files, more: &[String]) -> Vec<ReviewItem> {
     let named = base.sources.ignore_files.iter().chain(&head.sources.ignore_files).chain(more);
     let paths: BTreeSet<&str> = named.map(String::as_str).chain(SETTINGS_FILES).collect();
     let item = |path: &str| {
@@ -129,20 +157,4 @@ fn new_suppressions(base: &Sources, head: &Sources, changes: &FileChanges) -> Ve
         ReviewItem { kind: ReviewKind::Suppression, path: path.to_string(), line: Some(comment.line), description }
     };
     comments.into_iter().map(item).collect()
-}
-
-/// Code that a change puts where Stoa does not look seems to have been removed, or is never seen.
-fn newly_unread(base: &Files, head: &Files, changes: &FileChanges, git: &Git) -> Vec<ReviewItem> {
-    let old = base.sources.skipped.iter().map(|skip| &skip.path).chain(base.notes.degraded.keys());
-    let old: FxHashSet<&str> = old.map(|path| changes.head_path(path)).collect();
-    let is_part_of_change = |skip: &&Skip| skip.cause == SkipCause::Lost || git.tracks(skip.path.trim_end_matches('/'));
-    let skipped = head.sources.skipped.iter().filter(is_part_of_change).map(|skip| (&skip.path, &skip.reason));
-    let fresh = skipped
-        .chain(&head.notes.degraded)
-        .filter(|(path, _)| !old.contains(path.as_str()) && !changes.is_unchanged(path));
-    let item = |(path, reason): (&String, &String)| {
-        let description = Redacted::new(&format!("was not read in full: {reason}"));
-        ReviewItem { kind: ReviewKind::Unread, path: path.clone(), line: None, description }
-    };
-    fresh.map(item).collect()
 }

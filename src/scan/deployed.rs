@@ -13,7 +13,7 @@ use crate::discover::manifests;
 use crate::discover::masking;
 use crate::discover::terraform::{self, Plan};
 use crate::model::facts::{AgentFacts, Reach, ToolFacts};
-use crate::model::registry::{McpServer, Registry};
+use crate::model::registry::{Hook, McpServer, Registry, Skill};
 use crate::rules::deployment::{self, Configuration};
 use crate::rules::{Context, Diagnostic};
 
@@ -27,6 +27,8 @@ pub struct Args {
 
 pub struct Deployed {
     configuration: Configuration,
+    hooks: Vec<Hook>,
+    skills: Vec<Skill>,
 }
 
 /// Runs after the agents in code are found, and before all agents are linked.
@@ -84,7 +86,7 @@ pub fn discover(
     for (path, reason) in notices.degraded {
         notes.degrade(&path, reason);
     }
-    Ok(Deployed { configuration })
+    Ok(Deployed { configuration, hooks: configured.hooks, skills: configured.skills })
 }
 
 /// A plan is named by its path below the scanned folder, else by its file name, so that ids do not
@@ -109,9 +111,10 @@ impl Deployed {
         deployment::check(context, &self.configuration)
     }
 
-    /// Adds the top-level `mcp_servers`.
+    /// Adds the top-level `mcp_servers`, `hooks` and `skills`.
     pub fn annotate(self, registry: &mut Registry) {
         registry.mcp_servers = self.configuration.servers.iter().map(McpServer::from).collect();
+        (registry.hooks, registry.skills) = (self.hooks, self.skills);
     }
 }
 

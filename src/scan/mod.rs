@@ -2,6 +2,7 @@
 //!
 //! Invariant: it writes nothing.
 
+mod absent;
 mod analysis;
 pub mod assessed;
 mod baseline;
@@ -18,6 +19,7 @@ mod stage;
 mod stated;
 mod summary;
 mod target;
+mod unread;
 
 #[cfg(fuzzing)]
 pub mod fuzzed {
@@ -61,6 +63,13 @@ pub struct Scan {
     pub coverage: Coverage,
     /// The merge base of [`Options::diff_against`], if it could be had.
     pub baseline: Option<Baseline>,
+    /// Why a base could not be compared with in full, each with the remedy. They are among the warnings too.
+    pub uncompared: Vec<Uncompared>,
+}
+
+pub struct Uncompared {
+    pub reference: String,
+    pub problem: Redacted,
 }
 
 /// What a scan did not read, in more detail than the registry has.
@@ -99,11 +108,18 @@ impl Scan {
 
     /// Compares the scan with its merge base, where renames and reformatting are known too.
     pub fn diff(&self, base: &Baseline, approvals: &Approvals) -> Result<Diff> {
-        let (mut diff, _) = crate::diff::compare(base.side(), self.side(), &base.changes, approvals)?;
+        let known = base.approvals.as_ref().map(|earlier| approvals.clone().with_base(&earlier.text, &earlier.owners));
+        let (mut diff, mut suppressed) =
+            crate::diff::compare(base.side(), self.side(), &base.changes, known.as_ref().unwrap_or(approvals))?;
         diff.base.reference = Some(base.reference.clone());
         diff.head.reference = Some("HEAD".into());
-        // The base's own list has every new suppression, and not only those that hide a finding.
-        diff.review.splice(0..0, base.review.iter().cloned());
+        // The base's own list has every new comment, and not only those that hide a finding. It lacks dismissals.
+        let has_dismissals = base.review.iter().any(|item| item.path == crate::input::dismissed::PATH);
+        suppressed.retain(|item| {
+            has_dismissals
+                && base.review.iter().all(|known| (&known.path, &known.description) != (&item.path, &item.description))
+        });
+        diff.review.splice(0..0, base.review.iter().cloned().chain(suppressed));
         Ok(diff)
     }
 }

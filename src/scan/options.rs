@@ -35,9 +35,9 @@ pub struct Options {
     /// The ref whose merge base becomes [`super::Scan::baseline`].
     #[arg(skip)]
     pub diff_against: Option<String>,
-    /// A base that cannot be had is an error, not a warning.
+    /// The approvals file, where it is not the default one.
     #[arg(skip)]
-    pub require_base: bool,
+    pub approvals_file: Option<PathBuf>,
     /// A mistake in the declarations is an error, not a warning.
     #[arg(skip)]
     pub strict: bool,

@@ -7,16 +7,17 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::analysis::{Analyser, Analysis, Version};
 use super::assessed::{self, Assessed};
-use super::baseline::{self, Baseline, Files};
+use super::baseline::{self, Baseline, Files, Settings};
 use super::sources::{Reader, Sources};
-use super::{Coverage, Input, Notes, Options, Scan, overlay, summary};
+use super::{Coverage, Input, Notes, Options, Scan, Uncompared, absent, overlay, summary};
 use crate::analysis::libraries::Libraries;
 use crate::base::disk;
 use crate::base::error::{Error, Result};
 use crate::base::source::Redacted;
-use crate::input::config::Config;
+use crate::diff::approvals;
+use crate::input::config::{self, Config};
 use crate::input::git::Git;
-use crate::input::tree::{self, Selection, Tree};
+use crate::input::tree::{self, Selection, SkipCause, Tree};
 
 /// A smaller scan ends before a progress bar could be read.
 const MIN_FILES_FOR_PROGRESS: usize = 300;
@@ -59,7 +60,7 @@ impl<'a> Scanner<'a> {
         }
         let (head, libraries) = rayon::join(|| self.read_head(&mut notes), || self.libraries());
         let (head, libraries) = (head?, libraries?);
-        let mut bases = self.read_bases(&head, &mut notes)?;
+        let mut bases = self.read_bases(&head, &mut notes);
 
         self.progress.set_message("Following calls");
         let differs: Vec<bool> =
@@ -74,7 +75,7 @@ impl<'a> Scanner<'a> {
             let outcome = if differs { outcomes.next() } else { None };
             match outcome.unwrap_or_else(|| Ok(analysis.clone())) {
                 Ok(analysed) => baselines.push(self.baseline(base, analysed, &head.files(&notes))),
-                Err(error) => self.without_base(base.reference, &error.to_string(), &mut notes)?,
+                Err(error) => notes.cannot_compare(base.reference, &error.to_string()),
             }
         }
         if let Some(base) = baselines.iter().find(|base| Some(&base.reference) == self.options.base.as_ref()) {
@@ -105,7 +106,11 @@ impl<'a> Scanner<'a> {
         // A command scans once, and its exit frees the code far faster.
         std::mem::forget(sources);
         let prefix = crate::input::git::prefix_of(self.root);
-        Ok(Scan { root: self.root.into(), prefix, config: self.config.clone(), registry, details, coverage, baseline })
+        let uncompared = notes.uncompared.into_iter();
+        let uncompared =
+            uncompared.map(|(reference, problem)| Uncompared { reference, problem: Redacted::new(&problem) }).collect();
+        let (root, config) = (self.root.into(), self.config.clone());
+        Ok(Scan { root, prefix, config, registry, details, coverage, baseline, uncompared })
     }
 
     fn input<'t>(&'t self, tree: &'t Tree) -> Input<'t> {
@@ -125,21 +130,54 @@ impl<'a> Scanner<'a> {
         Libraries::load(&self.config.libraries.paths.iter().map(read).collect::<Result<Vec<_>>>()?)
     }
 
-    /// The named files that configure the scan, where they lie in the scanned folder.
-    fn settings_files(&self) -> Vec<String> {
-        let named = [&self.options.config, &self.config.dimensions.taxonomy, &self.config.crosswalk.path];
+    /// The path of a file, which need not exist, if it lies in the scanned folder.
+    fn below_root(&self, path: &Path) -> Option<String> {
+        let real = path.canonicalize().or_else(|_| std::path::absolute(path)).ok()?;
+        Some(real.strip_prefix(self.root.canonicalize().ok()?).ok()?.to_str()?.replace('\\', "/"))
+    }
+
+    fn settings(&self, base: &Base, head: &Files) -> Settings {
+        let Options { config, approvals_file, .. } = self.options;
+        let named = [config, approvals_file, &self.config.dimensions.taxonomy, &self.config.crosswalk.path];
         let named =
             named.into_iter().flatten().map(PathBuf::as_path).chain(self.config.libraries.paths.iter().map(Path::new));
-        let below = |path: &Path| {
-            Some(path.canonicalize().ok()?.strip_prefix(self.root.canonicalize().ok()?).ok()?.to_str()?.to_owned())
+        let named: Vec<String> = named.filter_map(|path| self.below_root(path)).collect();
+        let has_changed = !baseline::changed_settings(&base.read.files(&base.notes), head, &named).is_empty();
+        Settings {
+            approvals: approvals_file
+                .as_ref()
+                .map_or(Some(approvals::DEFAULT_PATH.into()), |path| self.below_root(path)),
+            once_read: has_changed.then(|| self.once_read(base)).flatten().unwrap_or_default(),
+            named,
+        }
+    }
+
+    /// The files that a scan of the base with its own settings would read.
+    fn once_read(&self, base: &Base) -> Option<Vec<String>> {
+        let (tree, Options { config, include, exclude, .. }) = (&base.read.tree, self.options);
+        let path = config.as_ref().map_or(Some(config::FILE_NAME.into()), |path| self.below_root(path));
+        let own = path.and_then(|path| disk::parse_toml(&path, &tree.read_text(&path).ok()?.unwrap_or_default()).ok());
+        let own: &Config = own.as_ref().unwrap_or(self.config);
+        let commit = Tree::in_commit(self.root, base.git.merge_base(base.reference).ok()?);
+        let selection = Selection::new(self.root, own, Some(base.git), include, exclude).ok()?;
+        let files = tree::walk(tree, &selection.with_ignore_files_of(commit)).files;
+        // A file that both settings choose was skipped for what it holds, which only a lower limit changes.
+        let has_lower_limit = self.config.max_file_bytes < own.max_file_bytes;
+        let is_lost = |path: &String| {
+            base.read.sources.skipped.iter().any(|skip| skip.path == *path && skip.cause == SkipCause::Lost)
         };
-        named.filter_map(below).collect()
+        Some(files.into_iter().map(|file| file.path).filter(|path| has_lower_limit || !is_lost(path)).collect())
     }
 
     fn read_head(&self, notes: &mut Notes) -> Result<LoadedTree> {
         let tree = Tree::on_disk(self.root);
         let assessed = assessed::load(&self.options.assessed, &self.input(&tree))?;
-        let listing = tree::walk(&tree, &self.selection);
+        let mut listing = tree::walk(&tree, &self.selection);
+        if let Ok(Some(git)) = self.git {
+            listing.skipped.extend(absent::skips(git, &tree, &self.selection, &listing.skipped));
+            let is_plain = self.options.base.is_none() && self.options.diff_against.is_none();
+            notes.warnings.extend(git.checkout().problem.clone().filter(|_| is_plain));
+        }
         if listing.files.is_empty() && !self.options.include.is_empty() {
             notes.warn(format!("--include matches no file: {}", self.options.include.join(", ")));
         }
@@ -150,26 +188,33 @@ impl<'a> Scanner<'a> {
         Ok(LoadedTree { tree, sources, assessed })
     }
 
-    fn read_bases(&self, head: &LoadedTree, notes: &mut Notes) -> Result<Vec<Base<'a>>> {
+    fn read_bases(&self, head: &LoadedTree, notes: &mut Notes) -> Vec<Base<'a>> {
         let mut references: Vec<&String> = self.options.base.iter().chain(&self.options.diff_against).collect();
         references.dedup();
         let mut bases = Vec::new();
         for reference in references {
             match self.read_base(reference, head, notes) {
                 Ok(base) => bases.push(base),
-                Err(cause) => self.without_base(reference, &cause, notes)?,
+                Err(cause) => notes.cannot_compare(reference, &cause),
             }
         }
         if !bases.is_empty() && self.options.deployed.tf_plan.is_some() {
             notes.warn("the base is read with the same --tf-plan, so changes to Terraform's agents are not compared");
         }
-        Ok(bases)
+        bases
     }
 
     fn baseline(&self, base: &Base, mut analysis: Analysis, head: &Files) -> Baseline {
         summary::describe(&mut analysis.registry, &base.read.tree, self.config, self.metadata());
         summary::summarise(&mut analysis.registry, &base.read.sources, &base.notes);
-        Baseline::new(base.reference, analysis, &base.read.files(&base.notes), head, &self.settings_files(), base.git)
+        Baseline::new(
+            base.reference,
+            analysis,
+            &base.read.files(&base.notes),
+            head,
+            &self.settings(base, head),
+            base.git,
+        )
     }
 
     /// A base is read with the head's configuration, so that a change of settings makes no old finding new.
@@ -186,6 +231,9 @@ impl<'a> Scanner<'a> {
                 "the submodule {path} lacks its commit at the base; run `git -C {path} fetch --unshallow`"
             ));
         }
+        for obstacle in absent::obstacles(git, &snapshot, &self.selection, &head.sources.skipped) {
+            head_notes.cannot_compare(reference, &obstacle);
+        }
         let (tree, mut notes) = (Tree::in_commit(self.root, snapshot), Notes::default());
         let input = self.input(&tree);
         // A pull request must be able to fix broken declarations.
@@ -201,17 +249,13 @@ impl<'a> Scanner<'a> {
             shared: Some(&head.sources),
             progress: &progress,
         };
-        let sources = reader.read(tree::walk(&tree, &self.selection), &mut notes)?;
+        // What the disk lacks is left out of both trees, so that it does not seem to be removed.
+        let mut listing = tree::walk(&tree, &self.selection);
+        let absent: Vec<_> = head.sources.skipped.iter().filter(|skip| absent::is_absent(skip)).cloned().collect();
+        listing.files.retain(|file| !absent.iter().any(|skip| skip.covers(&file.path)));
+        listing.skipped.extend(absent);
+        let sources = reader.read(listing, &mut notes)?;
         Ok(Base { reference, git, read: LoadedTree { tree, sources, assessed }, notes })
-    }
-
-    fn without_base(&self, reference: &str, cause: &str, notes: &mut Notes) -> Result<()> {
-        let problem = format!("cannot compare with `{reference}`: {cause}");
-        if self.options.require_base {
-            return Err(Error::Usage(problem));
-        }
-        notes.warn(format!("{problem}. Nothing was gated against it; --require-base makes this an error"));
-        Ok(())
     }
 
     /// indicatif draws only on a terminal.

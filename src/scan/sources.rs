@@ -7,10 +7,11 @@ use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::Notes;
+use crate::base::disk::is_own_output;
 use crate::base::error::contain;
 use crate::base::source::secrets::{self, Secret, Syntax};
 use crate::base::source::{FileKind, SourceFile, decode_source, notebook, remember};
-use crate::input::tree::{Found, Listing, Skip, Tree, is_binary, is_own_output};
+use crate::input::tree::{Found, Listing, Skip, Tree, is_binary};
 use crate::syntax::ir::Module;
 
 /// A notebook's pictures outweigh its code, so `max_file_bytes` applies to the code, and this many

@@ -19,11 +19,19 @@ pub struct Notes {
     pub warnings: Vec<String>,
     /// The files that were not read in full, each with the first reason.
     pub degraded: BTreeMap<String, String>,
+    /// Each ref that could not be compared with in full, with the reason.
+    pub uncompared: Vec<(String, String)>,
 }
 
 impl Notes {
     pub fn warn(&mut self, warning: impl Into<String>) {
         self.warnings.push(warning.into());
+    }
+
+    pub fn cannot_compare(&mut self, reference: &str, cause: &str) {
+        let problem = format!("cannot compare with `{reference}`: {cause}");
+        self.warn(&problem);
+        self.uncompared.push((reference.into(), problem));
     }
 
     pub fn degrade(&mut self, path: &str, reason: impl Into<String>) {

@@ -17,6 +17,8 @@ pub fn describe(registry: &mut Registry, tree: &Tree, config: &Config, git: Opti
     let name = config.repository.name.clone().or_else(|| git?.name()).or_else(folder);
     registry.repository.name = Redacted::new(&name.unwrap_or_default()).to_string();
     registry.repository.root = ".".into();
+    let folder = git.map(|git| git.prefix().trim_end_matches('/')).filter(|folder| !folder.is_empty());
+    registry.repository.folder = folder.map(|folder| Redacted::new(folder).to_string());
     registry.repository.head_commit = tree.snapshot().map_or_else(|| git?.head(), |snapshot| snapshot.commit.clone());
     registry.repository.git_ref = registry.repository.head_commit.as_ref().map(|commit| git::short(&commit.hash));
 }

@@ -116,7 +116,7 @@ fn a_moved_or_renamed_secret_is_old_and_a_copy_or_another_one_is_new() {
 }
 
 #[test]
-fn a_base_that_cannot_be_had_warns_with_its_cause_or_exits_2() {
+fn a_gate_with_no_base_exits_2_with_the_cause_unless_that_is_allowed() {
     let project = with_debt("a.py");
     project.write("b.py", new_leak());
     project.commit();
@@ -139,10 +139,84 @@ fn a_base_that_cannot_be_had_warns_with_its_cause_or_exits_2() {
         ("plain", "main", "no git repository"),
     ];
     for (folder, base, cause) in cases {
-        clones.stoa(&["scan", folder, "--base", base]).exits(0).says(cause).never_says("Gate passed");
-        clones.stoa(&["scan", folder, "--base", base, "--require-base"]).exits(2).says(cause);
-        clones.stoa(&["diff", folder, "--base-ref", base, "--require-base"]).exits(2).says(cause);
+        clones.stoa(&["scan", folder, "--base", base]).exits(2).says(cause).never_says("Gate passed");
+        clones.stoa(&["scan", folder, "--base", base, "--allow-missing-base"]).exits(0).says(cause);
+        clones.stoa(&["diff", folder, "--base-ref", base]).exits(0).says(cause);
+        clones
+            .stoa(&["diff", folder, "--base-ref", base, "--fail-on-drift", "high", "--md", "c.md"])
+            .exits(2)
+            .says(cause);
+        assert!(clones.read("c.md").contains("nothing was compared"));
     }
+    clones.stoa(&["diff", "plain", "--base-ref", "main", "--require-base"]).exits(2);
+    clones.stoa(&["scan", "full", "--fail-on-drift", "high"]).exits(2).says("--diff-against");
+}
+
+#[test]
+fn a_sparse_checkout_or_a_split_index_does_not_pass() {
+    let project = Project::new(&[
+        ("api/a.py", ""),
+        ("jobs/b.py", "from agents import Agent\nclerk = Agent()\n"),
+        ("docs/guide.md", ""),
+    ]);
+    project.commit();
+    project.git(&["sparse-checkout", "set", "api", "jobs"]);
+    project.stoa(&GATE).exits(0);
+    project.git(&["sparse-checkout", "set", "api"]);
+    project.stoa(&GATE).exits(2).says("the checkout is sparse and lacks jobs/");
+    project.stoa(&["scan", "--fail-on-incomplete"]).exits(1).says("jobs/");
+    let allowed = ["diff", "--base-ref", "main", "--fail-on-drift", "high", "--allow-missing-base"];
+    project.stoa(&allowed).exits(0).says("sparse").never_says("removed");
+    project.stoa(&[&GATE[..], &["api"]].concat()).exits(0);
+    project.git(&["sparse-checkout", "reapply", "--sparse-index"]);
+    project.stoa(&GATE).exits(2).says("--no-sparse-index");
+    project.git(&["sparse-checkout", "disable"]);
+    project.git(&["update-index", "--split-index"]);
+    project.stoa(&GATE).exits(2).says("--no-split-index");
+}
+
+#[test]
+fn a_submodule_that_changed_must_be_checked_out() {
+    let (library, project) = (with_debt("a.py"), with_debt("b.py"));
+    project.git(&["switch", "main"]);
+    project.git(&["-c", "protocol.file.allow=always", "submodule", "add", library.root().to_str().unwrap(), "lib"]);
+    project.commit();
+    project.git(&["switch", "-c", "bump"]);
+    project.git(&["-C", "lib", "commit", "--allow-empty", "-m", "Next"]);
+    project.commit();
+    project.stoa(&GATE).exits(0);
+    project.git(&["-C", "lib", "checkout", "HEAD^"]);
+    project.stoa(&GATE).exits(2).says("the submodule lib changed");
+    project.git(&["submodule", "deinit", "--force", "lib"]);
+    project.stoa(&GATE).exits(2).says("the submodule lib changed");
+    project.stoa(&[&GATE[..], &["--exclude", "lib"]].concat()).exits(0);
+    project.stoa(&["scan", "--base", "HEAD"]).exits(0).says("a submodule that is not checked out");
+}
+
+/// Only root can give a folder to another user.
+#[cfg(unix)]
+#[test]
+fn another_users_repository_opens_where_git_would_open_it() {
+    let project = Project::new(&[("work/site/a.py", ""), ("wide", "[safe]\ndirectory = *\n")]);
+    project.git(&["-C", "work/site", "init", "-b", "main"]);
+    project.git(&["-C", "work/site", "commit", "--allow-empty", "-m", "First"]);
+    if Run::of(&mut project.program("chown", &["-R", "65534", "work/site"])).code != 0 {
+        return;
+    }
+    let root = project.root().canonicalize().unwrap().display().to_string();
+    let gate = |variables: &[(&str, &str)]| {
+        Run::of(
+            project.command(&[&GATE[..], &["work/site"]].concat()).env("HOME", &root).envs(variables.iter().copied()),
+        )
+    };
+    gate(&[]).exits(2).says("safe.directory");
+    let (wide, pattern, other) = (format!("{root}/wide"), format!("{root}/work/*"), format!("{root}/work"));
+    for (value, code) in [("*", 0), (&pattern, 0), ("~/work/site", 0), (&other, 2)] {
+        gate(&[("GIT_CONFIG_COUNT", "1"), ("GIT_CONFIG_KEY_0", "safe.directory"), ("GIT_CONFIG_VALUE_0", value)])
+            .exits(code);
+    }
+    gate(&[("GIT_CONFIG_GLOBAL", &wide)]).exits(0);
+    gate(&[("GIT_CONFIG_GLOBAL", &wide), ("GIT_CONFIG_PARAMETERS", "'safe.directory'=''")]).exits(2);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The tests that run the binary. They are one program, since each would take a link of its own.
 
 mod assessment;
+mod comment;
 mod configuration;
 mod crashes;
 mod declarations;
@@ -12,12 +13,14 @@ mod fixtures;
 mod forensics;
 mod gaps;
 mod git;
+mod github;
 mod idioms;
 mod labels;
 mod layers;
 mod limits;
 mod manifests;
 mod mantis;
+mod outputs;
 mod own_libraries;
 mod pages;
 mod properties;

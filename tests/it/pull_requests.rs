@@ -4,7 +4,7 @@ use crate::support::{Project, Run, assert_valid, findings_of, fixture};
 use serde::Deserialize;
 use serde_json::json;
 
-const GATE: [&str; 7] = ["scan", "--base", "main", "--diff-against", "main", "--fail-on-drift", "high"];
+pub const GATE: [&str; 7] = ["scan", "--base", "main", "--diff-against", "main", "--fail-on-drift", "high"];
 
 /// A file of `fixtures/pull-requests/`: one base, and changes to it.
 #[derive(Deserialize)]
@@ -48,15 +48,15 @@ impl Suite {
     }
 }
 
-fn pull_request(suite: &str, name: &str) -> Project {
+pub fn pull_request(suite: &str, name: &str) -> Project {
     let suite = Suite::load(suite);
     suite.replay(suite.change.iter().find(|change| change.name == name).unwrap())
 }
 
-/// Runs the command that a failed gate printed.
-fn approve_as_told(project: &Project, failed: &Run) {
+/// Runs the command that a failed gate printed, with a reason.
+pub fn approve_as_told(project: &Project, failed: &Run) {
     let command = failed.stdout.lines().find_map(|line| line.trim().strip_prefix("stoa approve")).unwrap();
-    let words = shlex::split(&format!("approve {command}")).unwrap();
+    let words = shlex::split(&format!("approve {command} --reason planned")).unwrap();
     project.stoa(&words.iter().map(String::as_str).collect::<Vec<_>>()).exits(0);
 }
 
@@ -160,7 +160,9 @@ fn two_registries_are_compared_and_approved_without_the_source() {
     assert_eq!(same["agents"], json!({"added": [], "removed": [], "changed": []}));
     let gate = ["diff", "base.json", "head.json", "--fail-on-drift", "high", "--md", "comment.md"];
     let failed = reports.stoa(&gate).exits(1).says("steward was purser");
-    assert!(reports.read("comment.md").contains("| high | steward | raises the cap on credit from 5000 to 6000 |"));
+    assert!(reports.read("comment.md").contains(
+        "can now pay out up to 6000 at a time, and no person approves: it raises the cap on credit from 5000 to 6000 |"
+    ));
     approve_as_told(&reports, &failed);
     reports.stoa(&gate).exits(0);
 
@@ -218,21 +220,84 @@ fn sarif_has_the_flow_the_tags_and_paths_from_the_repositorys_root() {
 }
 
 #[test]
-fn init_github_overwrites_nothing_without_force() {
-    let project = Project::new(&[("stoa.toml", "# ours\n")]);
-    project.stoa(&["init", "github"]).exits(0).says("Kept stoa.toml").says("STOA_SOURCE and STOA_REV");
-    assert_eq!(project.read("stoa.toml"), "# ours\n");
-    project.stoa(&["init", "github", "--source", "https://me:word@git.example.com/stoa"]).exits(2);
-    project
-        .stoa(&["init", "github", "--force", "--source", "https://git.example.com/stoa", "--rev", "0a1b2c3"])
-        .exits(0);
-    let workflow = project.read(".github/workflows/stoa.yml");
-    assert!(workflow.contains("STOA_REV: \"0a1b2c3\"") && !workflow.contains("__"), "{workflow}");
+fn an_open_trigger_in_ci_is_high_drift() {
+    let mut registry = pull_request("flows.toml", "old debt is copied").scan(&[]);
+    let mut finding = findings_of(&registry, "AI002")[0].clone();
+    registry = pull_request("langgraph.toml", "a cap is lowered").scan(&[]);
+    let reports = Project::new(&[("base.json", &registry.to_string())]);
+    (finding["rule_id"], finding["suppressed"]) = (json!("CI001"), json!(false));
+    registry["agents"][0]["findings"].as_array_mut().unwrap().push(finding);
+    reports.write("HEAD.JSON", registry.to_string());
+    reports
+        .stoa(&["diff", "base.json", "HEAD.JSON", "--fail-on-drift", "high"])
+        .exits(1)
+        .says("gains the finding CI001");
+}
 
-    // The workflow's own scan runs, with the files that were written beside it.
-    project.commit();
-    let script = workflow.split("\"$RUNNER_TEMP/stoa/bin/stoa\"").nth(1).unwrap().split("\n\n").next().unwrap();
-    let mut step = project.program("sh", &["-c", &format!("\"$0\"{script}"), env!("CARGO_BIN_EXE_stoa")]);
-    Run::of(step.env("BASE", "main").env("GITHUB_STEP_SUMMARY", "summary.md")).exits(0).never_says("warning");
-    assert!(project.read("summary.md").contains("Gate passed"));
+#[test]
+fn what_is_out_of_sight_is_not_reported_as_removed() {
+    let changes = [
+        "a side effect goes behind an unknown library",
+        "the list of tools comes from elsewhere",
+        "an agent moves into a skipped folder",
+    ];
+    for name in changes {
+        let run = pull_request("sight.toml", name).stoa(&[&GATE[..], &["--verbose"]].concat()).exits(1);
+        run.never_says("Porter loses the")
+            .never_says("agent removed")
+            .never_says("Porter goes from")
+            .never_says("Porter has mandate-overreach");
+    }
+}
+
+#[test]
+fn an_indeterminate_agent_outside_tests_can_fail_a_scan() {
+    let unknown = "import kit_sdk\nfrom agents import Agent\nscout = Agent(tools=kit_sdk.load())\n";
+    let project = Project::new(&[("tests/test_scout.py", unknown)]);
+    project.stoa(&["scan", "--fail-on-indeterminate"]).exits(0).says("Gate passed");
+    project.write("scout.py", unknown);
+    project.stoa(&["scan"]).exits(0);
+    project.stoa(&["scan", "--fail-on-indeterminate"]).exits(1).says("1 indeterminate agent: scout");
+}
+
+#[test]
+fn approving_again_keeps_the_end_date_the_earlier_words_and_the_line_ends() {
+    let project = pull_request("langgraph.toml", "a cap is removed");
+    let approve =
+        |more: &[&str]| project.stoa(&[&["approve", "--base", "main", "--all", "--agent", "purser"], more].concat());
+    approve(&["--reason", "For the strike", "--by", "ada", "--expires", "2999-01-31"]).exits(0);
+    project.edit(".stoa/approvals.toml", "\n", " # seen\r\n");
+    project.edit("ops/actions.py", "amount=cents", "amount=cents * 2");
+    approve(&["--reason", "Doubled", "--by", "bo"]).exits(0).says("until 2999-01-31");
+    let file = project.read(".stoa/approvals.toml");
+    assert!(file.contains("# Earlier: by ada on 2") && file.contains("expires = \"2999-01-31\" # seen"), "{file}");
+    assert_eq!(file.matches('\n').count(), file.matches("\r\n").count());
+    project.edit(".stoa/approvals.toml", "2999-01-31", "2001-01-31");
+    approve(&["--reason", "Again"]).exits(2).says("expired on 2001-01-31");
+}
+
+#[test]
+fn approvals_given_at_once_are_all_kept() {
+    let project = pull_request("guard-code.toml", "that ceiling is lowered");
+    let tools = ["give_back", "top_up", "run", "erase", "write_to", "cancel"];
+    let start = |tool| {
+        project
+            .command(&["approve", "--agent", "till", "--tool", tool, "--reason", "planned"])
+            .stdout(std::process::Stdio::null())
+            .spawn()
+            .unwrap()
+    };
+    tools.map(start).into_iter().for_each(|mut run| assert!(run.wait().unwrap().success()));
+    assert_eq!(project.read(".stoa/approvals.toml").matches("[[approval]]").count(), tools.len());
+}
+
+#[test]
+fn an_approval_without_a_digest_is_stale_until_it_is_given_again() {
+    let project = pull_request("langgraph.toml", "a harmless tool starts to move money");
+    project.write(
+        ".stoa/approvals.toml",
+        "[[approval]]\nagent_name = \"purser\"\nkind = \"tool\"\nvalue = \"timetable\"\n",
+    );
+    approve_as_told(&project, &project.stoa(&GATE).exits(1).says("it has no digest"));
+    project.stoa(&GATE).exits(0).never_says("stale");
 }

@@ -40,7 +40,7 @@ pub fn seed(registry: &Registry, workspace: &Workspace, snapshot: &Snapshot, low
         "tool_version": env!("CARGO_PKG_VERSION"), "scan_timestamp": time,
     });
     let lines: Vec<Value> = std::iter::once(header).chain(findings.iter().map(|finding| sast_line(finding))).collect();
-    disk::write(&workspace.folder.join("sast_findings.jsonl"), disk::to_json_lines(&lines))?;
+    disk::write_output(&workspace.folder.join("sast_findings.jsonl"), disk::to_json_lines(&lines))?;
 
     let by_name: BTreeMap<_, _> = workspace
         .records

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use git2::{Repository, StatusOptions};
+use git2::StatusOptions;
 use sha2::{Digest, Sha256};
 
 use crate::base::disk::{self, cause};
@@ -65,7 +65,7 @@ impl Code {
     /// `None` where no commit says anything of this folder.
     fn git_id(&self) -> std::result::Result<Option<Result<String>>, git2::Error> {
         let Some(workdir) = self.root.ancestors().find(|folder| folder.join(".git").exists()) else { return Ok(None) };
-        let repository = Repository::open(workdir)?;
+        let repository = crate::input::git::open_repository(workdir)?;
         let Ok(commit) = repository.head().and_then(|head| head.peel_to_commit()) else { return Ok(None) };
         let below = self.root.strip_prefix(workdir).unwrap_or(Path::new(""));
         if below != Path::new("") && commit.tree()?.get_path(below).is_err() {

@@ -15,6 +15,7 @@ use super::tally::Tally;
 use super::timestamp::Period;
 use crate::base::error::Result;
 use crate::base::vocabulary::{Capability, nearest};
+use crate::base::wording::some_of;
 use crate::model::registry::runtime::Window;
 use crate::model::registry::{Agent, Registry};
 use crate::rules::runtime::Behaviour;
@@ -42,6 +43,9 @@ pub struct Header {
     pub registry: Option<String>,
     pub files_read: usize,
     files_skipped: usize,
+    /// Those of the skipped files that may hold spans.
+    #[serde(skip)]
+    unread_files: Vec<String>,
     bad_lines: u64,
     /// The first hundred.
     bad_line_locations: Vec<BadLine>,
@@ -87,6 +91,21 @@ pub struct Suggestion {
 }
 
 impl Analysis {
+    /// Why a gate cannot pass on these traces, with the remedy. With no bound span it never can.
+    pub fn unjudged(&self, allows_incomplete: bool) -> Option<String> {
+        let Header { unread_files, bad_lines, .. } = &self.header;
+        if self.agents.is_empty() {
+            return self.unmatched_warning().or(Some("the traces hold no span of an agent".into()));
+        }
+        let files = some_of(unread_files, 3);
+        let problem = match () {
+            () if !files.is_empty() => Some(format!("{files} could not be read; decompress or move such files")),
+            () if *bad_lines > 0 => Some(format!("lines that could not be read: {bad_lines}; repair or remove them")),
+            () => self.unmatched_warning(),
+        };
+        problem.filter(|_| !allows_incomplete).map(|problem| format!("{problem}, or give --allow-incomplete"))
+    }
+
     pub fn unmatched_warning(&self) -> Option<String> {
         let unbound: u64 = self.unmatched_agents.iter().map(|group| group.summary.evidence.span_count).sum();
         let all = self.window.span_count;
@@ -234,6 +253,13 @@ fn header(reading: &ReadSummary, tally: &Tally) -> Header {
         registry: None,
         files_read: reading.files.len(),
         files_skipped: reading.skipped.len(),
+        unread_files: reading
+            .skipped
+            .iter()
+            .map(|(name, _)| name)
+            .filter(|name| !reading.spanless.contains(*name))
+            .cloned()
+            .collect(),
         bad_lines: reading.bad_lines,
         bad_line_locations: bad_lines
             .map(|(at, reason)| BadLine { file: reading.name(at.file).to_owned(), line: at.line, reason })

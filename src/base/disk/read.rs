@@ -1,6 +1,7 @@
 //! Text and TOML, with errors that name the line and the fix.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use serde::de::DeserializeOwned;
 
@@ -9,10 +10,18 @@ use crate::base::error::{Error, Result};
 use crate::base::source::{decode, line_at};
 use crate::base::vocabulary::nearest;
 
+/// What this process has read, which none of its outputs may replace.
+static INPUTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+pub(super) fn was_read(path: &Path) -> bool {
+    path.canonicalize().is_ok_and(|real| INPUTS.lock().unwrap_or_else(PoisonError::into_inner).contains(&real))
+}
+
 /// A file's text with `\n` line ends. It must be UTF-8, or UTF-16 with a byte-order mark.
 pub fn read_text(path: &Path) -> Result<String> {
     let shown = path.display().to_string();
     let bytes = std::fs::read(path).map_err(|error| Error::in_file(&shown, None, cause(&error)))?;
+    INPUTS.lock().unwrap_or_else(PoisonError::into_inner).extend(path.canonicalize());
     decode(&shown, &bytes)
 }
 

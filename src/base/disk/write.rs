@@ -35,10 +35,6 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
-pub fn write_or_print(path: Option<&Path>, contents: impl AsRef<[u8]>) -> Result<()> {
-    write(path.unwrap_or(Path::new("-")), contents)
-}
-
 /// Replaces a file, making its folders first. `-` is standard output.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     if is_standard_output(path) {
@@ -49,23 +45,47 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 
 /// As [`write`], for a path relative to `root`. No link below `root` may lead out of it.
 pub fn write_in(root: &Path, path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    let target = root.join(path);
-    let shown = path.display();
-    if let Some(link) = escaping_link(root, &target) {
-        let link = link.strip_prefix(root).unwrap_or(link).display();
-        return Err(Error::Usage(format!(
-            "cannot write {shown}: {link} is a link that leads out of this folder; remove it or name another path"
-        )));
-    }
+    check_links(root, path)?;
+    let (target, shown) = (root.join(path), path.display());
     let existing = fs::symlink_metadata(&target).ok();
     let written = match &existing {
         Some(found) if found.is_dir() => {
             return Err(Error::Usage(format!("cannot write {shown}: it is a folder; name a file")));
         }
-        Some(found) if !found.is_file() && target.starts_with("/dev") => fs::write(&target, contents),
+        _ if is_stream(&target) => stream(&target, contents.as_ref()),
         _ => defer_interrupts(|| replace(&target, contents.as_ref(), existing.filter(fs::Metadata::is_file))),
     };
     written.map_err(|error| Error::Failed(format!("cannot write {shown}: {}", cause(&error))))
+}
+
+/// A pipe, a device, or the system's name for an open file, such as `/dev/fd/3`.
+pub(super) fn is_stream(path: &Path) -> bool {
+    let is_system_link = || path.starts_with("/dev") || path.starts_with("/proc");
+    let leads_to_output = || {
+        fs::read_link(path)
+            .is_ok_and(|to| ["null", "stdout", "stderr"].iter().any(|name| to == Path::new("/dev").join(name)))
+    };
+    fs::symlink_metadata(path).is_ok_and(|found| {
+        if found.is_symlink() { is_system_link() || leads_to_output() } else { !found.is_file() && !found.is_dir() }
+    })
+}
+
+/// It appends, since the file behind a descriptor may be a log. A reader that has gone away is no error.
+fn stream(target: &Path, contents: &[u8]) -> io::Result<()> {
+    match fs::File::options().append(true).open(target)?.write_all(contents) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}
+
+pub(super) fn check_links(root: &Path, path: &Path) -> Result<()> {
+    let target = root.join(path);
+    escaping_link(root, &target).map_or(Ok(()), |link| {
+        let (shown, link) = (path.display(), link.strip_prefix(root).unwrap_or(link).display());
+        Err(Error::Usage(format!(
+            "cannot write {shown}: {link} is a link that leads out of this folder; remove it or name another path"
+        )))
+    })
 }
 
 /// The file itself may be a link: renaming over it replaces the link and leaves its target alone.
@@ -86,5 +106,9 @@ fn replace(target: &Path, contents: &[u8], existing: Option<fs::Metadata>) -> io
         temporary.as_file().set_permissions(existing.permissions())?;
     }
     temporary.as_file_mut().write_all(contents)?;
-    temporary.persist(target).map(drop).map_err(|failure| failure.error)
+    temporary.as_file().sync_all()?;
+    temporary.persist(target).map_err(|failure| failure.error)?;
+    // This makes the new name last too. Not every system can sync a folder.
+    let _ = fs::File::open(folder).and_then(|folder| folder.sync_all());
+    Ok(())
 }

@@ -19,6 +19,8 @@ pub struct FileChanges {
     renames: FxHashMap<Arc<str>, Arc<str>>,
     /// Every file of the head.
     head: FxHashMap<Arc<str>, HeadFile>,
+    /// The source files that were added or edited where the scan does not read.
+    pub unread: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -63,6 +65,10 @@ impl FileChanges {
     /// Where a base's file is now.
     pub fn head_path<'a>(&'a self, base_path: &'a str) -> &'a str {
         self.renames.get(base_path).map_or(base_path, |path| path)
+    }
+
+    pub fn is_read(&self, path: &str) -> bool {
+        self.head.contains_key(path)
     }
 
     pub fn is_unchanged(&self, path: &str) -> bool {

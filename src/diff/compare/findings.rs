@@ -5,8 +5,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::files::FileChanges;
 use super::pairing::{Origin, Pairing};
 use super::side::{Detail, Side};
+use crate::base::vocabulary::Confidence;
 use crate::model::registry::{Agent, Finding};
-use crate::rules::can_fail_build;
+use crate::rules::{can_fail_build, is_of_gating_kind};
 
 pub struct FindingDelta<'a> {
     /// The base lacks these, or has them only suppressed, less severe or unable to fail a build.
@@ -18,8 +19,12 @@ pub struct FindingDelta<'a> {
 
 /// Whether the base's finding is at least as serious as the head's.
 fn covers(base: &Finding, head: &Finding) -> bool {
-    head.suppressed
-        || (!base.suppressed && base.severity >= head.severity && (can_fail_build(base) || !can_fail_build(head)))
+    head.suppressed || (!base.suppressed && base.severity >= head.severity && weight(base) >= weight(head))
+}
+
+/// The confidence at which a finding fails a build, if it ever does.
+fn weight(finding: &Finding) -> Option<Confidence> {
+    is_of_gating_kind(finding).then_some(finding.confidence)
 }
 
 /// The strongest first, so that among equal lines each takes a partner of its own strength.

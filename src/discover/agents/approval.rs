@@ -36,6 +36,21 @@ impl<'a> Explorer<'a> {
         (None, &[])
     }
 
+    /// The function that says which of a tool's calls wait for a person.
+    pub(super) fn predicate_of_tool(
+        &mut self,
+        id: ObjectId,
+        models: &[(&'a LibraryFile, &'a ToolModel)],
+    ) -> Option<FileSpan> {
+        let flag = models.iter().find_map(|(_, spec)| self.settings(id, &spec.approval).pop())?;
+        self.predicate_in(flag)
+    }
+
+    pub(super) fn predicate_in(&mut self, flag: Value<'a>) -> Option<FileSpan> {
+        let flag = if flag.object().is_some() { self.interpreter.setting(flag, "when")? } else { flag };
+        if let Kind::Function(predicate) = flag.kind { Some(predicate.original().site()) } else { None }
+    }
+
     pub(super) fn approval_flag(&mut self, flag: Value<'a>, site: FileSpan) -> Approval<'a> {
         if flag.object().is_some() {
             return self.configured_flag(flag, site);
@@ -109,9 +124,10 @@ impl<'a> Explorer<'a> {
             match self.approval_flag(flag, site) {
                 (Some(_), _) if name != ANY_TOOL => whole.listed.push(name),
                 (Some(_), _) => gates.push(one),
-                (None, []) => {}
                 (None, caps) => {
-                    gates.push(Gate { passes_on: vec![PathCondition::capped(caps, self.interpreter.arena)], ..one })
+                    let decider = self.predicate_in(flag).map(|site| self.interpreter.location(site));
+                    let passes_on = vec![PathCondition::capped(caps, self.interpreter.arena)];
+                    gates.extend((!caps.is_empty() || decider.is_some()).then_some(Gate { passes_on, decider, ..one }));
                 }
             }
         }
@@ -133,6 +149,7 @@ impl<'a> Explorer<'a> {
             };
             let tool = &mut tool_set.tools[index];
             (tool.approval, tool.threshold) = (gate.covers(name).then_some(site), &[]);
+            tool.decider = gate.decider.clone();
             gate.cap(tool, self.interpreter.arena);
             if gate.forbids(name) {
                 (tool.function, tool.ready_made, tool.is_resolved) = (None, Vec::new(), true);
@@ -147,6 +164,7 @@ impl<'a> Explorer<'a> {
             _ => vec![(status, PathCondition::ANY)],
         };
         let mut gate = self.new_gate(site);
+        gate.decider = self.predicate_in(status).map(|site| self.interpreter.location(site));
         for (outcome, path) in outcomes {
             for each in outcome.alternatives() {
                 let (each, path) = match each.kind {

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::adapters::ProviderCall;
-use crate::analysis::flow::{CallContext, Dependencies, FileSpan, Interpreter, ModelSettings, StartUp};
+use crate::analysis::flow::{CallContext, Dependencies, FIXED, FileSpan, Interpreter, ModelSettings, StartUp};
 use crate::analysis::resolve::FileId;
 use crate::base::paths::file_name;
-use crate::base::source::Location;
+use crate::base::source::{HOLE, Location};
 use crate::base::vocabulary::Capability;
-use crate::model::facts::{AgentFacts, Evidence, ObservedFlow, Reach, Remark, Route, ToolFacts};
+use crate::model::facts::{AgentFacts, Evidence, ObservedFlow, Reach, Remark, Route, Text, ToolFacts};
 use crate::syntax::ir::FunctionKind;
 
 #[derive(Clone, Default)]
@@ -26,6 +26,8 @@ pub struct Report {
     /// The file's subclasses of the project's own tool classes, each with its topmost base.
     pub subclass_tools: Vec<(FileSpan, ToolFacts)>,
     pub uses: Vec<Use>,
+    /// Every request handler, whether or not it was seen to run an agent.
+    pub routes: Vec<Route>,
     pub answers: Vec<Answer>,
     pub flows: Vec<(ObservedFlow, CallContext)>,
     pub remarks: BTreeSet<(Location, Remark)>,
@@ -176,6 +178,9 @@ impl AgentCandidate {
     }
 
     pub fn uses_model(&mut self, settings: ModelSettings) {
+        let text = |text: &&str| Text { text: text.replace([HOLE, FIXED], ""), location: self.facts.location.clone() };
+        let instructions: Vec<Text> = settings.instructions.iter().map(text).collect();
+        self.facts.instructions.extend(instructions);
         self.facts.providers.extend(settings.providers.iter().map(|provider| (*provider).to_owned()));
         self.facts.models.extend(settings.models.iter().map(|model| (*model).to_owned()));
         self.facts.temperature = self.facts.temperature.or(settings.temperature);

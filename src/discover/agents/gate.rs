@@ -32,6 +32,11 @@ pub struct Gate<'a> {
     pub is_permission: bool,
     /// It answers the framework's own requests for approval with yes.
     pub answers_itself: bool,
+    /// The paths on which it refuses a call.
+    pub refuses_on: Vec<PathCondition<'a>>,
+    /// Where its function begins, if it is one.
+    pub decider: Option<Location>,
+    pub prompts: Vec<Location>,
 }
 
 /// Whether a permission rule lets some call of a tool through: `Bash(git:*)`, `mcp__docs`, `mcp__docs__*`.
@@ -115,7 +120,16 @@ impl<'a> Gate<'a> {
         }
     }
 
+    fn may_stop(&self, name: &str, is_served: bool) -> bool {
+        self.may_ask(name, is_served)
+            || (self.is_run_for(name, is_served) && self.refuses_on.iter().any(|path| path.names.contains(name)))
+    }
+
     pub fn apply(&self, agent: &mut AgentFacts) {
+        for tool in agent.tools.iter_mut().filter(|tool| self.may_stop(&tool.name, tool.kind == ToolKind::McpTool)) {
+            tool.reach.deciders.extend(self.decider.clone());
+            tool.reach.prompts.extend(self.prompts.iter().map(|prompt| vec![prompt.clone()]));
+        }
         for tool in agent.tools.iter_mut().filter(|tool| self.covers_tool(&tool.name, tool.kind == ToolKind::McpTool)) {
             tool.approve(&self.location);
         }

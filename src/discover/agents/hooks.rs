@@ -156,6 +156,8 @@ impl<'a> Explorer<'a> {
         helpers.extend(entered.map(|event| event.site).filter(|site| *site != own));
         let asked: Vec<_> = run.trace.iter().filter(|event| matches!(event.kind, EventKind::Asked)).collect();
         let mut gate = self.new_gate(asked.first().map_or(own, |event| event.site));
+        gate.decider = Some(self.interpreter.location(own));
+        gate.prompts = asked.iter().map(|event| self.interpreter.location(event.site)).collect();
         gate.answers_itself =
             asked.is_empty() && run.trace.iter().any(|event| matches!(event.kind, EventKind::Answered(Some(true))));
         if !asked.is_empty() && self.heeds_answer(&run) {
@@ -181,6 +183,7 @@ impl<'a> Explorer<'a> {
                 if verdict.agrees || !(verdict.refuses || is_result) {
                     gate.passes_on.push(path);
                 }
+                gate.refuses_on.extend((verdict.refuses || (is_result && path.exceeded.is_some())).then_some(path));
                 gate.allows_on
                     .extend((verdict.agrees && verdict.is_worded && path.full_approval().is_none()).then_some(path));
             }

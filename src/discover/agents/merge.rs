@@ -17,6 +17,7 @@ use crate::model::facts::{AgentFacts, Gap, Observations, ObservedFlow, agent_id}
 pub struct Inventory {
     pub agents: Vec<AgentFacts>,
     pub observations: Observations,
+    pub routes: Vec<crate::model::facts::Route>,
     /// The paths of files that were not evaluated in full, each with the reason.
     pub unfinished: Vec<(String, String)>,
 }
@@ -55,6 +56,7 @@ pub fn merge(program: &Program, reports: Vec<Report>) -> Inventory {
             views.entry(candidate.identity).or_default().push(candidate);
         }
         uses.extend(report.uses);
+        inventory.routes.extend(report.routes);
         flows.extend(report.flows);
         inventory.observations.remarks.extend(report.remarks);
         inventory.unfinished.extend(report.unfinished);

@@ -91,6 +91,10 @@ impl<'a> Explorer<'a> {
                         approval,
                     });
                 }
+                // Beside a model call, a prompt that no tool call leads to reads the user's next message.
+                EventKind::Asked if from.is_none() || event.path.selector.is_some() => {
+                    reach.prompts.insert(self.chain(event, from));
+                }
                 EventKind::Asked
                 | EventKind::Answered(_)
                 | EventKind::Delay

@@ -145,6 +145,9 @@ fn record(agent: &AgentFacts, reached: &BTreeSet<Capability>) -> Agent {
         stated: Vec::new(),
         guardrail: None,
         code_digest: None,
+        checks: Vec::new(),
+        routes: Vec::new(),
+        instructions_digest: None,
         autonomy_level: Some(autonomy(agent)),
         last_touched_by: None,
         last_commit: None,
@@ -202,6 +205,7 @@ fn tool(tool: &ToolFacts) -> Tool {
         stated: Vec::new(),
         incidental_effects: effects(&tool.reach.incidental),
         code_digest: None,
+        checks: Vec::new(),
         unresolved_calls: unresolved_calls(tool_gaps(tool)),
         extra: Extra::new(),
     }
@@ -247,6 +251,7 @@ fn effects(effects: &[facts::Effect]) -> Vec<registry::Effect> {
         chain: effect.chain.iter().map(LineRef::from).collect(),
         approval: effect.approval.as_ref().map(LineRef::from),
         bounds: effect.bounds.iter().map(bound).collect(),
+        unguarded_calls: Vec::new(),
         extra: Extra::new(),
     };
     ranked.into_iter().map(effect).collect()

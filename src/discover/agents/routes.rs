@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::explore::Explorer;
-use crate::analysis::flow::{Closure, FileSpan, Kind, LibraryUse, Value};
+use crate::analysis::flow::{Closure, EventKind, FileSpan, Kind, LibraryUse, Value};
 use crate::base::source::Location;
 use crate::base::vocabulary::Control;
 use crate::model::facts::{Provenance, Route};
@@ -79,6 +79,10 @@ impl<'a> Explorer<'a> {
             };
             interpreter.call_closure(handler, args, site);
         });
-        self.read_entry(&trace, Some(Route { location: self.interpreter.location(registered_at), controls }));
+        let mut route = Route { location: self.interpreter.location(registered_at), controls };
+        self.read_entry(&trace, Some(route.clone()));
+        let check = trace.iter().find(|event| matches!(event.kind, EventKind::Control(Control::Authentication, _)));
+        route.controls.extend(check.map(|event| (Control::Authentication, self.interpreter.location(event.site))));
+        self.report.routes.push(route);
     }
 }

@@ -26,6 +26,8 @@ pub struct ToolSpec<'a> {
     pub approval: Option<FileSpan>,
     /// The amounts above which a person is asked.
     pub threshold: &'a [&'a Cap<'a>],
+    /// Where the function begins that says when a person is asked.
+    pub decider: Option<crate::base::source::Location>,
 }
 
 /// What a library's own tool does.
@@ -82,6 +84,7 @@ impl<'a> ToolSpec<'a> {
             is_resolved: true,
             approval: None,
             threshold: &[],
+            decider: None,
         }
     }
 

@@ -14,6 +14,7 @@ impl<'a> Explorer<'a> {
         facts.symbol = tool.symbol.filter(|symbol| *symbol != tool.name).map(str::to_owned);
         facts.description = tool.description.map(str::to_owned);
         facts.resolved = tool.is_resolved;
+        facts.reach.deciders.extend(tool.decider.clone());
         let listed = tool.schema.and_then(|schema| parameters::of_schema(&mut self.interpreter, schema));
         let listed = listed.or_else(|| Some(parameters::of_function(&mut self.interpreter, tool.closures().next()?)));
         for parameter in listed.iter().flatten() {

@@ -94,7 +94,9 @@ impl<'a> Explorer<'a> {
                 into,
             );
         }
-        let tool = ToolSpec { threshold, nested: nested.tools, ..self.tool_spec(id, made, models, name, function) };
+        let decider = self.predicate_of_tool(id, models).map(|site| self.interpreter.location(site));
+        let tool =
+            ToolSpec { threshold, decider, nested: nested.tools, ..self.tool_spec(id, made, models, name, function) };
         into.add(tool, binding);
     }
 

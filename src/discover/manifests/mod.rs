@@ -11,6 +11,7 @@ use crate::base::source::Location;
 use crate::base::vocabulary::{Capability, ToolKind};
 use crate::discover::context::{Code, Notices};
 use crate::model::facts::{AgentFacts, Bypass, Effect, Evidence, McpServerFacts, Origin, ToolFacts};
+use crate::model::registry::{Hook, Skill};
 
 /// A manifest is an agent beyond doubt, so its own evidence makes the confidence high.
 const MANIFEST_WEIGHT: u32 = 8;
@@ -21,6 +22,8 @@ pub struct Configured {
     /// The servers of editors and other MCP clients.
     pub servers: Vec<McpServerFacts>,
     pub bypasses: Vec<Bypass>,
+    pub hooks: Vec<Hook>,
+    pub skills: Vec<Skill>,
 }
 
 pub fn discover(files: Files, code: &mut dyn Code, notices: &mut Notices) -> Configured {
@@ -28,6 +31,7 @@ pub fn discover(files: Files, code: &mut dyn Code, notices: &mut Notices) -> Con
     clients::read(files, &mut configured, notices);
     configured.agents = claude::agents(files, &configured.servers, code, notices);
     configured.agents.extend(adk::agents(files, code, notices));
+    (configured.hooks, configured.skills) = claude::extensions::read(files, code.libraries(), notices);
     configured
 }
 

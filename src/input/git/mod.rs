@@ -1,10 +1,12 @@
 //! Git, read through git2 and never changed. A failure here costs metadata or a base, never the scan.
 
 mod base;
+mod checkout;
 mod codeowners;
 mod history;
 mod snapshot;
 mod trees;
+mod trust;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -12,6 +14,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 pub use codeowners::CodeOwners;
 use git2::{ErrorCode, Repository};
 pub use snapshot::Snapshot;
+pub use trust::open_repository;
 
 use crate::base::url::Url;
 use crate::model::registry::Commit;
@@ -24,8 +27,7 @@ pub struct Git {
     workdir: PathBuf,
     /// The scanned folder's path in the repository, ending in `/` unless it is empty.
     prefix: String,
-    /// The index's paths below the scanned folder, sorted.
-    tracked: OnceLock<Vec<String>>,
+    checkout: OnceLock<checkout::Checkout>,
 }
 
 impl Git {
@@ -36,8 +38,8 @@ impl Git {
         // walk. That walk keeps the few objects that it needs twice.
         git2::opts::strict_hash_verification(false);
         git2::opts::enable_caching(false);
-        let repository = Repository::open(&workdir).map_err(|error| why_unopened(&error))?;
-        Ok(Some(Self { repository: Mutex::new(repository), workdir, prefix, tracked: OnceLock::new() }))
+        let repository = open_repository(&workdir).map_err(|error| why_unopened(&error))?;
+        Ok(Some(Self { repository: Mutex::new(repository), workdir, prefix, checkout: OnceLock::new() }))
     }
 
     pub fn workdir(&self) -> &Path {
@@ -66,20 +68,28 @@ impl Git {
         Some(record(&self.repository().head().ok()?.peel_to_commit().ok()?))
     }
 
-    /// Whether git tracks this file, or a file in this folder.
-    pub fn tracks(&self, path: &str) -> bool {
-        let tracked = self.tracked.get_or_init(|| {
-            let Ok(index) = self.repository().index() else { return Vec::new() };
-            let paths = index.iter().filter_map(|entry| String::from_utf8(entry.path).ok());
-            let mut paths: Vec<String> =
-                paths.filter_map(|path| Some(path.strip_prefix(&self.prefix)?.into())).collect();
-            paths.sort();
-            paths
-        });
-        let first_from = |start: &str| tracked.get(tracked.partition_point(|known| known.as_str() < start));
-        let folder = format!("{path}/");
-        first_from(path).is_some_and(|known| known == path)
-            || first_from(&folder).is_some_and(|known| known.starts_with(&folder))
+    /// The owners of a path below the scanned folder. A forge takes them from the branch that a change goes to.
+    pub fn owners_at(&self, reference: &str, path: &str) -> Vec<String> {
+        let repository = self.repository();
+        let Ok(tree) = repository.revparse_single(reference).and_then(|found| found.peel_to_tree()) else {
+            return Vec::new();
+        };
+        let read = |file: &&str| {
+            let blob = repository.find_blob(tree.get_path(Path::new(file)).ok()?.id()).ok()?;
+            Some(CodeOwners::parse(&crate::base::source::decode_lossy(blob.content())))
+        };
+        CodeOwners::PATHS
+            .iter()
+            .find_map(read)
+            .map(|owners| owners.of(&format!("{}{path}", self.prefix)))
+            .unwrap_or_default()
+    }
+
+    /// The branch that `origin` calls its default.
+    pub fn default_branch(&self) -> Option<String> {
+        let repository = self.repository();
+        let head = repository.find_reference("refs/remotes/origin/HEAD").ok()?;
+        Some(std::str::from_utf8(head.symbolic_target_bytes()?).ok()?.strip_prefix("refs/remotes/origin/")?.to_owned())
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use git2::{ObjectType, Oid, Repository};
 use rustc_hash::FxHashMap;
 
-use super::{lock, record};
+use super::{lock, open_repository, record};
 use crate::model::registry::Commit;
 
 const LINK_MODE: i32 = 0o120_000;
@@ -19,6 +19,8 @@ pub struct Snapshot {
     pub commit: Option<Commit>,
     /// Checked-out submodules whose commit at the base has not been fetched.
     pub absent_submodules: Vec<String>,
+    /// The commit of each submodule.
+    pub submodules: FxHashMap<String, Oid>,
     /// The repository and its submodules.
     repositories: Vec<Mutex<Repository>>,
     prefix: String,
@@ -45,7 +47,7 @@ fn unreadable(error: git2::Error) -> String {
 impl Snapshot {
     pub(super) fn of(workdir: &Path, prefix: &str, commit: Option<Oid>) -> Result<Self, String> {
         let mut snapshot = Self { prefix: prefix.to_owned(), ..Self::default() };
-        let repository = Repository::open(workdir).map_err(unreadable)?;
+        let repository = open_repository(workdir).map_err(unreadable)?;
         if let Some(commit) = commit {
             let commit = repository.find_commit(commit).map_err(unreadable)?;
             snapshot.commit = Some(record(&commit));
@@ -88,8 +90,9 @@ impl Snapshot {
         }
         self.repositories.push(Mutex::new(repository));
         for (path, commit) in submodules {
+            self.submodules.insert(path.clone(), commit);
             // One that is not checked out is an empty folder on both sides.
-            let Ok(submodule) = Repository::open(root.join(&path)) else { continue };
+            let Ok(submodule) = open_repository(&root.join(&path)) else { continue };
             match submodule.find_commit(commit).map(|commit| commit.tree_id()) {
                 Ok(tree) => self.add(submodule, tree, path, root)?,
                 Err(_) => self.absent_submodules.push(path),

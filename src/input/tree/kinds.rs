@@ -74,7 +74,7 @@ pub fn kind_of(path: &str) -> Option<FileKind> {
             FileKind::Data
         }
         "pem" | "key" | "tftpl" | "tpl" | "tmpl" => FileKind::Data,
-        "md" if path.starts_with(".claude/") || path.contains("/.claude/") => FileKind::Data,
+        "md" if name == "SKILL.md" || path.starts_with(".claude/") || path.contains("/.claude/") => FileKind::Data,
         _ if name.starts_with(".env.") || name.starts_with(".env-") || path.ends_with(".dist-info/METADATA") => {
             FileKind::Data
         }
@@ -101,12 +101,25 @@ pub fn is_client_settings(path: &str) -> bool {
     matches!(name, "settings.json" | "settings.local.json") && SETTINGS_FOLDERS.contains(&name_of(folder))
 }
 
+/// A file in which a coding agent's client lists its hooks.
+pub fn lists_hooks(path: &str) -> bool {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    is_client_settings(path)
+        || (name == "hooks.json" && matches!(name_of(folder), ".codex" | ".cursor" | "hooks"))
+        || (name.ends_with(".json") && folder.ends_with(".github/hooks"))
+}
+
 /// A data file whose name says that it defines agents, their servers or their approvals.
 pub fn configures_agents(path: &str) -> bool {
     lists_servers(path)
-        || is_client_settings(path)
+        || lists_hooks(path)
         || path.contains(".claude/agents/")
-        || matches!(name_of(path), "root_agent.yaml" | "agents.yaml" | "langgraph.json")
+        || matches!(name_of(path), "root_agent.yaml" | "agents.yaml" | "langgraph.json" | "SKILL.md")
+}
+
+/// A file that can make an agent, or give one a tool.
+pub fn is_source(path: &str) -> bool {
+    kind_of(path).is_some_and(|kind| kind != FileKind::Data || configures_agents(path))
 }
 
 /// The language of source code that Stoa cannot analyse.
@@ -120,16 +133,4 @@ pub fn is_binary(text: &str) -> bool {
     let sample = &text.as_bytes()[..text.len().min(4096)];
     let controls = || sample.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=31)).count();
     sample.contains(&0) && controls() * 25 > sample.len()
-}
-
-/// Whether JSON that starts like this is a document of Stoa's, which a second scan must not count.
-pub fn is_own_output(start: &[u8]) -> bool {
-    let start: String =
-        start.iter().take(400).filter(|byte| !byte.is_ascii_whitespace()).map(|byte| *byte as char).collect();
-    let schemas = ["stoa-", "assurance-packet/", "runtime-"];
-    (start.starts_with("{\"schema_version\":") && start.contains("\"tool\":{\"name\":\"stoa\""))
-        || start
-            .strip_prefix("{\"schema\":\"")
-            .is_some_and(|name| schemas.iter().any(|schema| name.starts_with(schema)))
-        || ((start.contains("\"bomFormat\":") || start.contains("sarif")) && start.contains("\"name\":\"stoa\""))
 }

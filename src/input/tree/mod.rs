@@ -8,7 +8,7 @@ mod walk;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-pub use kinds::{is_binary, is_client_settings, is_own_output, kind_of, lists_servers};
+pub use kinds::{is_binary, is_client_settings, is_source, kind_of, lists_hooks, lists_servers};
 pub use selection::Selection;
 pub use walk::{Found, Listing, Skip, SkipCause, walk};
 

@@ -53,6 +53,15 @@ impl<'a> Selection<'a> {
         Self { only: file, ..self }
     }
 
+    pub fn is_one_file(&self) -> bool {
+        self.only.is_some()
+    }
+
+    /// Takes the ignore files from a commit, to learn what its own settings chose.
+    pub fn with_ignore_files_of(self, commit: Tree) -> Self {
+        Self { worktree: commit, ..self }
+    }
+
     /// The patterns of an ignore file, and a warning for each line that is none.
     pub(super) fn ignore_file(&self, folder: &str, name: &str, warnings: &mut Vec<String>) -> Option<Gitignore> {
         let path = join(folder, name);

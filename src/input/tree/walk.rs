@@ -44,6 +44,11 @@ impl Skip {
         let is_data = kinds::kind_of(path) == Some(FileKind::Data) && !kinds::configures_agents(path);
         Self { cause: if is_data { SkipCause::Chosen } else { SkipCause::Lost }, ..Self::chosen(path, reason) }
     }
+
+    /// Whether it is this file or folder, or a folder above it.
+    pub fn covers(&self, path: &str) -> bool {
+        crate::base::paths::is_at_or_under(path, &self.path)
+    }
 }
 
 #[derive(Default)]

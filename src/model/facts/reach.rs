@@ -22,6 +22,10 @@ pub struct Reach {
     pub incidental: Vec<Effect>,
     /// The first and last line of each function that is run, by file.
     pub functions: BTreeSet<(std::sync::Arc<str>, u32, u32)>,
+    /// The calls that lead to each prompt for a person, whether or not it amounts to an approval.
+    pub prompts: BTreeSet<Vec<Location>>,
+    /// Where the hooks and predicates begin that can stop the code, or have a person asked first.
+    pub deciders: BTreeSet<Location>,
 }
 
 impl Reach {
@@ -76,6 +80,8 @@ impl Reach {
             }
         }
         self.functions.extend(other.functions);
+        self.prompts.extend(other.prompts);
+        self.deciders.extend(other.deciders);
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Commit, Extra, Finding, LineRef, Stated, UnresolvedCall, assessment, runtime};
+use super::{Check, Commit, Extra, Finding, LineRef, Route, Stated, UnresolvedCall, assessment, runtime};
 use crate::base::source::Redacted;
 use crate::base::vocabulary::{Autonomy, Confidence, Severity};
 
@@ -82,6 +82,15 @@ pub struct Agent {
     /// A digest of the code behind `effects`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub code_digest: Option<String>,
+    /// The code that decides the approvals and caps of `effects`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<Check>,
+    /// Of an agent with a side effect.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub routes: Vec<Route>,
+    /// A digest of the instructions that the source shows, whatever their layout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instructions_digest: Option<String>,
     /// Absent only in documents before 1.2.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub autonomy_level: Option<AutonomyLevel>,
@@ -210,6 +219,9 @@ pub struct Tool {
     /// A digest of the code behind `effects`, to which approvals are bound.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code_digest: Option<String>,
+    /// The code that decides its approvals and caps.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<Check>,
     #[serde(flatten)]
     pub extra: Extra,
 }
@@ -233,6 +245,9 @@ pub struct Effect {
     pub approval: Option<LineRef>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub bounds: Vec<Bound>,
+    /// For a side effect: the names of all the calls that have it with neither approval nor a bound.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unguarded_calls: Vec<Redacted>,
     #[serde(flatten)]
     pub extra: Extra,
 }

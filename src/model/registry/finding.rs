@@ -48,6 +48,9 @@ pub struct Finding {
     /// On AI rules: whether the finding can fail a build.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gate_eligible: Option<bool>,
+    /// The same, whatever its confidence. Only a scan knows it.
+    #[serde(skip)]
+    pub gates_when_sure: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub supersedes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

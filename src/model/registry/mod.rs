@@ -3,8 +3,10 @@
 
 mod agent;
 pub mod assessment;
+mod client;
 mod finding;
 mod gap;
+mod guard;
 mod read;
 pub mod review;
 pub mod runtime;
@@ -15,8 +17,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use agent::*;
+pub use client::{Hook, Skill};
 pub use finding::*;
 pub use gap::UnresolvedCall;
+pub use guard::{Check, Route};
 pub use read::read_registry;
 pub use stated::Stated;
 pub use version::{SCHEMA_VERSION, Version};
@@ -45,6 +49,10 @@ pub struct Registry {
     pub warnings: Vec<Redacted>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub mcp_servers: Vec<McpServer>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hooks: Vec<Hook>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<Skill>,
     /// Every comment that states what a function does.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stated: Vec<Stated>,
@@ -78,6 +86,13 @@ impl Registry {
         self.degraded_files.iter().chain(lost.map(|file| &file.path)).cloned().collect()
     }
 
+    /// Why a file was skipped, or not read in full.
+    pub fn why_unread(&self, path: &str) -> Option<&str> {
+        let skipped = self.skipped_files.iter().find(|file| crate::base::paths::is_at_or_under(path, &file.path));
+        let degraded = || self.degraded_files.iter().any(|file| file == path).then_some("some of its code was lost");
+        skipped.map(|file| &*file.reason).or_else(degraded)
+    }
+
     /// Every copy of every finding.
     pub fn findings_mut(&mut self) -> impl Iterator<Item = &mut Finding> {
         let on_agents = self.agents.iter_mut().flat_map(|agent| &mut agent.findings);
@@ -97,12 +112,22 @@ pub struct Producer {
 pub struct Repository {
     pub name: String,
     pub root: String,
+    /// The scanned folder's path in its git repository, where it is not the top.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
     pub git_ref: Option<String>,
     pub base_ref: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub head_commit: Option<Commit>,
     #[serde(flatten)]
     pub extra: Extra,
+}
+
+impl Repository {
+    /// Services of one repository share its name, unless they are given their own.
+    pub fn is_same_service(&self, other: &Self) -> bool {
+        (&self.name, &self.folder) == (&other.name, &other.folder)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -130,6 +130,8 @@ pub struct Entry {
 pub struct ModelSettings<'a> {
     pub providers: &'a [&'static str],
     pub models: &'a [&'a str],
+    /// The text of a call's own instructions.
+    pub instructions: &'a [&'a str],
     pub temperature: Option<f64>,
     /// The model runs on this machine or its network.
     pub is_local: bool,

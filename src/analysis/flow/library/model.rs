@@ -68,6 +68,7 @@ impl<'a> Interpreter<'a> {
         models.dedup();
         let is_local = providers == ["ollama"] || (!hosts.is_empty() && hosts.iter().all(|host| is_local_host(host)));
         ModelSettings {
+            instructions: &[],
             providers: self.arena.alloc_slice_copy(&providers),
             models: self.arena.alloc_slice_copy(&models),
             temperature,
@@ -163,7 +164,8 @@ impl<'a> Interpreter<'a> {
         if let Some(provider) = over_http.flatten() {
             settings.providers = std::slice::from_ref(self.arena.alloc(provider));
         }
-        self.observe_prompt(&prompts, &instructions, settings.is_local, call.callee.text, call.site);
+        settings.instructions =
+            self.observe_prompt(&prompts, &instructions, settings.is_local, call.callee.text, call.site);
         if !agents.is_empty() {
             let agents = self.join_all(agents);
             agents.objects().for_each(|agent| self.note_run(agent, call));
@@ -250,6 +252,7 @@ impl<'a> Interpreter<'a> {
         self.new_output(agent, "agent", site)
     }
 
+    /// Gives the text of the instructions.
     pub fn observe_prompt(
         &mut self,
         prompts: &[Value<'a>],
@@ -257,7 +260,7 @@ impl<'a> Interpreter<'a> {
         is_local: bool,
         callee: &str,
         site: FileSpan,
-    ) {
+    ) -> &'a [&'a str] {
         let mut system = instructions.to_vec();
         for prompt in prompts.iter().chain(instructions).filter(|prompt| prompt.objects().next().is_some()) {
             let messages = self.items(*prompt);
@@ -267,12 +270,16 @@ impl<'a> Interpreter<'a> {
         }
         // A list of messages holds the user's too, so only its system messages count.
         system.retain(|value| value.objects().all(|id| !self.object(id).is_list()));
+        let texts = system.iter().flat_map(|value| value.alternatives());
+        let texts: Vec<&str> =
+            texts.filter_map(|each| if let Kind::Str(text) = each.kind { Some(text) } else { None }).collect();
         let flows = self.taint_of_all(system);
         self.observe(flows, &Destination::Instructions, callee, site);
         if !is_local {
             let flows = self.taint_of_all(prompts.iter().chain(instructions).copied());
             self.observe(flows, &Destination::Prompt, callee, site);
         }
+        self.arena.alloc_slice_copy(&texts)
     }
 
     fn system_content(&mut self, message: Value<'a>) -> Option<Value<'a>> {

@@ -31,8 +31,8 @@ impl<'a> Interpreter<'a> {
         if !is_interface || tools.alternatives().all(Value::is_scalar) {
             return None;
         }
-        let settings = self.model_settings(None, model, None);
-        self.observe_prompt(&[messages], &[], settings.is_local, name, site);
+        let mut settings = self.model_settings(None, model, None);
+        settings.instructions = self.observe_prompt(&[messages], &[], settings.is_local, name, site);
         let output = self.new_output(None, name, site);
         let call = ModelCall {
             source: output.flows[0].source,

@@ -68,9 +68,13 @@ pub fn reconstruct(traces: &[PathBuf], witnesses: &[PathBuf], registry: Option<&
 
 impl Record {
     pub fn write(&self, folder: &Path) -> Result<()> {
-        disk::write(&folder.join("events.jsonl"), disk::to_json_lines(&self.events))?;
-        disk::write(&folder.join("entities.jsonl"), disk::to_json_lines(&self.entities))?;
-        disk::write(&folder.join("relationships.jsonl"), disk::to_json_lines(&self.relationships))?;
-        disk::write(&folder.join("findings.json"), disk::to_json(&self.findings))
+        let files = [
+            (folder.join("events.jsonl"), disk::to_json_lines(&self.events)),
+            (folder.join("entities.jsonl"), disk::to_json_lines(&self.entities)),
+            (folder.join("relationships.jsonl"), disk::to_json_lines(&self.relationships)),
+            (folder.join("findings.json"), disk::to_json(&self.findings)),
+        ];
+        files.iter().try_for_each(|(path, _)| disk::check_output(path))?;
+        files.iter().try_for_each(|(path, text)| disk::write(path, text))
     }
 }

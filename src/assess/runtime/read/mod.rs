@@ -51,6 +51,8 @@ pub struct ReadSummary {
     pub files: Vec<TraceFile>,
     /// Each with the reason.
     pub skipped: Vec<(String, String)>,
+    /// The skipped files that cannot have held a span.
+    pub spanless: BTreeSet<String>,
     pub bad_lines: u64,
     pub first_bad_lines: Vec<(Position, &'static str)>,
     pub headers_missing: u64,
@@ -96,6 +98,7 @@ pub fn read(paths: &[PathBuf], with_digests: bool, sink: Sink) -> Result<ReadSum
             Ok(lines.sha256())
         });
         let is_trace = file.finish();
+        reading.spanless.extend((!is_trace && is_spanless(&path)).then(|| name.clone()));
         let sha256 = match outcome {
             Ok(_) if !is_trace => {
                 reading.skipped.push((name, "no line is in a known trace format".into()));
@@ -111,6 +114,14 @@ pub fn read(paths: &[PathBuf], with_digests: bool, sink: Sink) -> Result<ReadSum
         reading.files.push(TraceFile { name, sha256 });
     }
     Ok(reading)
+}
+
+/// An empty file, as log rotation leaves one, a folder's own notes, or a document of Stoa's.
+fn is_spanless(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    matches!(&*name, ".gitignore" | ".gitkeep" | ".DS_Store")
+        || name.ends_with(".md")
+        || (path.is_file() && crate::base::disk::is_replaceable(path).unwrap_or(false))
 }
 
 fn list(paths: &[PathBuf], skipped: &mut Vec<(String, String)>) -> Result<Vec<(PathBuf, String)>> {

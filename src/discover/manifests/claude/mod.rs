@@ -1,6 +1,7 @@
 //! Claude Code's subagents: Markdown files under `.claude/agents`, with their settings in a YAML
 //! header. Claude Code asks before a tool changes anything, unless a mode or a rule says otherwise.
 
+pub mod extensions;
 mod permissions;
 
 use std::rc::Rc;
@@ -97,7 +98,7 @@ fn by_lines(header: &str) -> Node {
         let unquoted = |value: &str| value.trim().trim_matches(['"', '\'']).to_owned();
         match (line.trim_start().strip_prefix("- "), line.split_once(':'), members.last_mut()) {
             (Some(item), _, Some((_, _, list))) => *list += &format!(",{}", unquoted(item)),
-            (_, Some((key, value)), _) if key.chars().all(char::is_alphabetic) => {
+            (_, Some((key, value)), _) if key.chars().all(|letter| letter.is_alphabetic() || letter == '-') => {
                 members.push((key.into(), offset, unquoted(value)))
             }
             _ => {}

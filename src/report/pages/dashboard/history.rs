@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::base::disk;
+use crate::model::facts::short_digest;
 use crate::model::registry::assessment::Exposure;
 use crate::model::registry::{Registry, SeverityCounts};
 
@@ -17,6 +18,9 @@ const SCHEMA: &str = "stoa-history-entry/1.0";
 pub struct Entry {
     schema: String,
     repository: String,
+    /// The scanned folder's path in the repository. Earlier versions recorded none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    folder: Option<String>,
     commit: String,
     date: String,
     /// Orders commits of the same second, as they were first recorded.
@@ -38,15 +42,25 @@ pub fn record(root: &Path, registry: &Registry, keep: usize, warn: fn(String)) -
     let Some(head) = registry.repository.head_commit.as_ref().filter(|head| is_hash(&head.hash) && keep > 0) else {
         return Vec::new();
     };
-    let name = &registry.repository.name;
+    let (name, folder) = (&registry.repository.name, registry.repository.folder.clone().unwrap_or_default());
+    // Where this fails so does the write, which says why.
+    let _lock = disk::lock(root, Path::new(FOLDER));
     let mut stored = read(root, warn);
-    stored.retain(|(_, entry)| entry.repository == *name);
+    stored.retain(|(_, entry)| entry.repository == *name && entry.folder.as_ref().is_none_or(|own| *own == folder));
     let next = stored.iter().map(|(_, entry)| entry.sequence.saturating_add(1)).max().unwrap_or(0);
     let earlier = stored.extract_if(.., |(_, entry)| entry.commit == head.hash).last();
+    // Another service of the repository may have taken the commit's name.
+    let plain = Path::new(FOLDER).join(format!("{}.json", head.hash));
+    let path = match earlier.as_ref().and_then(|(path, _)| path.file_name()) {
+        Some(name) => plain.with_file_name(name),
+        None if root.join(&plain).symlink_metadata().is_err() => plain,
+        None => plain.with_file_name(format!("{}-{}.json", head.hash, short_digest(&format!("{name}\n{folder}"), 8))),
+    };
     let dimensions = registry.assessment.dimension_summary.iter().flat_map(|summary| &summary.dimensions);
     let entry = Entry {
         schema: SCHEMA.into(),
         repository: name.clone(),
+        folder: Some(folder),
         commit: head.hash.clone(),
         date: head.date.clone(),
         sequence: earlier.map_or(next, |(_, entry)| entry.sequence),
@@ -61,7 +75,6 @@ pub fn record(root: &Path, registry: &Registry, keep: usize, warn: fn(String)) -
         max_exposure: dimensions.map(|rollup| (rollup.id.clone(), rollup.max_exposure)).collect(),
     };
     // This refuses a folder that is a link out of the root, so nothing below deletes through one.
-    let path = Path::new(FOLDER).join(format!("{}.json", head.hash));
     if let Err(error) = disk::write_in(root, &path, disk::to_json(&entry)) {
         warn(format!("the trends show only this commit: {error}"));
         return vec![entry];
