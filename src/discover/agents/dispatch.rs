@@ -35,6 +35,15 @@ pub fn of_own_calls<'a>(trace: &Trace<'a>) -> Trace<'a> {
     trace.iter().filter(is_own).copied().collect()
 }
 
+/// Whether an event is for the tools that no branch names, of which this declaration is one.
+fn is_otherwise(event: &Event, tool: &ToolSpec) -> bool {
+    let acts = matches!(event.kind, EventKind::Effect(_) | EventKind::Gap(..));
+    acts && event.path.selector.is_some()
+        && event.path.names.contains(tool.name)
+        && tool.function.is_none()
+        && tool.kind == ToolKind::JsonSchema
+}
+
 /// Whether an event says that its run ended at a limit.
 pub fn is_cut_short(event: &Event) -> bool {
     matches!(event.kind, EventKind::Gap(gap, _) if gap.cause == GapCause::Limit) && event.chain.is_none()
@@ -144,6 +153,7 @@ impl<'a> Explorer<'a> {
             let mut own = Vec::new();
             for (event, is_claimed) in dispatch.events.iter().zip(&mut claimed) {
                 if takes_all
+                    || (!has_branch && is_otherwise(event, tool))
                     || dispatch.belongs(event, tool, tool_set.tools.len() == 1 && tool.kind != ToolKind::LibraryTool)
                 {
                     own.push(*event);

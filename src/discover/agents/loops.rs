@@ -61,8 +61,17 @@ impl<'a> Explorer<'a> {
             (candidate.callers, candidate.provider_calls) =
                 (self.callers_in(&candidate.call_context, name), self.provider_calls(event));
             candidate.is_hand_written = true;
-            candidate.takes_tools = self.takes_tools(event.site) || self.takes_tools(self.interpreter.entry.function);
+            candidate.takes_tools = !candidate.callers.is_empty()
+                || self.takes_tools(event.site)
+                || self.takes_tools(self.interpreter.entry.function);
             candidate.provider_methods.extend(call.made.is_none().then(|| call.source.label.to_owned()));
+            // Declarations may know a loop in a TypeScript class by the class's name.
+            let class = self.interpreter.functions_at(event.site).find_map(|function| function.class_name.as_deref());
+            let class = class.filter(|_| !self.interpreter.is_python(event.site.file));
+            candidate
+                .facts
+                .aliases
+                .extend(class.map(|class| (candidate.facts.location.path.to_string(), class.to_owned())));
             if let Some(name) = call.made.and_then(|made| self.defined_name(made)) {
                 candidate.facts.display_name = name.constant().map(str::to_owned);
                 candidate.hands_off_by_name = true;

@@ -91,6 +91,8 @@ pub struct Guards<'a> {
     pub checked: &'a [u32],
     /// A setting that must be on for this point to be reached.
     pub switch: Option<FileSpan>,
+    /// This point is reached only if a setting about approval is changed from its default.
+    is_opt_in: bool,
 }
 
 static UNGUARDED: Guards = Guards {
@@ -102,7 +104,9 @@ static UNGUARDED: Guards = Guards {
     exceeded: None,
     checked: &[],
     switch: None,
+    is_opt_in: false,
 };
+static OPTED_IN: Guards = Guards { is_opt_in: true, ..UNGUARDED };
 static UNREACHED: Guards = Guards { names: Names::NONE, unapproved: Names::NONE, ..UNGUARDED };
 
 impl<'a> std::ops::Deref for PathCondition<'a> {
@@ -116,10 +120,12 @@ impl<'a> std::ops::Deref for PathCondition<'a> {
 impl<'a> PathCondition<'a> {
     pub const ANY: Self = Self(&UNGUARDED);
     pub const DEAD: Self = Self(&UNREACHED);
+    pub const OPT_IN: Self = Self(&OPTED_IN);
 
     fn new(guards: Guards<'a>, arena: &'a Bump) -> Self {
-        let Guards { names, unapproved, approval, selector, caps, exceeded, checked, switch } = guards;
+        let Guards { names, unapproved, approval, selector, caps, exceeded, checked, switch, is_opt_in } = guards;
         let holds_nothing = approval.or(switch).is_none()
+            && !is_opt_in
             && selector.is_none()
             && exceeded.is_none()
             && caps.is_empty()
@@ -135,6 +141,15 @@ impl<'a> PathCondition<'a> {
 
     fn is(self, other: Self) -> bool {
         std::ptr::eq(self.0, other.0)
+    }
+
+    pub fn is_any(self) -> bool {
+        self.is(Self::ANY)
+    }
+
+    /// Only which tools this path is for, and which of them are approved.
+    pub fn decision(self, arena: &'a Bump) -> Self {
+        Self::new(Guards { caps: &[], exceeded: None, checked: &[], switch: None, ..*self }, arena)
     }
 
     pub fn approved_at(site: FileSpan, arena: &'a Bump) -> Self {
@@ -217,6 +232,7 @@ impl<'a> PathCondition<'a> {
             caps,
             self.checked,
             self.switch.is_some(),
+            self.is_opt_in,
         ))
     }
 
@@ -270,6 +286,16 @@ impl<'a> Guards<'a> {
             exceeded: other.exceeded.or(self.exceeded),
             checked: extended(self.checked, other.checked, u32::eq, arena),
             switch: self.switch.or(other.switch),
+            is_opt_in: self.is_opt_in || other.is_opt_in,
+        }
+    }
+
+    /// Approval is judged under default settings, so a way that needs others leaves the default way's tools to it.
+    fn unapproved_beside(&self, other: &Self, arena: &'a Bump) -> Names<'a> {
+        if self.is_opt_in && !other.is_opt_in {
+            self.unapproved.intersection(other.names.inverted(), arena)
+        } else {
+            self.unapproved
         }
     }
 
@@ -283,13 +309,14 @@ impl<'a> Guards<'a> {
         let names = self.names.union(other.names, arena);
         Self {
             names,
-            unapproved: self.unapproved.union(other.unapproved, arena),
+            unapproved: self.unapproved_beside(other, arena).union(other.unapproved_beside(self, arena), arena),
             approval: self.approval.or(other.approval),
             selector: self.selector.and(other.selector).filter(|_| names != Names::ALL),
             caps,
             exceeded: self.exceeded.and(other.exceeded),
             checked: shared(self.checked, other.checked, u32::eq, arena),
             switch: self.switch.and(other.switch),
+            is_opt_in: self.is_opt_in && other.is_opt_in,
         }
     }
 }

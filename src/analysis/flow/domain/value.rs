@@ -65,6 +65,8 @@ pub enum Kind<'a> {
 pub struct Alternative<'a> {
     pub kind: Kind<'a>,
     pub digest: u64,
+    /// The tools and the approval under which the value is this one. Most operations forget it.
+    pub when: PathCondition<'a>,
 }
 
 pub struct LocalModule<'a> {
@@ -173,6 +175,13 @@ impl<'a> Value<'a> {
         many.iter().map(move |each| Self { kind: each.kind, flows: self.flows }).chain(one)
     }
 
+    /// Each alternative, with what holds where the value is that one.
+    pub fn cases(self) -> impl Iterator<Item = (Self, PathCondition<'a>)> + use<'a> {
+        let (many, one) = if let Kind::Either(many) = self.kind { (many, None) } else { (&[][..], Some(self)) };
+        let many = many.iter().map(move |each| (Self { kind: each.kind, flows: self.flows }, each.when));
+        many.chain(one.map(|one| (one, PathCondition::ANY)))
+    }
+
     pub fn object(self) -> Option<ObjectId> {
         if let Kind::Object(id) = self.kind { Some(id) } else { None }
     }
@@ -267,7 +276,9 @@ impl Kind<'_> {
                 (path.digest, receiver.and_then(|receiver| receiver.object())).hash(&mut hasher)
             }
             Self::Keyed(keyed) => (keyed.when.digest(), keyed.value.kind.digest()).hash(&mut hasher),
-            Self::Either(many) => many.iter().for_each(|each| each.digest.hash(&mut hasher)),
+            Self::Either(many) => many
+                .iter()
+                .for_each(|each| (each.digest, (!each.when.is_any()).then(|| each.when.digest())).hash(&mut hasher)),
         }
         hasher.finish()
     }
@@ -275,6 +286,6 @@ impl Kind<'_> {
 
 impl<'a> Alternative<'a> {
     pub fn of(kind: Kind<'a>) -> Self {
-        Self { kind, digest: kind.digest() }
+        Self { kind, digest: kind.digest(), when: PathCondition::ANY }
     }
 }

@@ -26,7 +26,7 @@ impl<'a> Interpreter<'a> {
                         .is_some_and(|names| names.iter().all(|name| self.entry_of(table, id, name, site).is_none()));
                 let found = if is_absent { Value::UNSET } else { self.member_named(table, first, site) };
                 let found = if found.is_unset() && !is_absent { Value::UNKNOWN } else { found };
-                if is_present { found } else { self.join(found, second.unwrap_or(Value::NONE)) }
+                if is_present { found } else { self.or_default(found, second.unwrap_or(Value::NONE)) }
             }
             "set" | "__setitem__" => {
                 self.set_index(table, first, second.unwrap_or_default(), site);

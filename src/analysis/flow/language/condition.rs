@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
+use super::cases::opt_in;
 use crate::analysis::flow::domain::{
     BACKING, Cap, EventKind, FIXED, FileSpan, Kind, ObjectKind, PathCondition, Role, Test, Value, form,
 };
@@ -61,8 +62,15 @@ impl<'a> Interpreter<'a> {
                     return self.truth(result);
                 }
                 match comparison {
-                    Comparison::Equal => self.equals(left, right),
-                    Comparison::In => self.is_in(left, right),
+                    Comparison::Equal | Comparison::In => {
+                        let compare = if *comparison == Comparison::Equal { Self::equals } else { Self::is_in };
+                        let test = compare(self, left, right);
+                        let name = sides[0].last_name(self.module(self.active.file));
+                        match self.default_of_setting(left, name) {
+                            Some(default) => test.with(opt_in(compare(self, default, right)), self.arena),
+                            None => test,
+                        }
+                    }
                     Comparison::InstanceOf => self.instance_test(left, right),
                     _ => self.exceeds(*comparison, sides, [left, right], self.site(expr.span)),
                 }
@@ -83,6 +91,10 @@ impl<'a> Interpreter<'a> {
                 let flag =
                     if let ExprKind::Call(call) = &expr.kind { call.args.first().and_then(Expr::as_str) } else { None };
                 let names = [flag, expr.last_name(self.module(self.active.file))];
+                let test = match self.default_of_setting(value, names[1]) {
+                    Some(default) => test.with(opt_in(self.truth(default)), self.arena),
+                    None => test,
+                };
                 let is_on = names.into_iter().flatten().find_map(switches_on);
                 is_on.map_or(test, |is_on| test.with(switch(self.site(expr.span), is_on, self.arena), self.arena))
             }
@@ -127,7 +139,7 @@ impl<'a> Interpreter<'a> {
 
     pub fn truth(&mut self, value: Value<'a>) -> Test<'a> {
         let mut whole = Test { yes: PathCondition::DEAD, no: PathCondition::DEAD };
-        for each in value.alternatives() {
+        for (each, when) in value.cases() {
             let test = match each.kind {
                 Kind::None => Test::known(false),
                 Kind::Bool(truth) => Test::known(truth),
@@ -149,6 +161,7 @@ impl<'a> Interpreter<'a> {
                 _ if each.flows.iter().any(|flow| flow.role == Role::FreeText) => Test::UNKNOWN,
                 _ => self.answer(each, false),
             };
+            let test = test.with(Test { yes: when, no: when }, self.arena);
             whole = Test { yes: whole.yes.or(test.yes, self.arena), no: whole.no.or(test.no, self.arena) };
         }
         if whole.yes.is_live() || whole.no.is_live() { whole } else { Test::UNKNOWN }
@@ -264,9 +277,12 @@ impl<'a> Interpreter<'a> {
         let is_closed = !is_open && choices().all(is_constant);
         if is_closed && subject.alternatives().all(is_constant) {
             let matches = |each: Value| choices().any(|member| member.kind.digest() == each.kind.digest());
-            let is_certain = members.iter().all(|member| is_constant(*member)) && subject.alternatives().all(matches);
-            let side = |is_live| if is_live { PathCondition::ANY } else { PathCondition::DEAD };
-            return Test { yes: side(subject.alternatives().any(matches)), no: side(!is_certain) };
+            let is_certain = members.iter().all(|member| is_constant(*member));
+            let side = |is_yes: bool| {
+                let cases = subject.cases().filter(|(each, _)| matches(*each) == is_yes || !(is_yes || is_certain));
+                cases.fold(PathCondition::DEAD, |side, (_, when)| side.or(when, self.arena))
+            };
+            return Test { yes: side(true), no: side(false) };
         }
         if subject.flows.is_empty() {
             return Test::UNKNOWN;

@@ -36,7 +36,7 @@ impl<'a> Interpreter<'a> {
             Kind::Unset => {}
             kind => known.push(Alternative::of(kind)),
         }
-        let from_first = known.len();
+        let (from_first, had_cases) = (known.len(), known.iter().any(|each| !each.when.is_any()));
         for value in std::iter::once(second).chain(values) {
             flows = self.merge_taint(flows, value.flows);
             match value.kind {
@@ -47,10 +47,11 @@ impl<'a> Interpreter<'a> {
         }
         let has_grown = known.len() > from_first;
         if has_grown && known.len() > MANY_ALTERNATIVES {
+            known.iter_mut().for_each(|each| each.when = PathCondition::ANY);
             flows = self.thin_out(&mut known, flows);
         }
         let kind = match known.as_slice() {
-            _ if !has_grown => first.kind,
+            _ if !has_grown && !had_cases => first.kind,
             [only] => only.kind,
             many => Kind::Either(self.arena.alloc_slice_copy(many)),
         };
@@ -60,7 +61,12 @@ impl<'a> Interpreter<'a> {
     fn add_alternative(&mut self, known: &mut Few<Alternative<'a>>, more: Alternative<'a>) {
         self.budget.steps += 1;
         let is_new = |known: &[Alternative], more: Alternative| known.iter().all(|each| each.digest != more.digest);
-        if !is_new(known, more) {
+        if let Some(twin) = known.iter_mut().find(|each| each.digest == more.digest) {
+            twin.when = if twin.when.is_any() || more.when.is_any() {
+                PathCondition::ANY
+            } else {
+                twin.when.or(more.when, self.arena)
+            };
             return;
         }
         if known.len() < Limit::Alternatives.value() {

@@ -30,8 +30,10 @@ impl<'a> Interpreter<'a> {
         let near = std::iter::successors(functions[..after].last(), parent)
             .find(holds)
             .filter(|function| function.parent.is_some());
-        let innermost = near.or_else(|| {
-            functions[after.saturating_sub(64)..(after + 64).min(functions.len())].iter().rev().find(holds)
+        // A class's initializer spans the class, and is listed after its methods.
+        let innermost = near.filter(|function| function.kind != crate::syntax::ir::FunctionKind::Body).or_else(|| {
+            let around = functions[after.saturating_sub(64)..(after + 64).min(functions.len())].iter().rev();
+            around.filter(holds).chain(near).min_by_key(|function| function.span.end - function.span.start)
         });
         std::iter::successors(innermost.or(functions.first()), parent)
     }

@@ -24,11 +24,7 @@ impl<'a> Interpreter<'a> {
     pub fn member(&mut self, base: Value<'a>, name: &'a str, site: FileSpan) -> Value<'a> {
         let flows = self.member_taint(base, name);
         let found = match base.kind {
-            Kind::Either(_) => {
-                return self.map_alternatives(base, |interpreter, each| {
-                    if matches!(each.kind, Kind::None) { Value::UNSET } else { interpreter.member(each, name, site) }
-                });
-            }
+            Kind::Either(_) => return self.member_of_each(base, name, site),
             Kind::Declared(..) | Kind::Gap(_, Some(_)) => {
                 let typed = self.force(base);
                 return self.member(typed, name, site);

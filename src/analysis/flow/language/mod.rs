@@ -4,6 +4,7 @@ mod allow_list;
 mod arguments;
 mod builtins;
 mod call;
+mod cases;
 mod claims;
 pub mod class;
 mod collection_methods;

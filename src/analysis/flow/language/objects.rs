@@ -194,7 +194,7 @@ impl<'a> Interpreter<'a> {
 
     /// Sets a field, which keeps what other code may have left there.
     pub fn store(&mut self, id: ObjectId, name: &'a str, value: Value<'a>) {
-        let region = self.stack.region;
+        let (region, value) = (self.stack.region, self.without_cases(value));
         match self.object(id).fields.iter().find(|field| field.is_named(name) && field.region != region).copied() {
             Some(old) => {
                 let joined = self.accumulate(old.value, value);

@@ -134,8 +134,10 @@ impl<'a> Interpreter<'a> {
             }
             return self.test_value(joined);
         }
-        let keyed: Few<Value> = values.map(|(value, path)| self.remembering(value, path)).collect();
-        self.join_all(keyed)
+        let is_decision = values.clone().any(|(_, path)| path.was_asked())
+            || values.clone().all(|(value, _)| value.alternatives().all(Value::is_scalar));
+        let keyed: Few<_> = values.map(|(value, path)| (self.remembering(value, path), path)).collect();
+        if is_decision { self.join_cases(&keyed) } else { self.join_all(keyed.into_iter().map(|(value, _)| value)) }
     }
 
     /// A value that, when it is used, brings back the choice of tool or the approval under which it was made.
@@ -145,7 +147,7 @@ impl<'a> Interpreter<'a> {
     }
 
     fn branches(&mut self, arms: &'a [(Expr, Block)], otherwise: &'a Block) {
-        let mut outcomes = Few::new();
+        let (mut outcomes, selector) = (Few::new(), self.path.selector);
         for (condition, body) in arms {
             if !self.path.is_live() {
                 self.pass_over(body);
@@ -163,8 +165,9 @@ impl<'a> Interpreter<'a> {
         let is_dispatch =
             outcomes.iter().filter(|outcome| outcome.path.is_live() && outcome.path.selector.is_some()).count() > 1;
         self.merge(&outcomes);
+        // A choice of tool that was made here ends here. One that was made before goes on.
         if is_dispatch {
-            self.path = self.path.with_selector(None, self.arena);
+            self.path = self.path.with_selector(selector, self.arena);
         }
     }
 

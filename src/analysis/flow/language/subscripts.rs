@@ -1,7 +1,7 @@
 //! Reading and writing by a key or a position that is computed.
 
 use crate::analysis::flow::domain::{
-    Args, BACKING, FIXED, Few, FileSpan, Kind, MISSING, ObjectId, PROTOTYPE, Role, TRAPS, Test, Value,
+    Args, BACKING, FIXED, Few, FileSpan, Kind, MISSING, ObjectId, PROTOTYPE, PathCondition, Role, TRAPS, Test, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::ITEM;
@@ -13,6 +13,16 @@ impl<'a> Interpreter<'a> {
             return name;
         }
         match base.kind {
+            Kind::Either(_)
+                if let Some(name) = key.constant()
+                    && base.alternatives().all(|each| {
+                        each.unkeyed()
+                            .object()
+                            .is_some_and(|id| self.object(id).is_table() && self.object(id).field(name).is_some())
+                    }) =>
+            {
+                return self.member_of_each(base, name, site);
+            }
             Kind::Either(_) => {
                 return self.map_alternatives(base, |interpreter, each| {
                     if matches!(each.kind, Kind::None) { Value::UNSET } else { interpreter.index(each, key, site) }
@@ -157,12 +167,18 @@ impl<'a> Interpreter<'a> {
                 (Some(Some(name)), Some(chooser)) => {
                     let when =
                         Test::selects(std::slice::from_ref(self.arena.alloc(name)), chooser.source, self.arena).yes;
-                    values.push(self.keyed(when, value));
+                    values.push((self.keyed(when, value), when));
                 }
-                _ => values.push(value),
+                _ => values.push((value, PathCondition::ANY)),
             }
         }
-        self.join_all(values)
+        let is_permission_table = chooser.is_some_and(|chooser| chooser.role == Role::Name)
+            && values.iter().all(|(value, _)| value.is_scalar());
+        if is_permission_table {
+            self.join_cases(&values)
+        } else {
+            self.join_all(values.into_iter().map(|(value, _)| value))
+        }
     }
 
     pub fn set_index(&mut self, base: Value<'a>, key: Value<'a>, value: Value<'a>, site: FileSpan) {

@@ -175,6 +175,9 @@ impl<'a> Interpreter<'a> {
             return None;
         }
         tools.extend(self.bound_tools(call.receiver.unwrap_or_default()));
+        if !tools.is_empty() && self.path.selector.is_some() {
+            self.start_turn();
+        }
         let output = self.new_output(is_described_agent.then_some(call.site), call.callee.last, call.site);
         let file = models.iter().find(|(_, spec)| spec.source == Some(SourceKind::Model)).map(|(file, _)| *file);
         let is_forced = ["tool_choice", "toolChoice"].into_iter().any(|name| {
@@ -226,10 +229,18 @@ impl<'a> Interpreter<'a> {
             .collect()
     }
 
-    pub fn new_output(&mut self, agent: Option<FileSpan>, label: &'a str, site: FileSpan) -> Value<'a> {
+    /// Forgets which tool was chosen and approved, since a model is about to choose again.
+    pub fn start_turn(&mut self) {
         if !self.ctx.in_tool && self.path.is_live() {
             self.stack.epoch += 1;
             self.path = self.path.after_model_call(self.arena);
+        }
+    }
+
+    pub fn new_output(&mut self, agent: Option<FileSpan>, label: &'a str, site: FileSpan) -> Value<'a> {
+        // What follows a question that a chosen tool puts to a model is still that tool's.
+        if self.path.selector.is_none() {
+            self.start_turn();
         }
         self.source_value(Source { provenance: Provenance::Model, site, label, agent, epoch: self.stack.epoch })
     }

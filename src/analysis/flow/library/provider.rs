@@ -33,6 +33,7 @@ impl<'a> Interpreter<'a> {
         }
         let mut settings = self.model_settings(None, model, None);
         settings.instructions = self.observe_prompt(&[messages], &[], settings.is_local, name, site);
+        self.start_turn();
         let output = self.new_output(None, name, site);
         let call = ModelCall {
             source: output.flows[0].source,

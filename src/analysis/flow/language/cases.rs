@@ -1,0 +1,88 @@
+//! Values that remember why they are what they are, so that a permission table or a decision can be tested later.
+
+use crate::analysis::flow::domain::{Alternative, Few, FileSpan, Kind, PathCondition, Test, Value};
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::model::facts::Provenance;
+
+/// A decision has few outcomes.
+const MAX_CASES: usize = 6;
+
+impl<'a> Interpreter<'a> {
+    /// A join in which each alternative keeps the path that gave it.
+    pub fn join_cases(&mut self, cases: &[(Value<'a>, PathCondition<'a>)]) -> Value<'a> {
+        let joined = self.join_all(cases.iter().map(|(value, _)| *value));
+        let Kind::Either(many) = joined.kind else { return joined };
+        if many.len() > MAX_CASES {
+            return joined;
+        }
+        let mut many: Few<Alternative> =
+            many.iter().map(|each| Alternative { when: PathCondition::DEAD, ..*each }).collect();
+        for (value, path) in cases.iter().filter(|(value, _)| !value.is_unset()) {
+            for (each, when) in value.cases() {
+                let digest = each.kind.digest();
+                let Some(case) = many.iter_mut().find(|case| case.digest == digest) else { return joined };
+                case.when = case.when.or(path.decision(self.arena).and(when, self.arena), self.arena);
+            }
+        }
+        Value { kind: Kind::Either(self.arena.alloc_slice_copy(&many)), ..joined }
+    }
+
+    /// What is kept for other calls says nothing of their paths.
+    pub fn without_cases(&mut self, value: Value<'a>) -> Value<'a> {
+        if value.cases().all(|(_, when)| when.is_any()) { value } else { self.join_all(value.alternatives()) }
+    }
+
+    /// A member of each alternative. A flag or a word keeps the tools and the approval that its holder stands for.
+    pub fn member_of_each(&mut self, base: Value<'a>, name: &'a str, site: FileSpan) -> Value<'a> {
+        let mut cases = Few::new();
+        let members = self.map_alternatives(base, |interpreter, each| {
+            let member =
+                if matches!(each.kind, Kind::None) { Value::UNSET } else { interpreter.member(each, name, site) };
+            cases.push((member, if let Kind::Keyed(keyed) = each.kind { keyed.when } else { PathCondition::ANY }));
+            member
+        });
+        cases.iter_mut().zip(base.cases()).for_each(|((_, keyed), (_, when))| *keyed = keyed.and(when, self.arena));
+        let is_telling = cases.iter().any(|(_, when)| !when.is_any()) && members.alternatives().all(Value::is_scalar);
+        if is_telling { self.join_cases(&cases) } else { members }
+    }
+
+    /// A table's entry for the tool that a model chose, or the default for any other.
+    pub fn or_default(&mut self, found: Value<'a>, default: Value<'a>) -> Value<'a> {
+        let listed = found.cases().fold(PathCondition::DEAD, |all, (_, when)| all.or(when, self.arena));
+        match listed.selector.zip(listed.names.only()).filter(|_| !listed.was_asked()) {
+            Some((selector, names)) => self
+                .join_cases(&[(found, PathCondition::ANY), (default, Test::selects(names, selector, self.arena).no)]),
+            None => self.join(found, default),
+        }
+    }
+
+    /// The default of a setting that says whether to ask a person, if nothing but its deployment can change it.
+    pub fn default_of_setting(&mut self, value: Value<'a>, name: Option<&'a str>) -> Option<Value<'a>> {
+        if !value.flows.iter().all(|flow| flow.source.provenance == Provenance::Environment)
+            || (value.flows.is_empty() && !matches!(value.kind, Kind::Either(_)))
+        {
+            return None;
+        }
+        let name = value.flows.first().map(|flow| flow.source.label).or(name).filter(|name| is_about_approval(name))?;
+        let defaults: Few<Value> = value.alternatives().filter(|each| each.is_scalar()).collect();
+        let is_open = value.alternatives().any(|each| !each.is_scalar());
+        match defaults[..] {
+            _ if !is_open || self.is_mutated(self.active.file, name) => None,
+            [] if !value.flows.is_empty() => Some(Value::NONE),
+            [default] => Some(default.kind.into()),
+            _ => None,
+        }
+    }
+}
+
+/// `approved` and `confirmed` are answers, and not settings.
+fn is_about_approval(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["approv", "confirm", "permission", "yolo"].iter().any(|word| name.contains(word)) && !name.ends_with("ed")
+}
+
+/// Marks the side of a test that the default does not take.
+pub fn opt_in(by_default: Test) -> Test {
+    let side = |side: PathCondition| if side.is_live() { PathCondition::ANY } else { PathCondition::OPT_IN };
+    Test { yes: side(by_default.yes), no: side(by_default.no) }
+}
