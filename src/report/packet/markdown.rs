@@ -222,7 +222,6 @@ fn escaped(text: &str) -> String {
         match letter {
             '<' => escaped += "&lt;",
             '&' => escaped += "&amp;",
-            '>' => escaped += "&gt;",
             '@' | '#' => escaped += &format!("{}{letter}&#8203;", if *letter == '#' { "\\" } else { "" }),
             '_' if is_in_word() => escaped.push('_'),
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => escaped.extend(['\\', *letter]),

@@ -58,8 +58,10 @@ pub mod form {
     pub const BLENDED: u8 = 32;
     /// It is one member of such a result, and most likely holds something else.
     pub const REMOTE: u8 = 64;
+    /// It is the host of a URL.
+    pub const HOST: u8 = 128;
     /// These describe one value, and not what is computed from it.
-    pub const FRAGILE: u8 = RESOLVED | RELATIVE | SEGMENTS;
+    pub const FRAGILE: u8 = RESOLVED | RELATIVE | SEGMENTS | HOST;
 }
 
 pub fn sanitized_by(word: Cleans) -> u8 {
@@ -147,15 +149,18 @@ impl Taint<'_> {
             (Role::FreeText, _) | (Role::Name, "type" | "id" | "status" | "content" | "text") => Role::Whole,
             (role, _) => role,
         };
-        let is_same_subject =
-            self.source.provenance == Provenance::Address || matches!(name, "hostname" | "host" | "netloc");
+        let is_host = matches!(name, "hostname" | "host" | "netloc" | "origin");
+        let is_same_subject = is_host || self.source.provenance == Provenance::Address;
         let origin = if is_same_subject { self.origin } else { FxBuildHasher.hash_one((self.origin, name)) as u16 };
-        let member = Self { role, origin, ..self.derived(name) };
+        let member = Self { role, origin, ..self.derived(name) }.with(if is_host { form::HOST } else { 0 });
         match self.fields {
             0 => member.with(if self.has(form::BLENDED) { form::REMOTE } else { 0 }),
             _ if name == ITEM => member,
-            // The table may lie in a wrapper, so its own field can still come after another name.
-            fields if fields & field_bits(name) != field_bits(name) => member.with(form::REMOTE),
+            // The table may lie in a parser's result, so its own field can still come next.
+            fields if fields & field_bits(name) != field_bits(name) => {
+                let is_wrapper = matches!(name, "data" | "value" | "output" | "result") && !self.has(form::REMOTE);
+                Self { fields: if is_wrapper { fields } else { 0 }, ..member.with(form::REMOTE) }
+            }
             _ => Self { fields: 0, form: member.form & !(form::REMOTE | form::BLENDED), ..member },
         }
     }

@@ -4,6 +4,7 @@ use super::text::FIXED_TEXT;
 use crate::analysis::flow::domain::{Args, FileSpan, Kind, PathCondition, Taint, Test, Value, form, sanitized};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::ITEM;
+use crate::syntax::ir::{Expr, ExprKind};
 
 /// Turns the identity of one checked item into the mark that every item was checked.
 const EVERY_ITEM: u32 = 0x9e37_79b9;
@@ -13,6 +14,14 @@ const IN_UNKNOWN_SET: u32 = 0x85eb_ca6b;
 
 /// The same for a narrow pattern that still lets a path climb.
 const IS_PATH_LIKE: u32 = 0xc2b2_ae35;
+
+/// The same for a value under which some table has an entry.
+const IS_KEY: u32 = 0x27d4_eb2f;
+
+/// Whether the value is one of some names that are not known, which no path's `..` is likely to be among.
+pub fn is_known_name(path: PathCondition, flow: &Taint) -> bool {
+    is_in_unknown_set(path, flow) || path.checked.contains(&(flow.identity ^ IS_KEY))
+}
 
 pub fn is_path_like(path: PathCondition, flow: &Taint) -> bool {
     path.checked.contains(&(flow.identity ^ IS_PATH_LIKE))
@@ -73,6 +82,24 @@ impl<'a> Interpreter<'a> {
     pub fn checking_against_unknown(&self, subject: Value<'a>) -> Test<'a> {
         let marks = subject.flows.iter().map(|flow| flow.identity ^ IN_UNKNOWN_SET);
         Test::when_true(PathCondition::checking(self.arena.alloc_slice_fill_iter(marks), self.arena))
+    }
+
+    /// `if table.get(key)`, which is `if key in table` for a table of the program's.
+    pub fn found_in_table(&mut self, condition: &'a Expr) -> Test<'a> {
+        match &condition.kind {
+            ExprKind::Assign(sides) => self.found_in_table(&sides.1),
+            ExprKind::Call(call)
+                if let (ExprKind::Attr(_, method), [key]) = (&call.callee.kind, &call.args[..])
+                    && let ExprKind::Var(key) = key.kind
+                    && &**method == "get"
+                    && call.keywords.is_empty() =>
+            {
+                let key = self.read(key);
+                let marks = key.flows.iter().map(|flow| flow.identity ^ IS_KEY);
+                Test::when_true(PathCondition::checking(self.arena.alloc_slice_fill_iter(marks), self.arena))
+            }
+            _ => Test::UNKNOWN,
+        }
     }
 
     /// A match against a pattern, if it tells anything: a person's answer, or a narrow pattern for the whole text.

@@ -86,7 +86,7 @@ impl<'a> Interpreter<'a> {
                 let own = ["__bool__", "__len__"]
                     .into_iter()
                     .find_map(|name| self.call_special(value, name, &[], self.site(expr.span)));
-                let test = self.truth(own.unwrap_or(value));
+                let test = self.truth(own.unwrap_or(value)).with(self.found_in_table(expr), self.arena);
                 // A flag is known by its name, or by the name that it is looked up under.
                 let flag =
                     if let ExprKind::Call(call) = &expr.kind { call.args.first().and_then(Expr::as_str) } else { None };
@@ -208,7 +208,7 @@ impl<'a> Interpreter<'a> {
 
     fn equals(&mut self, left: Value<'a>, right: Value<'a>) -> Test<'a> {
         let is_fixed = |value: Value| value.flows.is_empty() && value.alternatives().any(Value::is_scalar);
-        let is_path = right.flows.iter().any(|flow| flow.has(form::RESOLVED)) && !left.is_from_model();
+        let is_path = right.flows.iter().any(|flow| flow.has(form::RESOLVED | form::HOST)) && !left.is_from_model();
         let (subject, constant) =
             if is_fixed(right) || !(is_fixed(left) || is_path) { (left, right) } else { (right, left) };
         if let Some((left, right)) = self.identity_of(left).zip(self.identity_of(right)) {
@@ -291,7 +291,7 @@ impl<'a> Interpreter<'a> {
         let mut test = self.resembles(subject, &words);
         // What equals something that no model chose is no longer the model's free choice.
         if members.iter().all(|member| !member.is_from_model()) {
-            test = test.with(self.confining(subject), self.arena);
+            test = test.with(self.confining(subject), self.arena).with(self.listing_host(subject), self.arena);
             let is_fixed = !members.is_empty() && choices().any(|choice| !choice.is_unknown()) && !is_open;
             test = test.with(
                 if is_fixed { self.checking(subject) } else { self.checking_against_unknown(subject) },

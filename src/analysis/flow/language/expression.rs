@@ -1,6 +1,6 @@
 //! Expressions, variables and assignment.
 
-use super::allow_list::{is_checked, is_in_unknown_set, is_path_like};
+use super::allow_list::{is_checked, is_in_unknown_set, is_known_name, is_path_like};
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{Closure, Few, FileSpan, Kind, PathCondition, Taint, Value, sanitized};
 use crate::analysis::flow::frame::Outcome;
@@ -130,13 +130,14 @@ impl<'a> Interpreter<'a> {
         if path.checked.is_empty() {
             return value;
         }
-        let stopped = |flow: &Taint| match (is_path_like(path, flow), is_confined(path, flow)) {
-            _ if is_checked(path, flow) => sanitized::ALL,
-            (true, true) => sanitized::ALL,
-            (true, false) => !sanitized::PATH,
-            (false, true) => sanitized::PATH,
-            (false, false) => 0,
-        };
+        let stopped =
+            |flow: &Taint| match (is_path_like(path, flow), is_confined(path, flow) || is_known_name(path, flow)) {
+                _ if is_checked(path, flow) => sanitized::ALL,
+                (true, true) => sanitized::ALL,
+                (true, false) => !sanitized::PATH,
+                (false, true) => sanitized::PATH,
+                (false, false) => 0,
+            };
         if !value.flows.iter().any(|flow| stopped(flow) != 0 || is_in_unknown_set(path, flow)) {
             return value;
         }

@@ -126,7 +126,7 @@ impl<'a> Interpreter<'a> {
                 let gap =
                     || is_crowded.then(|| Kind::Gap(self.limit_gap(Limit::Alternatives, self.entry.function), None));
                 if let Some(general) = general.or_else(gap) {
-                    let inside = self.taint_of(each.kind.into());
+                    let inside = self.taint_by_field(each.kind.into());
                     (each, flows) = (Alternative::of(general), self.merge_taint(flows, inside));
                 }
             }

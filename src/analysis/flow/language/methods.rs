@@ -75,6 +75,7 @@ impl<'a> Interpreter<'a> {
                 self.note_tested(receiver);
                 let of_path = match (name, &words[..]) {
                     ("startswith" | "startsWith", _) => self.prefix_test(receiver, first),
+                    ("endswith" | "endsWith", _) => self.suffix_test(receiver, first),
                     ("includes", [word]) => self.substring_test(receiver, word),
                     _ => Test::UNKNOWN,
                 };

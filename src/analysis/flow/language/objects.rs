@@ -184,7 +184,7 @@ impl<'a> Interpreter<'a> {
     pub fn left_out(&mut self, value: Value<'a>, limit: Limit) -> Value<'a> {
         let is_data = value.gap().is_none() && !self.holds_code(value);
         let kind = if is_data { Kind::Unknown } else { Kind::Gap(self.limit_gap(limit, self.entry.function), None) };
-        Value { kind, flows: self.taint_of(value) }
+        Value { kind, flows: self.taint_by_field(value) }
     }
 
     /// Sets a field whatever it held.

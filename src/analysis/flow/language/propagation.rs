@@ -198,12 +198,15 @@ impl<'a> Interpreter<'a> {
     /// As [`Self::taint_of`], where each flow remembers the field of a table or a record in which it lay.
     pub fn taint_by_field(&mut self, value: Value<'a>) -> &'a [Taint<'a>] {
         let all = self.taint_of(value);
-        let has_fields = |id: &ObjectId| {
-            let object = self.object(*id);
-            (object.is_table() || object.is_record) && object.fields.len() > 1 && object.items.is_empty()
+        let has_fields = |id: ObjectId| {
+            let object = self.object(id);
+            (object.is_table() || object.is_record) && !object.fields.is_empty() && object.items.is_empty()
         };
-        let Some(id) = value.object().filter(|_| !all.is_empty()).filter(has_fields) else { return all };
-        self.object(id).entries().into_iter().fold(value.flows, |flows, (name, inner)| {
+        if all.is_empty() || value.objects().next().is_none() || !value.objects().all(has_fields) {
+            return all;
+        }
+        let entries: Vec<_> = value.objects().flat_map(|id| self.object(id).entries()).collect();
+        entries.into_iter().fold(value.flows, |flows, (name, inner)| {
             let inner = Value::tainted(self.taint_of(inner));
             self.merge_taint(flows, self.map_taint(inner, |flow| flow.in_field(name)).flows)
         })

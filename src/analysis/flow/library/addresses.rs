@@ -1,5 +1,6 @@
 //! Hosts that a model chooses, and the guards that test what they resolve to.
 
+use super::file_paths::has_listed_host;
 use crate::analysis::flow::domain::{FileSpan, Kind, LibraryUse, Taint, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::model::facts::{Destination, Provenance};
@@ -57,6 +58,9 @@ impl<'a> Interpreter<'a> {
             self.memo.results.clear();
         }
         for flow in host.flows {
+            if has_listed_host(self.path, flow) {
+                continue;
+            }
             let is_checked = is_hooked || self.has_tested_address(flow);
             let destination = if is_checked { Destination::CheckedRequest } else { Destination::Request };
             self.observe(&[*flow], &destination, call.callee.text, call.site);

@@ -6,6 +6,7 @@ use crate::analysis::flow::domain::{
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::{CALL, CallModel, LibraryFile, PathStep, SourceKind, Unlisted};
+use crate::base::vocabulary::Capability;
 use crate::model::facts::Provenance;
 
 impl<'a> Interpreter<'a> {
@@ -361,10 +362,14 @@ impl<'a> Interpreter<'a> {
         let cleans =
             models.iter().flat_map(|(_, spec)| spec.cleans.iter()).fold(0, |all, word| all | sanitized_by(*word));
         let is_uncertain = !call.callee.is_known();
+        // The rows of a query hold what is stored, and not what its later steps were given.
+        let reads_rows =
+            |maker: &LibraryUse| maker.callee.calls().any(|(_, spec)| spec.effect.contains(&Capability::DatabaseRead));
+        let is_blended = is_uncertain || self.lineage(call).iter().any(reads_rows);
         self.map_taint(Value::tainted(flows), |flow| Taint {
             sanitized: flow.sanitized | cleans,
             is_uncertain: flow.is_uncertain || is_uncertain,
-            ..flow.with(if is_uncertain { form::BLENDED } else { 0 })
+            ..flow.with(if is_blended { form::BLENDED } else { 0 })
         })
         .flows
     }

@@ -1,4 +1,5 @@
 //! The paths of files: when a model's text lies below a folder that the code chose, and what keeps it there.
+//! A check on the host of a URL covers the whole URL in the same way.
 
 use crate::analysis::flow::domain::{FileSpan, Kind, LibraryUse, PathCondition, Taint, Test, Value, form, sanitized};
 use crate::analysis::flow::interpreter::Interpreter;
@@ -9,6 +10,7 @@ use crate::model::facts::Destination;
 /// The lower halves of the marks that a path condition keeps for an origin.
 const CONFINED: u32 = 0xc0f1;
 const PREFIX_TESTED: u32 = 0x9ef1;
+const HOST_LISTED: u32 = 0x4057;
 
 fn mark(flow: &Taint, kind: u32) -> u32 {
     u32::from(flow.origin) << 16 | kind
@@ -16,6 +18,10 @@ fn mark(flow: &Taint, kind: u32) -> u32 {
 
 pub fn is_confined(path: PathCondition, flow: &Taint) -> bool {
     path.checked.contains(&mark(flow, CONFINED))
+}
+
+pub fn has_listed_host(path: PathCondition, flow: &Taint) -> bool {
+    path.checked.contains(&mark(flow, HOST_LISTED))
 }
 
 /// Whether the model alone decides where a path with this flow begins.
@@ -39,9 +45,25 @@ impl<'a> Interpreter<'a> {
         self.marking(subject, CONFINED, |flow| flow.has(form::RESOLVED))
     }
 
-    /// What a test tells of folders, and nothing else: it may be one of several tests, of which some passed.
+    /// A URL's host is found to be one that no model chose.
+    pub fn listing_host(&self, subject: Value<'a>) -> Test<'a> {
+        self.marking(subject, HOST_LISTED, |flow| flow.has(form::HOST))
+    }
+
+    /// An ending that begins with a dot holds a host to one domain.
+    pub fn suffix_test(&mut self, subject: Value<'a>, suffix: Value<'a>) -> Test<'a> {
+        let is_host = subject.flows.iter().any(|flow| flow.has(form::HOST)) && !suffix.is_from_model();
+        let is_domain = |text: &&str| text.strip_prefix('.').is_some_and(|rest| rest.contains(['.', HOLE]));
+        if is_host && self.spellings(suffix).iter().all(is_domain) { self.listing_host(subject) } else { Test::UNKNOWN }
+    }
+
+    /// What a test tells of folders and hosts, and nothing else: it may be one of several tests, of which some passed.
     pub fn about_folders(&self, passed: PathCondition<'a>) -> Test<'a> {
-        let marks = passed.checked.iter().copied().filter(|mark| matches!(mark & 0xffff, CONFINED | PREFIX_TESTED));
+        let marks = passed
+            .checked
+            .iter()
+            .copied()
+            .filter(|mark| matches!(mark & 0xffff, CONFINED | PREFIX_TESTED | HOST_LISTED));
         Test::when_true(PathCondition::checking(self.arena.alloc_slice_copy(&marks.collect::<Vec<_>>()), self.arena))
     }
 
