@@ -18,7 +18,7 @@ pub fn mask_setting(name: &str, value: &str) {
 
 /// Masks a value from now on, unless it is an ordinary word.
 pub fn mask_everywhere(value: &str) {
-    let secret = Secret { kind: SecretKind::Placed, value: 0..value.len(), at: 0, confidence: Confidence::Low };
+    let secret = Secret { kind: SecretKind::Password, value: 0..value.len(), at: 0, confidence: Confidence::Low };
     remember([(value, &secret)].into_iter());
 }
 

@@ -100,13 +100,13 @@ static KNOWN: RwLock<Known> = RwLock::new(Known { masks: BTreeMap::new(), search
 pub fn remember<'a>(secrets: impl Iterator<Item = (&'a str, &'a Secret)>) {
     let mut known = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
     let before = known.masks.len();
-    for (text, secret) in secrets {
+    for (text, secret) in secrets.filter(|(text, secret)| secret.is_distinctive(text)) {
         let value = &text[secret.value.clone()];
         // A private key is quoted and joined in many ways, so each of its lines is known alone.
         let lines = value.split(['\n', '\\', '"', '\'', ' ']).filter(|line| line.len() >= 16);
         let parts = if secret.kind == SecretKind::PrivateKey { lines.collect() } else { vec![value] };
         let mask = secret.mask(text);
-        for part in parts.into_iter().filter(|part| part.len() >= SHORTEST_REMEMBERED && !secrets::is_ordinary(part)) {
+        for part in parts.into_iter().filter(|part| part.len() >= SHORTEST_REMEMBERED) {
             // A mask that names the key says more than a bare one, whichever file comes first.
             let known = known.masks.entry(part.to_owned()).or_default();
             if known.len() < mask.len() {

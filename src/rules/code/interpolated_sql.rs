@@ -86,7 +86,11 @@ fn diagnostic(location: &Location, text: &str, splices: &[Splice]) -> Option<Dia
 
     let is_open = |(splice, is_value): &(&Splice, bool)| {
         let is_setting = || SETTING_WORDS.iter().any(|word| splice.code.to_lowercase().contains(word));
-        !splice.is_fixed && !is_constant_name(&splice.code) && (!splice.is_field || (*is_value && !is_setting()))
+        let is_placeholders = splice.code.to_lowercase().contains("placeholders");
+        !splice.is_fixed
+            && !is_placeholders
+            && !is_constant_name(&splice.code)
+            && (!splice.is_field || (*is_value && !is_setting()))
     };
     let open: Vec<&Splice> = splices.iter().zip(is_value).filter(is_open).map(|(splice, _)| splice).collect();
     let values = join_list(open.iter().map(|splice| named(&splice.code)))?;

@@ -75,10 +75,11 @@ pub fn parse(kind: FileKind, code: &str) -> (Tree, Vec<(Span, &'static str)>) {
     (tree, lost.into_iter().map(|span| (span, SYNTAX_ERROR)).collect())
 }
 
-/// A template's tag with an object type, as in ``sql<{ id: string; }>`…` ``, is the commonest thing that
+/// A template's tag with a type, as in ``sql<{ id: string; }>`…` ``, is the commonest thing that
 /// the grammar lacks. Repairing such a file first saves a parse.
 fn repaired_before_parsing(kind: FileKind, code: &str) -> Option<Tree> {
-    static TYPED_TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\w<\s*(?:\w+<\s*)?\{[^<>`()]*\}[\s>\[\]]*>`"));
+    static TYPED_TAG: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?-u)\w<\s*(?:\w+<\s*)?(?:\{[^<>`()]*\}|[A-Z]\w*)[\s>\[\]]*>`"));
     memchr::memmem::find(code.as_bytes(), b">`").filter(|_| !kind.is_python())?;
     let template = TYPED_TAG.find(code.as_bytes())?.end() as u32 - 1;
     let mut bytes = code.as_bytes().to_vec();

@@ -10,7 +10,6 @@ use std::ops::Range;
 use sha2::{Digest, Sha256};
 
 pub use placed::keys_in_strings;
-pub use values::is_ordinary;
 
 use super::FileKind;
 use crate::base::vocabulary::Confidence;
@@ -40,6 +39,21 @@ pub struct Secret {
 impl Secret {
     fn new(kind: SecretKind, value: Range<usize>, confidence: Confidence) -> Self {
         Self { kind, at: value.start, value, confidence }
+    }
+
+    /// Whether the value is likely to be this secret wherever else it stands.
+    pub fn is_distinctive(&self, text: &str) -> bool {
+        let value = &text[self.value.clone()];
+        match self.kind {
+            SecretKind::Password => !values::is_ordinary(value),
+            SecretKind::Placed => {
+                values::has_random_run(value)
+                    || (values::password_confidence(value) > Some(Confidence::Low)
+                        && value.contains(|letter: char| letter.is_ascii_digit())
+                        && !values::is_ordinary(value))
+            }
+            _ => true,
+        }
     }
 
     /// What stands for the secret in every output. A password could be guessed from a digest.
@@ -122,7 +136,7 @@ pub fn with_placed(mut found: Vec<Secret>, mut placed: Vec<Range<usize>>) -> Vec
 /// A password that is an ordinary word is masked only in its own text, and there only as a whole string.
 fn repeats_of_words(text: &str, found: &[Secret]) -> Vec<Range<usize>> {
     const MAX_WORDS: usize = 16;
-    let words = found.iter().map(|secret| &text[secret.value.clone()]).filter(|value| is_ordinary(value));
+    let words = found.iter().map(|secret| &text[secret.value.clone()]).filter(|value| values::is_ordinary(value));
     let repeats = words.take(MAX_WORDS).flat_map(|word| text.match_indices(word)).map(|(at, word)| at..at + word.len());
     repeats.filter(|at| text[..at.start].ends_with(['"', '\'']) && text[at.end..].starts_with(['"', '\''])).collect()
 }
