@@ -214,6 +214,9 @@ pub struct FindingRef {
     /// Whether it is general lint: about no agent, and in no code that one reaches.
     #[serde(skip)]
     pub is_general: bool,
+    /// For a flow: its column and its variant, which the other flows into its sink share.
+    #[serde(skip)]
+    pub sink: Option<(u32, Option<String>)>,
 }
 
 impl From<&Finding> for FindingRef {
@@ -228,6 +231,7 @@ impl From<&Finding> for FindingRef {
             line: *line,
             message: finding.message.clone(),
             is_general: false,
+            sink: (!finding.flow.is_empty()).then(|| (finding.column, finding.variant.clone())),
         }
     }
 }

@@ -89,7 +89,7 @@ impl Dismissal {
             ("rule", Some(self.rule.clone())),
             ("path", Some(self.path.clone())),
             ("reason", Some(self.reason.clone())),
-            ("dismissed_by", Some(self.dismissed_by.clone())),
+            ("dismissed_by", Some(self.dismissed_by.clone()).filter(|by| !by.is_empty())),
             ("dismissed_on", self.dismissed_on.map(|day| day.to_string())),
             ("expires", self.expires.map(|day| day.to_string())),
         ];

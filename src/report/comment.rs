@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use indexmap::IndexMap;
+
 use super::diff::{base_name, headline, inactive_approvals, origin, other_changes};
 use super::markdown::{MAX_ROWS, approve_command, outcome, section_of, text};
 use super::style::counted;
@@ -87,9 +89,20 @@ fn findings(diff: &Diff, verdict: &Verdict, most: usize) -> String {
     };
     let (mut listed, others): (Vec<&FindingRef>, Vec<&FindingRef>) = diff.findings.new.iter().partition(has_row);
     listed.sort_by_key(|finding| (!fails(finding), finding.is_general, Reverse(finding.severity)));
-    let rows = listed.into_iter().enumerate().map(|(index, it)| {
+    // Several sources into one sink are one row.
+    let mut by_sink: IndexMap<_, (&FindingRef, usize)> = IndexMap::new();
+    for it in listed {
+        let own = it.sink.is_none().then_some(&it.fingerprint);
+        by_sink
+            .entry((&it.rule_id, &it.path, it.line, &it.sink, own))
+            .and_modify(|(_, more)| *more += 1)
+            .or_insert((it, 0));
+    }
+    let rows = by_sink.into_values().enumerate().map(|(index, (it, more))| {
         let gate = if index < most { gate_cell(&it.fingerprint, it.severity, verdict) } else { String::new() };
-        let words = it.message.as_deref().unwrap_or(&it.title).into();
+        let more =
+            if more == 0 { String::new() } else { format!(" The same call has {}.", counted(more, "more source")) };
+        let words = format!("{}{more}", it.message.as_deref().unwrap_or(&it.title));
         vec![it.severity.to_string(), it.rule_id.clone(), words, format!("{}:{}", it.path, it.line), gate]
     });
     let line = |findings: &[&FindingRef], opening: &str, what: &str| {

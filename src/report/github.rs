@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
 
+use super::items::{Item, items};
 use super::style::printable;
 use super::verdict::Verdict;
 use crate::base::vocabulary::Severity;
@@ -28,8 +29,9 @@ pub fn annotations(scan: &Scan, verdict: &Verdict) -> String {
         let file = property(&format!("{}{path}", scan.prefix));
         format!("::{level} file={file},line={line},title={}::{}\n", property(title), data(&printable(message)))
     };
-    let of_finding = |level, finding: &crate::model::registry::Finding| {
-        let message = format!("{} {}", finding.message.as_deref().unwrap_or(""), finding.remediation);
+    let of_finding = |level, item: Item| {
+        let finding = item.first();
+        let message = format!("{} {}", item.sentence(), finding.remediation);
         command(level, &finding.path, finding.line, &format!("{} {}", finding.rule_id, finding.title), message.trim())
     };
     let drift = verdict.failing_changes.iter().map(|(agent, change)| {
@@ -39,10 +41,10 @@ pub fn annotations(scan: &Scan, verdict: &Verdict) -> String {
             change.consequence.iter().fold(message, |message, consequence| format!("{message} It {consequence}."));
         command("error", &change.location.path, change.location.line, &title, &message)
     });
-    let errors = verdict.failing.iter().map(|finding| of_finding("error", finding)).chain(drift);
+    let errors = items(&verdict.failing).into_iter().map(|item| of_finding("error", item)).chain(drift);
     let warnings =
         scan.registry.warnings.iter().map(|warning| format!("::warning title=Stoa::{}\n", data(&printable(warning))));
-    let warnings = others.iter().map(|finding| of_finding("warning", finding)).chain(warnings);
+    let warnings = items(&others).into_iter().map(|item| of_finding("warning", item)).chain(warnings);
     within_limit("errors", errors.collect()) + &within_limit("warnings", warnings.collect())
 }
 

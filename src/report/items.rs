@@ -1,10 +1,12 @@
 //! Findings as a person counts them: several sources into one sink are one item.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
+use crate::base::vocabulary::Severity;
 use crate::base::wording::some_of;
 use crate::model::registry::{Finding, Registry};
 use crate::rules::can_fail_build;
@@ -45,10 +47,26 @@ impl<'a> Item<'a> {
         (!sources.is_empty()).then(|| format!("also reached from {}", some_of(&sources, SOURCES_NAMED)))
     }
 
+    /// The first finding's message, with the other sources.
+    pub fn sentence(&self) -> String {
+        let more = self.other_sources().map(|sources| format!(" It is {sources}."));
+        format!("{}{}", self.first().sentence(), more.unwrap_or_default())
+    }
+
     /// As `stoa dismiss` takes them.
     pub fn fingerprints(&self) -> String {
         self.0.iter().map(|it| &*it.fingerprint).collect::<Vec<_>>().join(" ")
     }
+}
+
+/// The count of each rule's items, the most severe first.
+pub fn lint_line(lint: &[Item]) -> String {
+    let mut counts: BTreeMap<(Reverse<Severity>, &str), usize> = BTreeMap::new();
+    lint.iter()
+        .for_each(|item| *counts.entry((Reverse(item.first().severity), &item.first().rule_id)).or_default() += 1);
+    let counts: Vec<String> =
+        counts.into_iter().map(|((Reverse(severity), rule), count)| format!("{count} {severity} {rule}")).collect();
+    format!("General lint, in code that no agent was seen to reach: {}", counts.join(", "))
 }
 
 /// The fingerprints of general lint: what any linter would say, of code that no agent was seen to reach.

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::comment;
+use super::items::{Item, general_lint, items, lint_line};
 use super::style::{counted, printable};
 use super::terminal::{autonomy_of, high_impact, riskiest_first};
 use super::verdict::{APPROVE_HELP, Verdict};
@@ -75,14 +76,18 @@ pub fn job_summary(scan: &Scan, diff: Option<&Diff>, verdict: &Verdict) -> Strin
     let registry = &scan.registry;
     let mut findings = registry.findings();
     findings.retain(|finding| !finding.suppressed);
-    let counts = format!("{}, {}", counted(registry.agents.len(), "agent"), counted(findings.len(), "finding"));
+    let counts = format!("{}, {}", counted(registry.agents.len(), "agent"), counted(items(&findings).len(), "finding"));
     let has_base = registry.repository.base_ref.is_some();
     let fails: rustc_hash::FxHashSet<&str> = verdict.failing.iter().map(|finding| &*finding.fingerprint).collect();
     findings.retain(|it| fails.contains(&*it.fingerprint) || it.introduced.unwrap_or(it.severity >= Severity::Medium));
     findings.sort_by_key(|finding| Reverse((fails.contains(&*finding.fingerprint), finding.severity)));
-    let findings = findings.into_iter().map(|it| {
+    let lint = general_lint(registry);
+    let (lint, findings): (Vec<Item>, Vec<Item>) =
+        items(&findings).into_iter().partition(|item| lint.contains(&*item.first().fingerprint));
+    let findings = findings.into_iter().map(|item| {
+        let it = item.first();
         let gate = comment::gate_cell(&it.fingerprint, it.severity, verdict);
-        vec![it.severity.to_string(), it.rule_id.clone(), it.sentence().into(), it.location(), gate]
+        vec![it.severity.to_string(), it.rule_id.clone(), item.sentence(), it.location(), gate]
     });
     let agents = riskiest_first(registry).into_iter().map(|agent| {
         let location = agent.location();
@@ -109,6 +114,7 @@ pub fn job_summary(scan: &Scan, diff: Option<&Diff>, verdict: &Verdict) -> Strin
             &comment::FINDING_COLUMNS,
             findings,
         ),
+        if lint.is_empty() { String::new() } else { format!("\n{}.\n", text(&lint_line(&lint))) },
         diff.map(|diff| comment::escalations(diff, MAX_ROWS) + &comment::for_review(diff, verdict, MAX_ROWS))
             .unwrap_or_default(),
         section("Agents", &["Agent", "Location", "Tools", "High-impact reach", "Autonomy"], agents),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::diagnostic;
 use super::gaps::{self, Census};
-use super::items::{Item, general_lint, items};
+use super::items::{Item, general_lint, items, lint_line};
 use super::style::{BOLD, DIM, PLAIN, Table, WARNING, autonomy_words, counted, printable, severity_style};
 use crate::base::vocabulary::{Confidence, Severity, is_high_impact};
 use crate::base::wording::some_of;
@@ -283,13 +283,4 @@ fn remark(items: &[&Item]) -> String {
         count("reviewed", |finding| finding.review.is_some()),
     ];
     remarks.into_iter().flatten().collect::<Vec<_>>().join(", ")
-}
-
-fn lint_line(lint: &[Item]) -> String {
-    let mut counts: BTreeMap<(Reverse<Severity>, &str), usize> = BTreeMap::new();
-    lint.iter()
-        .for_each(|item| *counts.entry((Reverse(item.first().severity), &item.first().rule_id)).or_default() += 1);
-    let counts: Vec<String> =
-        counts.into_iter().map(|((Reverse(severity), rule), count)| format!("{count} {severity} {rule}")).collect();
-    format!("General lint, in code that no agent was seen to reach: {}", counts.join(", "))
 }

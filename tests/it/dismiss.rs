@@ -65,4 +65,15 @@ fn sources_of_one_sink_are_one_item_and_lint_elsewhere_is_one_line() {
     assert_eq!(run.stdout.matches("critical[AI002]").count(), 1);
     assert!(run.stdout.starts_with("1 agent") && !run.stdout.contains("job.py"), "{}", run.stdout);
     project.stoa(&["scan", "--verbose"]).says("job.py:2");
+
+    project.write("desk.py", "");
+    project.commit();
+    project.write("desk.py", &desk);
+    let flags = "scan --base main --diff-md comment.md --summary-file summary.md --github-annotations";
+    let run = project.stoa(&flags.split(' ').collect::<Vec<_>>()).exits(1);
+    assert_eq!(run.stdout.matches("title=AI002").count(), 1);
+    assert!(project.read("comment.md").contains("has 1 more source."));
+    for file in ["comment.md", "summary.md"] {
+        assert_eq!(project.read(file).matches("| AI002 |").count(), 1, "{file}");
+    }
 }

@@ -73,7 +73,9 @@ impl<'a> Interpreter<'a> {
             return self.blended(self.uncertain(Value { flows: taint, ..self.unknown_value(site) }));
         }
         if !self.allows(Limit::CallDepth, self.ctx.depth as usize) || self.is_exhausted() {
-            return self.uncertain(Value { kind: Kind::Gap(self.limit_gap(Limit::Steps, site), None), flows: taint });
+            return self.blended(
+                self.uncertain(Value { kind: Kind::Gap(self.limit_gap(Limit::Steps, site), None), flows: taint }),
+            );
         }
         let function = FxBuildHasher.hash_one((
             closure.site(),
@@ -191,8 +193,9 @@ impl<'a> Interpreter<'a> {
             return self.with_taint(known.result, taint);
         }
         if !self.allows(Limit::Contexts, contexts) {
-            return self
-                .uncertain(Value { kind: Kind::Gap(self.limit_gap(Limit::Contexts, site), None), flows: taint });
+            return self.blended(
+                self.uncertain(Value { kind: Kind::Gap(self.limit_gap(Limit::Contexts, site), None), flows: taint }),
+            );
         }
         self.memo.spent.entry(account).or_default().1 += 1;
         let was_general = std::mem::replace(&mut self.memo.is_general, true);

@@ -197,19 +197,33 @@ impl<'a> Interpreter<'a> {
 
     /// As [`Self::taint_of`], where each flow remembers the field of a table or a record in which it lay.
     pub fn taint_by_field(&mut self, value: Value<'a>) -> &'a [Taint<'a>] {
+        self.taint_in_fields(value, true)
+    }
+
+    fn taint_in_fields(&mut self, value: Value<'a>, opens_lists: bool) -> &'a [Taint<'a>] {
         let all = self.taint_of(value);
-        let has_fields = |id: ObjectId| {
-            let object = self.object(id);
-            (object.is_table() || object.is_record) && !object.fields.is_empty() && object.items.is_empty()
-        };
-        if all.is_empty() || value.objects().next().is_none() || !value.objects().all(has_fields) {
+        if all.is_empty() || value.object().is_none() && !matches!(value.kind, Kind::Either(_)) {
             return all;
         }
-        let entries: Vec<_> = value.objects().flat_map(|id| self.object(id).entries()).collect();
-        entries.into_iter().fold(value.flows, |flows, (name, inner)| {
-            let inner = Value::tainted(self.taint_of(inner));
-            self.merge_taint(flows, self.map_taint(inner, |flow| flow.in_field(name)).flows)
-        })
+        let mut flows = value.flows;
+        for id in value.objects() {
+            let object = self.object(id);
+            if (object.is_table() || object.is_record) && object.items.is_empty() {
+                for (name, inner) in object.entries() {
+                    let inner = Value::tainted(self.taint_of(inner));
+                    flows = self.merge_taint(flows, self.map_taint(inner, |flow| flow.in_field(name)).flows);
+                }
+            } else if object.is_list() && opens_lists {
+                for item in object.items.clone() {
+                    let inner = self.taint_in_fields(item, false);
+                    flows = self.merge_taint(flows, inner);
+                }
+            } else {
+                let inner = self.taint_of(Kind::Object(id).into());
+                flows = self.merge_taint(flows, inner);
+            }
+        }
+        flows
     }
 
     /// The result of a call whose code is not read: it derives from everything given to it.

@@ -13,7 +13,7 @@ const LONGEST_NAME: usize = 80;
 const LONGEST_VALUE: usize = 2100;
 
 static TRIGGERS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("://|pass|Pass|PASS|pwd|Pwd|PWD|secret|Secret|SECRET|token|Token|TOKEN|key|Key|KEY|auth|Auth|AUTH|earer|EARER|Basic|ookie|redential|REDENTIAL|ignature|login")
+    Regex::new("://|pass|Pass|PASS|pwd|Pwd|PWD|secret|Secret|SECRET|token|Token|TOKEN|key|Key|KEY|auth|Auth|AUTH|earer|EARER|Basic|ookie|redential|REDENTIAL|ignature|login|session")
         .expect("the pattern is valid")
 });
 

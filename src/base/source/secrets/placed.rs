@@ -56,7 +56,9 @@ fn sign(name: &str) -> Option<Sign> {
         "key" if name.starts_with(['-', 'X', 'x']) || (!earlier.is_empty() && !name.contains(char::is_lowercase)) => {
             Some(Sign::Likely)
         }
-        "auth" | "bearer" | "cookie" | "credential" | "credentials" | "signature" | "pwd" => Some(Sign::Likely),
+        "auth" | "bearer" | "cookie" | "credential" | "credentials" | "signature" | "pwd" | "session" | "sessionid" => {
+            Some(Sign::Likely)
+        }
         _ => None,
     }
 }
@@ -133,11 +135,18 @@ pub fn after_name(text: &str, name: Range<usize>, syntax: Syntax) -> Option<Rang
     }
     if matches!(written, "Bearer" | "bearer" | "Basic" | "Token") && rest.starts_with(' ') {
         let found = word(&rest[1..]).trim_end_matches([',', '.', ')', ']', '}', ':']);
-        return fits(found, Sign::Likely).then(|| range_of(text, found));
+        let joined = closing_quote(&rest[1..]).and_then(|rest| string(blanks(blanks(rest).strip_prefix('+')?)));
+        let found = joined.map_or(found, |(inside, _)| inside);
+        return (fits(found, Sign::Likely) && !found.starts_with('*')).then(|| range_of(text, found));
+    }
+    if matches!(written, "--password-stdin" | "--with-token") {
+        let (_, echoed) = line_before(text, name.start, COMMAND_REACH).rsplit_once("echo")?;
+        let found = next_argument(echoed.strip_prefix(" -n").unwrap_or(echoed))?;
+        return fits(found, Sign::Certain).then(|| range_of(text, found));
     }
     let mut sign = sign(written)?;
     let is_flag = written.starts_with('-');
-    let is_header = written.contains('-') || ["authorization", "cookie"].contains(&&*written.to_lowercase());
+    let is_header = written.contains('-') || ["authorization", "cookie", "apikey"].contains(&&*written.to_lowercase());
     let closed = closing_quote(rest).map(|rest| rest.strip_prefix(']').unwrap_or(rest));
     let assigned = blanks(closed.unwrap_or(rest)).strip_prefix([':', '=']).filter(|rest| !rest.starts_with(['=', ':']));
     let found = match assigned.map(blanks) {
@@ -163,6 +172,12 @@ pub fn after_name(text: &str, name: Range<usize>, syntax: Syntax) -> Option<Rang
         Some(_) => return None,
         None if is_flag => next_argument(rest).filter(|next| !next.starts_with('-'))?,
         None if is_header && !rest.starts_with(' ') => next_argument(rest).filter(|next| !is_ordinary(next))?,
+        // `configure set secret_key VALUE`
+        None if written.contains('_') && closed.is_none() => next_argument(rest).filter(|next| {
+            !is_ordinary(next)
+                && next.contains(|letter: char| letter.is_ascii_digit())
+                && !next.contains(['(', '[', '='])
+        })?,
         None => return None,
     };
     let found = without_scheme(found);
@@ -231,7 +246,10 @@ pub fn in_url(text: &str, start: usize, syntax: Syntax) -> Vec<Range<usize>> {
             || (part.contains('@') && !is_hook)
             || (is_digest(part) && !is_hook && !address.contains("mcp"));
         let is_long = part.len() >= SHORTEST_LONE_KEY && (has_random_run(part) || is_uuid(part));
-        let ends_hook = address.contains("://hook") && last == Some(part) && part.len() >= 6 && !is_ordinary(part);
+        let is_last = last == Some(part) && (address.contains("://hook") || path.to_lowercase().contains("hooks/"));
+        let ends_hook = (is_last || (is_hook && part.starts_with("bot") && part.contains(':')))
+            && part.len() >= 6
+            && !is_ordinary(part);
         may_be_credential(part) && (ends_hook || (is_long && !is_pin && (takes_keys || has_cases)))
     };
     found.extend(path.split('/').filter(is_key));

@@ -227,6 +227,10 @@ fn a_key_is_masked_in_a_header_a_webhook_and_a_signed_url() {
         r#"get("https://files.test/a.pdf?sv=2024-11-04&sig=@&se=1")"#,
         r#"post("https://jobs.test/api/run?code=@")"#,
         r#"get(url, auth=("@", ""))"#,
+        r#"get(url, cookies={"session": "@"})"#,
+        r#"{"Authorization": "Bearer " + "@"}"#,
+        r#"run("cloud configure set secret_access_key @")"#,
+        r#"run("echo @ | registry login --password-stdin")"#,
     ];
     let mut random = fastrand::Rng::with_seed(6);
     for alphabet in [HEX, ALPHANUMERIC].repeat(100) {

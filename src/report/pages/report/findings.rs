@@ -7,6 +7,7 @@ use crate::assess::{ARTICLES, Crosswalk, OWASP_AGENTIC, OWASP_LLM, class_name};
 use crate::base::vocabulary::{Confidence, Severity};
 use crate::model::registry::assessment::FindingCrosswalk;
 use crate::model::registry::{Finding, Registry};
+use crate::report::items::{Item, items};
 use crate::report::packet::{Contradiction, contradictions};
 
 const MAX_FIXES: usize = 5;
@@ -171,8 +172,10 @@ pub struct Row<'a> {
 }
 
 pub fn rows<'a>(open: &[&'a Finding]) -> Vec<Row<'a>> {
-    let row = |finding: &&'a Finding| {
+    let row = |item: &Item<'a>| {
+        let finding = item.first();
         let notes = [
+            item.other_sources(),
             (finding.confidence != Confidence::High).then(|| format!("{} confidence", finding.confidence)),
             (finding.introduced == Some(true)).then(|| "introduced since the base".into()),
             finding.trace_ref.as_ref().map(|at| format!("trace {at}")),
@@ -188,5 +191,5 @@ pub fn rows<'a>(open: &[&'a Finding]) -> Vec<Row<'a>> {
             notes: notes.into_iter().flatten().collect(),
         }
     };
-    open.iter().take(MAX_ROWS).map(row).collect()
+    items(open).iter().take(MAX_ROWS).map(row).collect()
 }

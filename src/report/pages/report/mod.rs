@@ -102,7 +102,7 @@ pub fn render(registry: &Registry, with_pictures: bool) -> String {
         dimensions: summary.map_or(&[], |summary| &summary.dimensions),
         frameworks: findings::frameworks(open),
         gaps: gaps::all(registry),
-        finding_count: open.len(),
+        finding_count: crate::report::items::items(open).len(),
         findings: findings::rows(open),
         footer: footer(registry),
     };
