@@ -164,6 +164,8 @@ pub struct CallModel {
     pub appends: bool,
     pub inserts: Many<String>,
     pub constant_prefix: Option<String>,
+    pub state: Option<String>,
+    pub relative_to: Selectors,
     pub defines: Selectors,
     pub graphql: Selectors,
     pub calls: Selectors,

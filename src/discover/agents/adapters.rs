@@ -96,7 +96,13 @@ pub fn fold(program: &Program, agents: &mut BTreeMap<FileSpan, AgentCandidate>) 
             caller.providers.extend(adapter.providers.iter().cloned());
             // The run through this provider may have followed a tool further.
             let followed = adapter.tools.iter().filter(|tool| tool.resolved && tool.kind != ToolKind::LibraryTool);
-            caller.tools.extend(followed.cloned());
+            for tool in followed {
+                let own = caller.tools.iter_mut().filter(|own| own.name == tool.name);
+                own.for_each(|own| {
+                    own.approval = own.approval.take().filter(|_| tool.approval.is_some());
+                    own.reach.merge(tool.reach.clone());
+                });
+            }
         }
     }
 }

@@ -211,6 +211,11 @@ impl<'a> Value<'a> {
         matches!(self.kind, Kind::Unset)
     }
 
+    /// Whether it is no more than a variable's declaration, with a type or without.
+    pub fn is_placeholder(self) -> bool {
+        matches!(self.kind, Kind::Declared(..)) || (matches!(self.kind, Kind::Unknown) && self.flows.is_empty())
+    }
+
     pub fn is_unknown(self) -> bool {
         matches!(self.kind, Kind::Unknown | Kind::Numeric | Kind::Gap(..) | Kind::Declared(..))
     }

@@ -89,7 +89,7 @@ impl<'a> Interpreter<'a> {
         let is_wanted =
             !matches!(pointer, Pointer::Call(_)) || self.is_thorough() || !(self.ctx.is_entry || self.is_muted());
         let mut held = self.held_at(pointer);
-        let is_declared = |each: Value| matches!((each.kind, pointer), (Kind::Declared(..), Pointer::Slot(..)));
+        let is_declared = |each: Value| each.is_placeholder() && matches!(pointer, Pointer::Slot(..));
         if (held.is_unset() || held.alternatives().all(is_declared)) && is_wanted && self.is_first_look(pointer) {
             self.loading(|interpreter| {
                 interpreter.ctx.depth = 0;

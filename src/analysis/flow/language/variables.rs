@@ -52,7 +52,7 @@ impl<'a> Interpreter<'a> {
             self.outer_slot(frame, slot);
         }
         let site = FileSpan { file, span: self.module(file).function(function).span };
-        let is_only_declared = parent.is_none() && matches!(value.kind, Kind::Declared(..));
+        let is_only_declared = parent.is_none() && value.is_placeholder();
         match value.kind {
             _ if may_change
                 && (matches!(value.kind, Kind::None | Kind::Unset) || (is_only_declared && self.is_thorough())) =>
@@ -100,7 +100,7 @@ impl<'a> Interpreter<'a> {
         let added = self.join_all(value.alternatives().filter(|each| !matches!(each.kind, Kind::Gap(_, Some(Pointer::Slot(other, own))) if (*other, *own) == (frame, slot))));
         // What a module's variable is really given says more than its type.
         let old = self.heap.slot(frame, slot);
-        let is_replaced = matches!(old.kind, Kind::Declared(..))
+        let is_replaced = old.is_placeholder()
             && old.flows.is_empty()
             && self.heap.frame(frame).parent.is_none()
             && !added.alternatives().all(|each| each.is_unset() || each.is_scalar() || each.is_unknown());

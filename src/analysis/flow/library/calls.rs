@@ -6,6 +6,7 @@ use crate::analysis::flow::domain::{
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::{CALL, CallModel, LibraryFile, PathStep, SourceKind, Unlisted};
+use crate::base::source::HOLE;
 use crate::base::vocabulary::Capability;
 use crate::model::facts::Provenance;
 
@@ -80,6 +81,9 @@ impl<'a> Interpreter<'a> {
                 let cleans = spec.cleans.iter().fold(0, |all, word| all | sanitized_by(*word));
                 let kept = |flow: Taint<'a>| flow.derived(name).with(if cleans == 0 { flow.form } else { 0 });
                 flows = self.map_taint(whole, |flow| kept(flow).without_harm(cleans)).flows;
+            }
+            if let Some(state) = &spec.state {
+                return self.state_table(state, site);
             }
             if let Some(prefix) = &spec.constant_prefix {
                 return Kind::Str(self.arena.alloc_str(&format!("{prefix}{}", name.to_lowercase()))).into();
@@ -210,6 +214,9 @@ impl<'a> Interpreter<'a> {
         site: FileSpan,
     ) -> Value<'a> {
         let name = callee.last;
+        if let Some(result) = self.call_added_method(value, callee, args, site) {
+            return result;
+        }
         if !callee.is_described() {
             if let Some(result) = self.call_held_method(value, name, args, site) {
                 return result;
@@ -339,7 +346,15 @@ impl<'a> Interpreter<'a> {
         if passed.is_empty() {
             return None;
         }
-        let passed = self.join_all(passed);
+        let mut passed = self.join_all(passed);
+        if let Some(base) = models.iter().find_map(|(_, spec)| self.selected(call, &spec.relative_to)) {
+            passed = self.map_alternatives(passed, |interpreter, each| match each.kind {
+                Kind::Str(path) if !path.starts_with(HOLE) && !path.contains("://") => {
+                    interpreter.concat(&[base, each])
+                }
+                _ => each,
+            });
+        }
         let is_marked = models.iter().any(|(_, spec)| spec.retry || !spec.control.is_empty());
         Some(if is_marked && matches!(passed.kind, Kind::Function(_)) {
             self.decorated_by(call, passed)

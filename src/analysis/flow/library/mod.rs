@@ -13,6 +13,7 @@ mod injection;
 mod logs;
 mod model;
 
+mod own_state;
 mod paths;
 mod provider;
 mod request;

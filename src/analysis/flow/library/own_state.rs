@@ -1,0 +1,63 @@
+//! What a program keeps on a library's objects: a client in an application's state, or a method on a model's rows.
+
+use crate::analysis::flow::domain::{Args, FileSpan, Gap, Kind, LibraryPath, ObjectId, ObjectKind, Value};
+use crate::analysis::flow::heap::GLOBALS;
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::base::vocabulary::GapCause;
+
+const STATE: &str = " state";
+
+impl<'a> Interpreter<'a> {
+    /// The project's one table of this name. What it lacks may be put there by code that has not been run.
+    pub(super) fn state_table(&mut self, name: &'a str, site: FileSpan) -> Value<'a> {
+        let holder = self.hidden(GLOBALS, name, ObjectKind::Table);
+        let table = self.contents(holder).field(STATE).and_then(Value::object).unwrap_or_else(|| {
+            let table = self.table(site);
+            let gap = Gap { cause: GapCause::UnknownValue, subject: name, site, package: None };
+            self.object_mut(table).escaped = Some(self.arena.alloc(gap));
+            self.put(holder, STATE, Kind::Object(table).into());
+            table
+        });
+        Kind::Object(table).into()
+    }
+
+    /// Calls a method that the project has given to a library's values, where no row describes the call.
+    pub(super) fn call_added_method(
+        &mut self,
+        receiver: Value<'a>,
+        callee: &'a LibraryPath<'a>,
+        args: Args<'a>,
+        site: FileSpan,
+    ) -> Option<Value<'a>> {
+        let id = receiver.object().filter(|_| self.is_thorough() && callee.calls().all(|(_, spec)| spec.fallback))?;
+        let holder = self.contents(GLOBALS).field(callee.package()).and_then(Value::object);
+        let table = holder.and_then(|holder| self.contents(holder).field(STATE)?.object());
+        if let Some(method) = table.and_then(|table| self.contents(table).field(callee.last)) {
+            let method = self.map_alternatives(method, |interpreter, each| interpreter.with_this(each, receiver));
+            return Some(self.call(method, args, site));
+        }
+        let class = self.queried_classes(id, true).into_iter().find(|class| {
+            self.library_base(*class).is_some()
+                && self.class_attribute(*class, callee.last).is_some_and(|own| matches!(own.kind, Kind::Function(_)))
+        })?;
+        let row = Kind::Object(self.assume(class)).into();
+        Some(self.call_method(row, callee.last, args, site))
+    }
+
+    /// The project's classes that the calls which made a value were on, or were given.
+    fn queried_classes(&self, id: ObjectId, opens_statements: bool) -> Vec<ObjectId> {
+        let calls = self.object(id).library.filter(|_| self.object(id).is_foreign()).map(|made| self.lineage(made));
+        let named = calls
+            .into_iter()
+            .flatten()
+            .flat_map(|call| call.receiver.into_iter().chain(call.args.at(0)).zip([false, true]));
+        let classes = named.filter_map(|(value, is_argument)| Some((value.object()?, is_argument)));
+        classes
+            .flat_map(|(id, is_argument)| match self.class_definition(id) {
+                Some(_) => vec![id],
+                None if is_argument && opens_statements => self.queried_classes(id, false),
+                None => Vec::new(),
+            })
+            .collect()
+    }
+}
