@@ -76,6 +76,11 @@ pub fn sanitized_by(word: Cleans) -> u8 {
     }
 }
 
+/// The names under which a parser's result or a job holds its table.
+pub fn is_wrapper(name: &str) -> bool {
+    matches!(name, "data" | "value" | "output" | "result")
+}
+
 fn field_bits(name: &str) -> u32 {
     let hash = FxBuildHasher.hash_one(name);
     1 << (hash >> 59) | 1 << (hash >> 54 & 31)
@@ -158,8 +163,7 @@ impl Taint<'_> {
             _ if name == ITEM => member,
             // The table may lie in a parser's result, so its own field can still come next.
             fields if fields & field_bits(name) != field_bits(name) => {
-                let is_wrapper = matches!(name, "data" | "value" | "output" | "result") && !self.has(form::REMOTE);
-                Self { fields: if is_wrapper { fields } else { 0 }, ..member.with(form::REMOTE) }
+                Self { fields: if is_wrapper(name) { fields } else { 0 }, ..member.with(form::REMOTE) }
             }
             _ => Self { fields: 0, form: member.form & !(form::REMOTE | form::BLENDED), ..member },
         }

@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{
-    Args, Few, FileSpan, Kind, ObjectId, Role, Source, Step, Taint, Value, form, sanitized,
+    Args, Few, FileSpan, Kind, ObjectId, Role, Source, Step, Taint, Value, form, is_wrapper, sanitized,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::model::facts::{Destination, ObservedFlow, Provenance};
@@ -200,7 +200,7 @@ impl<'a> Interpreter<'a> {
         self.taint_in_fields(value, true)
     }
 
-    fn taint_in_fields(&mut self, value: Value<'a>, opens_lists: bool) -> &'a [Taint<'a>] {
+    fn taint_in_fields(&mut self, value: Value<'a>, goes_deeper: bool) -> &'a [Taint<'a>] {
         let all = self.taint_of(value);
         if all.is_empty() || value.object().is_none() && !matches!(value.kind, Kind::Either(_)) {
             return all;
@@ -210,10 +210,13 @@ impl<'a> Interpreter<'a> {
             let object = self.object(id);
             if (object.is_table() || object.is_record) && object.items.is_empty() {
                 for (name, inner) in object.entries() {
-                    let inner = Value::tainted(self.taint_of(inner));
-                    flows = self.merge_taint(flows, self.map_taint(inner, |flow| flow.in_field(name)).flows);
+                    let is_opened = goes_deeper && is_wrapper(name) && inner.objects().next().is_some();
+                    let inner = if is_opened { self.taint_in_fields(inner, false) } else { self.taint_of(inner) };
+                    let placed =
+                        |flow: Taint<'a>| if is_opened && flow.fields != 0 { flow } else { flow.in_field(name) };
+                    flows = self.merge_taint(flows, self.map_taint(Value::tainted(inner), placed).flows);
                 }
-            } else if object.is_list() && opens_lists {
+            } else if object.is_list() && goes_deeper {
                 for item in object.items.clone() {
                     let inner = self.taint_in_fields(item, false);
                     flows = self.merge_taint(flows, inner);

@@ -378,13 +378,20 @@ impl<'a> Interpreter<'a> {
             models.iter().flat_map(|(_, spec)| spec.cleans.iter()).fold(0, |all, word| all | sanitized_by(*word));
         let is_uncertain = !call.callee.is_known();
         // The rows of a query hold what is stored, and not what its later steps were given.
-        let reads_rows =
-            |maker: &LibraryUse| maker.callee.calls().any(|(_, spec)| spec.effect.contains(&Capability::DatabaseRead));
-        let is_blended = is_uncertain || self.lineage(call).iter().any(reads_rows);
+        let is_query = |maker: &LibraryUse| {
+            let mut effects = maker.callee.calls().flat_map(|(_, spec)| spec.effect.iter());
+            effects.any(|effect| matches!(effect, Capability::DatabaseRead | Capability::DatabaseWrite))
+        };
+        let form = match self.lineage(call).iter().any(is_query) {
+            true => form::REMOTE,
+            false if is_uncertain => form::BLENDED,
+            false => 0,
+        };
         self.map_taint(Value::tainted(flows), |flow| Taint {
             sanitized: flow.sanitized | cleans,
             is_uncertain: flow.is_uncertain || is_uncertain,
-            ..flow.with(if is_blended { form::BLENDED } else { 0 })
+            fields: if form == form::REMOTE { 0 } else { flow.fields },
+            ..flow.with(form)
         })
         .flows
     }

@@ -5,6 +5,7 @@ use crate::analysis::flow::domain::{FileSpan, Kind, LibraryUse, PathCondition, T
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::{CallModel, LibraryFile, PathStep};
 use crate::base::source::HOLE;
+use crate::base::url::Url;
 use crate::model::facts::Destination;
 
 /// The lower halves of the marks that a path condition keeps for an origin.
@@ -73,6 +74,13 @@ impl<'a> Interpreter<'a> {
             return Test::UNKNOWN;
         }
         let texts = self.spellings(prefix);
+        // Past the slash that ends a host, a URL can only choose its path.
+        if texts
+            .iter()
+            .all(|text| Url::parse(text).is_some_and(|url| url.host().is_some() && url.path.starts_with('/')))
+        {
+            return self.marking(subject, HOST_LISTED, |_| true);
+        }
         if texts.iter().all(|text| text.starts_with("..")) {
             return self.marking(subject, CONFINED, |flow| flow.has(form::RELATIVE)).negated();
         }
