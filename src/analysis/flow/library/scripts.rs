@@ -28,6 +28,10 @@ impl<'a> Interpreter<'a> {
         }
         let line: Vec<&str> =
             words.iter().filter_map(|word| self.spellings(*word).pop()).flat_map(str::split_whitespace).collect();
+        // What follows such a flag is the code itself.
+        if line.iter().any(|word| matches!(*word, "-c" | "/c" | "-e" | "-Command")) {
+            return &[];
+        }
         let mut operands = line.iter().map(|word| word.trim_matches(['"', '\''])).filter(|word| !word.starts_with('-'));
         let (Some(program), Some(script)) = (operands.next(), operands.find(|word| *word != "run")) else { return &[] };
         let is_named = script.chars().any(|letter| letter != HOLE);

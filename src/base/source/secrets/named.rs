@@ -80,7 +80,7 @@ fn in_url(text: &str, start: usize) -> Option<Secret> {
     let is_reserved = ["example.com", "example.org", "example.net", ".example", ".test", ".invalid"]
         .iter()
         .any(|end| host.ends_with(end));
-    let is_local = is_local || is_reserved;
+    let is_local = is_local || is_reserved || matches!(user, "user" | "username");
     let confidence =
         values::password_confidence(password)?.min(if is_local { Confidence::Medium } else { Confidence::High });
     let at = start + user.len() + 1;
