@@ -203,7 +203,7 @@ impl Libraries {
     /// A tool that a framework, or a provider, knows by name.
     pub fn named_tool(&self, owner: &str, name: &str) -> Option<&NamedToolModel> {
         let is_owner = |header: &LibraryFile| {
-            header.framework.as_deref() == Some(owner) || header.provider.as_deref() == Some(owner)
+            header.framework.as_deref() == Some(owner) || header.packages.iter().any(|package| package == owner)
         };
         let libraries = self.entries.iter().filter(|entry| is_owner(&entry.header)).filter_map(Entry::library);
         libraries.into_iter().find_map(|library| library.file.named_tool(name))

@@ -22,6 +22,7 @@ mod gather;
 mod graph;
 mod graph_steps;
 mod hooks;
+mod ids;
 mod label;
 mod link;
 mod logs;
@@ -44,6 +45,7 @@ mod supplied;
 mod tool;
 mod tool_object;
 mod tool_set;
+mod views;
 mod withdrawal;
 
 use bumpalo::Bump;

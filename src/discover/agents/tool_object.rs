@@ -3,9 +3,11 @@
 use super::explore::Explorer;
 use super::spec::{ReadyMade, ToolSpec};
 use super::tool_set::{ToolBinding, ToolSet};
-use crate::analysis::flow::{FUNCTION, Kind, LibraryUse, ObjectId, Value};
+use crate::analysis::flow::{FUNCTION, Kind, LibraryUse, ObjectId, Program, Value};
 use crate::analysis::libraries::{LibraryFile, Role, ToolModel};
 use crate::base::vocabulary::ToolKind;
+
+const SMALL_FAMILY: usize = 12;
 
 impl<'a> Explorer<'a> {
     /// An object that a library's tool model describes.
@@ -193,7 +195,14 @@ impl<'a> Explorer<'a> {
             return into.opened.contains(&base);
         }
         into.unresolved.insert("some of its tools are only known by their type".to_owned());
-        for class in self.interpreter.descendants(base, None).0 {
+        let mut classes = self.interpreter.descendants(base, None).0;
+        // Each is described in its own file too, and a large family is shared from there.
+        if classes.len() > SMALL_FAMILY
+            && self.interpreter.class_definition(base).is_some_and(|base| Program::is_tool_base(&base.name))
+        {
+            classes.clear();
+        }
+        for class in classes {
             let instance = self.interpreter.assume(class);
             if self.runner_of(instance).is_some() {
                 let tool = self.own_tool(instance);

@@ -55,6 +55,7 @@ impl<'a> Interpreter<'a> {
             }
             Kind::Function(closure) => self.function_member(closure, name, site),
             Kind::Object(id) => return self.object_member(base, id, name, site),
+            Kind::Str(_) if name == "href" => return base,
             // An enum's member is its value here.
             Kind::Str(_) | Kind::Number(_) if name == "value" => return base,
             // JavaScript's `?.` gives nothing for nothing.
@@ -302,6 +303,10 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    fn is_set_later(&mut self, class: ObjectId, field: &str) -> bool {
+        self.writers_of(class, field).iter().any(|writer| !writer.function.is_constructor())
+    }
+
     /// What the repository's own code gives an instance under a name.
     pub fn instance_member(
         &mut self,
@@ -341,10 +346,12 @@ impl<'a> Interpreter<'a> {
             return found;
         }
         let found = match found {
-            Some(found) => Some(self.unless_changed(found, id, name)),
-            None if self.writers_of(class, name).iter().any(|writer| !writer.function.is_constructor()) => {
-                Some(self.set_elsewhere(Pointer::Field(id, name), name, site))
+            // A client that a method sets up is there by the time that a tool uses it.
+            Some(Value { kind: Kind::None, .. }) if self.is_thorough() && self.is_set_later(class, name) => {
+                Some(self.join(Value::NONE, self.set_elsewhere(Pointer::Field(id, name), name, site)))
             }
+            Some(found) => Some(self.unless_changed(found, id, name)),
+            None if self.is_set_later(class, name) => Some(self.set_elsewhere(Pointer::Field(id, name), name, site)),
             None => None,
         };
         let Some(declared) = self.declared_field(class, name) else {

@@ -1,0 +1,84 @@
+//! Chooses among the views that several runs had of one agent, and combines them.
+
+use rustc_hash::FxHashSet;
+
+use super::candidate::AgentCandidate;
+use crate::analysis::flow::{CallContext, FileSpan};
+use crate::model::facts::ToolFacts;
+
+/// Drops the views that tests had of other code, and those that a view through a real caller overrides.
+pub fn best_informed<T>(mut views: Vec<T>, in_test: bool, call_context: impl Fn(&T) -> &CallContext) -> Vec<T> {
+    if !in_test && views.iter().any(|view| !call_context(view).entry.in_test) {
+        views.retain(|view| !call_context(view).entry.in_test);
+    }
+    let called: FxHashSet<FileSpan> =
+        views.iter().flat_map(|view| call_context(view).through.iter().copied()).collect();
+    // Functions that call each other override each other, and then all views stand.
+    if views.iter().any(|view| !called.contains(&call_context(view).entry.function)) {
+        views.retain(|view| !called.contains(&call_context(view).entry.function));
+    }
+    views
+}
+
+pub fn acting_tools(views: &[AgentCandidate]) -> Vec<ToolFacts> {
+    let of_loops =
+        views.iter().filter(|view| views.len() > 1 && view.is_hand_written && !view.call_context.entry.in_test);
+    of_loops.flat_map(|view| &view.facts.tools).filter(|tool| !tool.reach.effects.is_empty()).cloned().collect()
+}
+
+/// A caller's search has less budget left for a loop than the loop's own. A tool that it saw do nothing keeps what the other saw.
+pub fn restore_effects(views: &mut [AgentCandidate], followed: &[ToolFacts]) {
+    let is_same = |one: &ToolFacts, other: &ToolFacts| one.name == other.name && one.location == other.location;
+    let kept = acting_tools(views);
+    let tools = views.iter_mut().flat_map(|view| &mut view.facts.tools);
+    for tool in tools.filter(|tool| tool.reach.effects.is_empty() && !kept.iter().any(|other| is_same(other, tool))) {
+        if let Some(other) = followed.iter().find(|other| is_same(other, tool)) {
+            tool.reach.merge(other.reach.clone());
+        }
+    }
+}
+
+pub fn combine(mut whole: AgentCandidate, view: AgentCandidate) -> AgentCandidate {
+    let (agent, other) = (&mut whole.facts, view.facts);
+    agent.location = agent.location.clone().min(other.location);
+    agent.display_name = agent.display_name.take().or(other.display_name);
+    agent.temperature = agent.temperature.or(other.temperature);
+    agent.bypass = agent.bypass.take().or(other.bypass);
+    let evidence: Vec<_> = other
+        .evidence
+        .into_iter()
+        .filter(|evidence| agent.evidence.iter().all(|known| known.id != evidence.id))
+        .collect();
+    agent.evidence.extend(evidence);
+    agent.aliases.extend(other.aliases);
+    agent.aliases.extend(whole.is_stated.then(|| (agent.location.path.to_string(), other.symbol)));
+    agent.frameworks.extend(other.frameworks);
+    agent.providers.extend(other.providers);
+    agent.models.extend(other.models);
+    agent.unresolved_tools.extend(other.unresolved_tools);
+    agent
+        .delegate_approvals
+        .retain(|key, _| !other.delegates.contains(key) || other.delegate_approvals.contains_key(key));
+    agent
+        .delegate_approvals
+        .extend(other.delegate_approvals.into_iter().filter(|(key, _)| !agent.delegates.contains(key)));
+    agent.delegates.extend(other.delegates);
+    agent.controls.extend(other.controls);
+    agent.own.merge(other.own);
+    let instructions: Vec<_> =
+        other.instructions.into_iter().filter(|text| !agent.instructions.contains(text)).collect();
+    agent.instructions.extend(instructions);
+    let servers: Vec<_> = other
+        .mcp_servers
+        .into_iter()
+        .filter(|server| agent.mcp_servers.iter().all(|known| known.location != server.location))
+        .collect();
+    agent.mcp_servers.extend(servers);
+    agent.tools.extend(other.tools);
+    whole.consents.extend(view.consents);
+    whole.latent.extend(view.latent);
+    whole.needs_delegate &= view.needs_delegate;
+    whole.takes_tools |= view.takes_tools;
+    whole.provider_methods.extend(view.provider_methods);
+    whole
+}
