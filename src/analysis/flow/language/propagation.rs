@@ -285,7 +285,7 @@ fn reaches(flow: &Taint, destination: &Destination) -> bool {
     let provenance = flow.source.provenance;
     // Programs are full of addresses, paths and prompts, so a faint trace of a source in one says nothing.
     let is_long = flow.last_step.is_some_and(|step| step.count > MAX_INFERRED_STEPS);
-    let is_plausible = !flow.has(form::REMOTE) && !(flow.is_uncertain && is_long);
+    let is_plausible = !(flow.has(form::REMOTE) || (flow.is_uncertain && is_long));
     let (is_relevant, stopped_by) = match destination {
         Destination::Shell => (provenance.is_model(), sanitized::SHELL),
         Destination::Code => (provenance.is_model(), sanitized::CODE),
