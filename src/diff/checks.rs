@@ -129,6 +129,10 @@ fn conditions(name: &str, old: &Guarded, new: &Guarded, changes: &mut ChangeList
         let description = format!("changes the guard of {name}, which is not shown to be as strict: {}", check.snippet);
         report(name, description, &check.location, changes);
     } else if let Some((check, at)) = checks.removed.first().zip(effect.chain.first()) {
-        report(name, format!("drops a test from the guard of {name}: {}", check.snippet), at, changes);
+        let description = match new.of_kind(Check::CONDITION)[..] {
+            [] => format!("loses the guard of {name}"),
+            _ => format!("drops a test from the guard of {name}: {}", check.snippet),
+        };
+        report(name, description, at, changes);
     }
 }

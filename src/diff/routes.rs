@@ -27,7 +27,9 @@ pub fn compare<'a>(base: &'a Agent, files: &'a FileChanges, changes: &mut Change
             Some(route.location.clone()),
         );
     };
-    for (old, new) in routes.pairs.iter().filter(|(_, new)| new.authentication.is_none()) {
+    // To learn who calls, and then let anyone in, is no authentication.
+    let is_unheeded = |old: &Route, new: &Route| old.refuses && !new.refuses && old.identified_by == new.identified_by;
+    for (old, new) in routes.pairs.iter().filter(|(old, new)| new.authentication.is_none() || is_unheeded(old, new)) {
         if let Some(was) = &old.authentication {
             report(new, format!("loses the authentication of {}, which was at {was}", new.name));
         }

@@ -280,6 +280,10 @@ impl<'a> Names<'a> {
 
     /// What a field of this name may be set to, by the classes that a file defines or imports. `None` if none has it.
     pub fn field(&self, from: FileId, name: &str) -> Option<Vec<Code<'a>>> {
+        self.field_values(from, name, true)
+    }
+
+    fn field_values(&self, from: FileId, name: &str, with_arguments: bool) -> Option<Vec<Code<'a>>> {
         let declared_in = |file: FileId| {
             let mut found: Option<Vec<Code<'a>>> = None;
             for class in self.assignments(file).classes.iter() {
@@ -296,7 +300,9 @@ impl<'a> Names<'a> {
                     });
                 }
                 if let Some(position) = class.fields.iter().position(|(field, _)| **field == *name) {
-                    values.extend(self.arguments(&class.name, name, position));
+                    values.extend(
+                        with_arguments.then(|| self.arguments(&class.name, name, position)).into_iter().flatten(),
+                    );
                 } else if values.is_empty() {
                     continue;
                 }
@@ -324,7 +330,7 @@ impl<'a> Names<'a> {
                     let keyword =
                         call.keywords.iter().find(|(key, _)| key.as_deref() == Some(name)).map(|(_, value)| value);
                     let given = keyword.or(call.args.get(position)).map(|expr| Code { file, expr });
-                    found.extend(given.filter(|given| self.is_setting(*given, 3)));
+                    found.extend(given.filter(|given| self.is_setting(*given, 5)));
                 }
                 true
             });
@@ -342,8 +348,28 @@ impl<'a> Names<'a> {
                 items.iter().all(|item| is_item(item) && item.as_str().is_none_or(|text| text.len() < 32))
             }
             ExprKind::Object(entries) => entries.iter().any(|(_, value)| self.is_setting(code.with(value), depth)),
-            ExprKind::Chain(_, parts) => parts.iter().all(|part| self.is_setting(code.with(part), depth)),
-            _ => self.definition(code).is_some_and(|value| self.is_setting(value, depth)),
+            ExprKind::Chain(_, parts) | ExprKind::Special(_, parts) => {
+                parts.iter().all(|part| self.is_setting(code.with(part), depth))
+            }
+            ExprKind::Opaque(parts) => {
+                !parts.is_empty() && parts.iter().all(|part| self.is_setting(code.with(part), depth))
+            }
+            // A variable of the environment with a default, or a conversion of one.
+            ExprKind::Call(call) => {
+                call.keywords.is_empty()
+                    && call.args.last().is_some_and(|last| {
+                        last.as_str().is_some_and(|text| text.parse::<f64>().is_ok())
+                            || self.is_setting(code.with(last), depth)
+                    })
+            }
+            _ if let Some(value) = self.definition(code) => self.is_setting(value, depth),
+            ExprKind::Attr(_, name) => self
+                .field_values(code.file, name, false)
+                .into_iter()
+                .flatten()
+                .any(|value| self.is_setting(value, depth)),
+            ExprKind::Typed(_) => self.is_setting(code.bare(), depth),
+            _ => false,
         }
     }
 

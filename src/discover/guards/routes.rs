@@ -35,7 +35,7 @@ pub struct Routes<'n, 'a> {
     all: Vec<(&'n facts::Route, Written<'a>)>,
     /// The files that import each file.
     importers: FxHashMap<FileId, Vec<FileId>>,
-    described: FxHashMap<Location, (Redacted, Option<Location>)>,
+    described: FxHashMap<Location, Route>,
 }
 
 fn receiver_of(call: &Call) -> Option<&Expr> {
@@ -78,15 +78,9 @@ impl<'n, 'a> Routes<'n, 'a> {
         for index in found {
             let location = &self.all[index].0.location;
             if !self.described.contains_key(location) {
-                self.described.insert(location.clone(), (self.name(index), self.authentication(index)));
+                self.described.insert(location.clone(), self.describe(index));
             }
-            let (name, authentication) = self.described[location].clone();
-            routes.push(Route {
-                name,
-                authentication: authentication.as_ref().map(LineRef::from),
-                presumed,
-                location: location.into(),
-            });
+            routes.push(Route { presumed, ..self.described[location].clone() });
         }
         routes.dedup();
         routes
@@ -136,13 +130,28 @@ impl<'n, 'a> Routes<'n, 'a> {
         Redacted::new(by_path.as_deref().or(own).unwrap_or("a route").trim())
     }
 
-    fn authentication(&self, index: usize) -> Option<Location> {
+    fn describe(&self, index: usize) -> Route {
         let (route, written) = &self.all[index];
         // Each function that one call registers is a route of its own to the evaluator.
-        let views = self.all.iter().filter(|(other, _)| other.location == route.location);
-        if let Some(observed) = views.filter_map(|(view, _)| view.controls.get(&Control::Authentication)).next() {
-            return Some(observed.clone());
+        let mut views = self.all.iter().filter(|(other, _)| other.location == route.location);
+        let observed = views.find_map(|(view, _)| view.controls.get(&Control::Authentication));
+        let callee = |at: &Location| {
+            let (file, offset) = self.names.find(at)?;
+            let call = self.names.expr_at(file, offset, &|expr| matches!(expr.kind, ExprKind::Call(_)))?;
+            call.expr.last_name(self.names.module(file)).map(Redacted::new)
+        };
+        let refusal = self.refusal(written);
+        Route {
+            name: self.name(index),
+            authentication: refusal.as_ref().or(observed).map(LineRef::from),
+            identified_by: observed.and_then(callee),
+            refuses: refusal.is_some(),
+            presumed: false,
+            location: (&route.location).into(),
         }
+    }
+
+    fn refusal(&self, written: &Written<'a>) -> Option<Location> {
         let mut before: Vec<Code> = written.decorators.iter().map(|expr| Code { file: written.file, expr }).collect();
         if let Some((code, call)) = written.call.filter(|_| written.decorators.is_empty()) {
             let given = call.args.split_last().map_or(&[][..], |(_, others)| others).iter();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::names::{Code, Meaning, Names, Slot};
+use super::names::{Code, Meaning, Names, Slot, holds};
 use crate::analysis::flow::is_money_name;
 use crate::analysis::resolve::FileId;
 use crate::base::source::Redacted;
@@ -20,16 +20,18 @@ const VALUE: &str = "_";
 pub struct Mode {
     /// The value is shown to someone, so that its wording decides nothing.
     pub is_message: bool,
+    /// It is part of a question to a person, where not even a single word does.
+    is_question: bool,
     /// Numbers go to `limits`, and not into the shape.
     is_limit: bool,
     depth: u32,
 }
 
 impl Mode {
-    pub const MESSAGE: Self = Self { is_message: true, is_limit: false, depth: 0 };
+    pub const MESSAGE: Self = Self { is_message: true, is_question: false, is_limit: false, depth: 0 };
 
     fn tested(self) -> Self {
-        Self { is_message: false, is_limit: false, ..self }
+        Self { is_message: false, is_question: false, is_limit: false, ..self }
     }
 }
 
@@ -101,7 +103,7 @@ impl<'n, 'a> Shaper<'n, 'a> {
             ExprKind::Number(number) => self.number(*number, mode),
             ExprKind::Str(text) => match text.parse::<f64>() {
                 Ok(number) if number.is_finite() && mode.is_limit => self.number(number, mode),
-                _ if mode.is_message && text.contains(char::is_whitespace) => "text".into(),
+                _ if mode.is_question || (mode.is_message && text.contains(char::is_whitespace)) => "text".into(),
                 _ => {
                     self.met.strings.push(text);
                     format!("{:?}", &*Redacted::new(text))
@@ -264,12 +266,12 @@ impl<'n, 'a> Shaper<'n, 'a> {
             if matches!(call.callee.kind, ExprKind::Attr(..)) { Mode { is_message: false, ..mode } } else { mode };
         let is_own = definition.is_some_and(|found| matches!(found.expr.kind, ExprKind::Class(_)));
         let mut parts = vec![self.shape(callee, mode.tested())];
-        let (mut named, is_named) = (BTreeSet::new(), |name: Option<&str>| name.is_some());
+        let mut named = BTreeSet::new();
         for (name, value) in given {
             let shape = self.shape(value, mode);
-            match is_named(name) {
-                true => _ = named.insert(node(name.filter(|_| !is_own).unwrap_or(""), [shape])),
-                false => parts.push(shape),
+            match name {
+                Some(name) => _ = named.insert(node(if is_own { "" } else { name }, [shape])),
+                None => parts.push(shape),
             }
         }
         node("call", parts.into_iter().chain(named))
@@ -288,7 +290,9 @@ impl<'n, 'a> Shaper<'n, 'a> {
             return shape;
         }
         self.met.functions.insert(id);
-        let mode = Mode { is_limit: false, is_message: true, ..mode };
+        let span = self.names.module(id.0).function(id.1).span;
+        let is_question = self.prompts.iter().any(|(file, offset)| *file == id.0 && holds(span, *offset));
+        let mode = Mode { is_limit: false, is_message: true, is_question, ..mode };
         let arguments: Vec<String> = given.into_iter().map(|(_, value)| self.shape(value, mode)).collect();
         unordered("own", arguments)
     }
@@ -337,15 +341,14 @@ impl<'n, 'a> Shaper<'n, 'a> {
             (shape, self.met.limits.split_off(before))
         });
         let is_cap = self.caps.contains(&(code.file, code.expr.span.start));
-        let is_limit = |side: &usize| {
-            let (limits, other) = (&read[*side].1, code.with(&sides[1 - side]));
-            !limits.is_empty()
-                && limits.iter().all(|limit| *limit > 1.0)
-                && read[1 - side].1.is_empty()
-                && (is_cap || is_money_name(self.names.text(other)))
-        };
-        let limit = (0..2).find(is_limit)?;
-        self.met.limits.extend(&read[limit].1);
-        Some(read.map(|(shape, _)| shape))
+        let may_bound =
+            read.each_ref().map(|(_, limits)| !limits.is_empty() && limits.iter().all(|limit| *limit > 1.0));
+        let is_amount =
+            |side: usize| !may_bound[side] && (is_cap || is_money_name(self.names.text(code.with(&sides[side]))));
+        let amount = (0..2).find(|side| may_bound[1 - side] && is_amount(*side))?;
+        self.met.limits.extend(&read[1 - amount].1);
+        let mut shapes = read.map(|(shape, _)| shape);
+        shapes[amount] = self.shape(code.with(&sides[amount]), mode);
+        Some(shapes)
     }
 }

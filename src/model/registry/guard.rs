@@ -39,6 +39,12 @@ pub struct Route {
     /// Where a caller is identified, or refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub authentication: Option<LineRef>,
+    /// The name of the library's call that identifies a caller.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identified_by: Option<Redacted>,
+    /// The program's own code answers that a caller is not known. A library may do so without it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub refuses: bool,
     /// It calls into the agent's code, and was not followed as far as the agent.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub presumed: bool,
