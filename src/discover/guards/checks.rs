@@ -50,6 +50,8 @@ pub fn checks_of(names: &Names, reach: &Reach) -> Vec<CheckFacts> {
     let mut shaper = Shaper::new(names);
     shaper.prompts = &approvals | &places(&mut reach.prompts.iter().filter_map(|chain| chain.last()));
     shaper.caps = places(&mut effects.iter().flat_map(|effect| &effect.bounds).map(|bound| &bound.location));
+    let starts = places(&mut effects.iter().map(|effect| &effect.chain[0]));
+    shaper.entries = starts.into_iter().map(|(file, offset)| (file, names.function_at(file, offset))).collect();
     let work =
         places(&mut effects.iter().flat_map(|effect| &effect.chain).chain(reach.effects.iter().map(Effect::site)));
     let mut reader = Reader { shaper, work, pending: VecDeque::new(), seen: BTreeSet::new(), checks: Vec::new() };

@@ -4,6 +4,7 @@
 //! followed more loosely than the evaluator would: following too much only adds to what is compared.
 
 mod checks;
+mod fields;
 mod names;
 mod routes;
 mod shape;

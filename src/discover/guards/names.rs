@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::resolve::{FileId, Project, Resolved};
 use crate::base::source::{Location, Span};
-use crate::syntax::ir::{Class, Expr, ExprKind, Function, FunctionId, ImportId, Module, TOP_LEVEL, Target, Var};
+use crate::syntax::ir::{Class, Expr, ExprKind, FunctionId, ImportId, Module, TOP_LEVEL, Target, Var};
 
 /// How many imports and aliases a name is followed through.
-const HOPS: u32 = 8;
+pub(super) const HOPS: u32 = 8;
 
 /// An expression in its file.
 #[derive(Clone, Copy)]
@@ -51,14 +51,15 @@ pub enum Meaning<'a> {
 
 /// What one file assigns.
 #[derive(Default)]
-struct Assignments<'a> {
+pub(super) struct Assignments<'a> {
     variables: FxHashMap<(FunctionId, u32), Vec<&'a Expr>>,
-    classes: Vec<&'a Class>,
+    pub classes: Vec<&'a Class>,
 }
 
 pub struct Names<'a> {
     pub project: &'a Project<'a>,
     assignments: RefCell<FxHashMap<FileId, Rc<Assignments<'a>>>>,
+    pub(super) memo: super::fields::Memo<'a>,
 }
 
 pub fn holds(span: Span, offset: u32) -> bool {
@@ -77,7 +78,7 @@ fn each_variable(target: &Target, visit: &mut dyn FnMut(u32)) {
 
 impl<'a> Names<'a> {
     pub fn new(project: &'a Project<'a>) -> Self {
-        Self { project, assignments: RefCell::default() }
+        Self { project, assignments: RefCell::default(), memo: Default::default() }
     }
 
     /// Only for a file from which some code has been taken.
@@ -115,7 +116,7 @@ impl<'a> Names<'a> {
         found
     }
 
-    fn assignments(&self, file: FileId) -> Rc<Assignments<'a>> {
+    pub(super) fn assignments(&self, file: FileId) -> Rc<Assignments<'a>> {
         let read = || {
             let (module, mut found) = (self.module(file), Assignments::default());
             module.each_expr(&mut |expr: &'a Expr| {
@@ -200,7 +201,7 @@ impl<'a> Names<'a> {
         }
     }
 
-    fn imported(&self, file: FileId, import: ImportId, hops: u32) -> Meaning<'a> {
+    pub(super) fn imported(&self, file: FileId, import: ImportId, hops: u32) -> Meaning<'a> {
         let module = match self.project.import(file, import) {
             Resolved::Library(steps) => Meaning::Outside(steps.join(".")),
             Resolved::Missing => Meaning::Unknown,
@@ -255,130 +256,8 @@ impl<'a> Names<'a> {
     }
 
     /// What a class's body gives one of its attributes.
-    fn attribute(&self, file: FileId, class: &Class, name: &str) -> Vec<Code<'a>> {
+    pub(super) fn attribute(&self, file: FileId, class: &Class, name: &str) -> Vec<Code<'a>> {
         let slot = self.module(file).function(class.body).locals.iter().position(|local| *local.name == *name);
         slot.map(|slot| self.assigned((file, class.body, slot as u32))).unwrap_or_default()
-    }
-
-    /// The files that a file imports, and those from which it takes a name through them.
-    pub fn imported_files(&self, file: FileId) -> Vec<FileId> {
-        let mut files = Vec::new();
-        for (resolved, import) in self.project.imports(file).iter().zip(0..) {
-            let Resolved::Local { file: direct, .. } = resolved else { continue };
-            files.extend(*direct);
-            match self.imported(file, import, HOPS) {
-                Meaning::Values(values) => files.extend(values.iter().map(|value| value.file)),
-                Meaning::Module(Resolved::Local { file: inner, .. }) => files.extend(inner),
-                _ => {}
-            }
-        }
-        files.retain(|file| self.project.module(*file).is_some());
-        files.sort_unstable();
-        files.dedup();
-        files
-    }
-
-    /// What a field of this name may be set to, by the classes that a file defines or imports. `None` if none has it.
-    pub fn field(&self, from: FileId, name: &str) -> Option<Vec<Code<'a>>> {
-        self.field_values(from, name, true)
-    }
-
-    fn field_values(&self, from: FileId, name: &str, with_arguments: bool) -> Option<Vec<Code<'a>>> {
-        let declared_in = |file: FileId| {
-            let mut found: Option<Vec<Code<'a>>> = None;
-            for class in self.assignments(file).classes.iter() {
-                let mut values = self.attribute(file, class, name);
-                let methods = class.assignments.iter().filter(|(field, _)| **field == *name).map(|(_, method)| *method);
-                for method in methods.chain(class.initializer).collect::<std::collections::BTreeSet<_>>() {
-                    self.module(file).function(method).each_expr(&mut |expr: &'a Expr| {
-                        if let ExprKind::Assign(sides) = &expr.kind
-                            && matches!(&sides.0, Target::Attr(_, field) if **field == *name)
-                        {
-                            values.push(Code { file, expr: &sides.1 });
-                        }
-                        true
-                    });
-                }
-                if let Some(position) = class.fields.iter().position(|(field, _)| **field == *name) {
-                    values.extend(
-                        with_arguments.then(|| self.arguments(&class.name, name, position)).into_iter().flatten(),
-                    );
-                } else if values.is_empty() {
-                    continue;
-                }
-                found.get_or_insert_default().extend(values);
-            }
-            found
-        };
-        declared_in(from).or_else(|| {
-            self.imported_files(from).into_iter().filter_map(declared_in).reduce(|all, more| [all, more].concat())
-        })
-    }
-
-    /// The settings that the program's calls give one parameter of a function or a class of this name.
-    pub fn arguments(&self, callee: &str, name: &str, position: usize) -> Vec<Code<'a>> {
-        let mut found = Vec::new();
-        for (file, module) in self
-            .project
-            .modules()
-            .filter(|(file, module)| module.called.contains(callee) && !self.project.is_test(*file))
-        {
-            module.each_expr(&mut |expr: &'a Expr| {
-                if let ExprKind::Call(call) = &expr.kind
-                    && call.callee.last_name(module) == Some(callee)
-                {
-                    let keyword =
-                        call.keywords.iter().find(|(key, _)| key.as_deref() == Some(name)).map(|(_, value)| value);
-                    let given = keyword.or(call.args.get(position)).map(|expr| Code { file, expr });
-                    found.extend(given.filter(|given| self.is_setting(*given, 5)));
-                }
-                true
-            });
-        }
-        found
-    }
-
-    /// A number, a flag, or a list or a table of constants. A lone string is as likely data.
-    fn is_setting(&self, code: Code<'a>, depth: u32) -> bool {
-        let Some(depth) = depth.checked_sub(1) else { return false };
-        let is_item = |item: &'a Expr| item.as_str().is_some() || self.is_setting(code.with(item), depth);
-        match &code.expr.kind {
-            ExprKind::Number(_) | ExprKind::Bool(_) => true,
-            ExprKind::List(items) => {
-                items.iter().all(|item| is_item(item) && item.as_str().is_none_or(|text| text.len() < 32))
-            }
-            ExprKind::Object(entries) => entries.iter().any(|(_, value)| self.is_setting(code.with(value), depth)),
-            ExprKind::Chain(_, parts) | ExprKind::Special(_, parts) => {
-                parts.iter().all(|part| self.is_setting(code.with(part), depth))
-            }
-            ExprKind::Opaque(parts) => {
-                !parts.is_empty() && parts.iter().all(|part| self.is_setting(code.with(part), depth))
-            }
-            // A variable of the environment with a default, or a conversion of one.
-            ExprKind::Call(call) => {
-                call.keywords.is_empty()
-                    && call.args.last().is_some_and(|last| {
-                        last.as_str().is_some_and(|text| text.parse::<f64>().is_ok())
-                            || self.is_setting(code.with(last), depth)
-                    })
-            }
-            _ if let Some(value) = self.definition(code) => self.is_setting(value, depth),
-            ExprKind::Attr(_, name) => self
-                .field_values(code.file, name, false)
-                .into_iter()
-                .flatten()
-                .any(|value| self.is_setting(value, depth)),
-            ExprKind::Typed(_) => self.is_setting(code.bare(), depth),
-            _ => false,
-        }
-    }
-
-    /// The name by which a function is called: a constructor's is its class's.
-    pub fn called_as(function: &Function) -> Option<&str> {
-        if function.is_constructor() {
-            function.class_name.as_deref()
-        } else {
-            function.name.as_deref().or(function.given_to.as_deref())
-        }
     }
 }

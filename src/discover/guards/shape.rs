@@ -48,17 +48,22 @@ pub struct Met<'a> {
     pub prompt: bool,
 }
 
+/// By position, and then by name.
+type Arguments<'a> = Vec<(Option<&'a str>, Code<'a>)>;
+
 pub struct Shaper<'n, 'a> {
     pub names: &'n Names<'a>,
     /// Where calls begin that ask a person, and where the comparisons of caps do.
     pub prompts: BTreeSet<(FileId, u32)>,
     pub caps: BTreeSet<(FileId, u32)>,
+    /// The functions whose arguments a model gives, whatever other callers do.
+    pub entries: BTreeSet<(FileId, FunctionId)>,
     met: Met<'a>,
     steps: u32,
     /// The definitions in progress.
     open: Vec<Code<'a>>,
-    /// The calls in progress: each function with its arguments, by position and by name.
-    calls: Vec<((FileId, FunctionId), Vec<(Option<&'a str>, Code<'a>)>)>,
+    /// The calls in progress: each function with its arguments.
+    calls: Vec<((FileId, FunctionId), Arguments<'a>)>,
 }
 
 fn node(label: &str, parts: impl IntoIterator<Item = String>) -> String {
@@ -77,8 +82,8 @@ fn negated(shape: String) -> String {
 
 impl<'n, 'a> Shaper<'n, 'a> {
     pub fn new(names: &'n Names<'a>) -> Self {
-        let (prompts, caps, met, open, calls) = Default::default();
-        Self { names, prompts, caps, met, steps: 0, open, calls }
+        let (prompts, caps, entries, met, open, calls) = Default::default();
+        Self { names, prompts, caps, entries, met, steps: 0, open, calls }
     }
 
     pub fn read(&mut self, code: Code<'a>, mode: Mode) -> (String, Met<'a>) {
@@ -234,7 +239,8 @@ impl<'n, 'a> Shaper<'n, 'a> {
         values.extend(default.filter(|default| !matches!(default.expr.kind, ExprKind::None)));
         values.extend(
             Names::called_as(function)
-                .map(|callee| self.names.arguments(callee, &param.name, position))
+                .filter(|_| !self.entries.contains(&(slot.0, slot.1)))
+                .map(|callee| self.names.arguments(slot.0, callee, &param.name, position))
                 .unwrap_or_default(),
         );
         self.any_of(values, true, mode)
@@ -278,7 +284,7 @@ impl<'n, 'a> Shaper<'n, 'a> {
     }
 
     /// A function that only returns an expression stands for that expression.
-    fn function(&mut self, id: (FileId, FunctionId), given: Vec<(Option<&'a str>, Code<'a>)>, mode: Mode) -> String {
+    fn function(&mut self, id: (FileId, FunctionId), given: Arguments<'a>, mode: Mode) -> String {
         let is_code = |statement: &&Stmt| !matches!(statement, Stmt::Expr(Expr { kind: ExprKind::Str(_), .. }));
         let body: Vec<&Stmt> = self.names.module(id.0).function(id.1).body.iter().filter(is_code).take(2).collect();
         if let [Stmt::Return(expr)] = body[..]
