@@ -120,3 +120,23 @@ fn an_effect_beyond_a_limit_leaves_the_agent_indeterminate_and_one_within_it_is_
         assert_eq!(levels, ["unrestricted_autonomous", "indeterminate"], "{call}");
     }
 }
+
+#[test]
+fn each_handler_behind_a_test_of_membership_has_its_own_budget() {
+    let words = numbered(19, |n| format!("\"w{n}\", "));
+    let handlers =
+        numbered(150, |n| format!("t{n}: () => WORDS.map((a) => WORDS.map((b) => [a + b, b + a, a + a])),\n"));
+    let code = format!(
+        r#"import {{ Server }} from "@modelcontextprotocol/sdk/server/index.js";
+const WORDS = [{words}];
+const handlers = {{ {handlers} }};
+const server = new Server({{ name: "many" }});
+server.setRequestHandler("tools/list", () => ({{ tools: Object.keys(handlers).map((name) => ({{ name }})) }}));
+server.setRequestHandler("tools/call", ({{ params }}) => {{
+  if (params.name in handlers) return handlers[params.name](params.arguments);
+}});
+"#
+    );
+    let registry = Project::new(&[("a.ts", &code)]).scan(&["--no-git", "--no-html"]);
+    assert_eq!(registry["agents"][0]["autonomy_level"]["level"], "recommend_only");
+}

@@ -59,6 +59,10 @@ pub struct Activation<'a> {
     pub returns: Vec<(Value<'a>, PathCondition<'a>)>,
     pub yields: Vec<Value<'a>>,
     pub exits: Vec<Exits<'a>>,
+    /// How many functions it has made.
+    pub closures: u32,
+    /// What its variables held in the branches that made a function and then left.
+    pub captured: Vec<(u32, Value<'a>)>,
     /// The timers that wait for the end of their block.
     pub timers: Vec<Timer<'a>>,
     /// The argument in progress, of a call that only shows it.

@@ -19,6 +19,8 @@ pub const PROTOTYPE: &str = " prototype";
 pub const MISSING: &str = " missing";
 /// The field of an instance that holds the functions which were set on it under names that are not known.
 pub const ANY_NAME: &str = " any name";
+/// The field of an instance that lists the parts of its making which a search passed over.
+pub const UNFINISHED: &str = " unfinished";
 /// The field of a proxy that holds its traps.
 pub const TRAPS: &str = " traps";
 

@@ -167,8 +167,9 @@ impl<'a> Interpreter<'a> {
     /// Runs code with a budget of its own, if the model's choice of a tool has led here from `before`.
     pub fn as_chosen_tool(&mut self, before: PathCondition<'a>, site: FileSpan, code: impl FnOnce(&mut Self)) {
         let chosen = self.path;
-        if before.names.only().is_some() || chosen.names.only().is_none() || self.is_exhausted() || !self.is_deployed()
-        {
+        // `if name in handlers` leaves a choice, which the lookup after it makes.
+        let count = |path: PathCondition| path.names.only().map_or(usize::MAX, <[_]>::len);
+        if count(chosen) >= count(before) || self.is_exhausted() || !self.is_deployed() {
             return code(self);
         }
         let budget = self.budget.clone();

@@ -150,6 +150,7 @@ impl<'a> Interpreter<'a> {
     pub fn closure(&mut self, id: FunctionId) -> Value<'a> {
         let (file, frame) = (self.active.file, self.active.frame);
         let function = self.module(file).function(id);
+        self.active.closures += 1;
         let closure = &*self.arena.alloc(Closure::new(file, id, function, frame));
         // Methods are run with their class.
         let is_method = !matches!(function.kind, FunctionKind::Plain | FunctionKind::Body)

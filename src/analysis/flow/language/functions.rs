@@ -38,6 +38,11 @@ impl<'a> Interpreter<'a> {
         let outer = std::mem::replace(&mut self.active, Activation { frame, file, ..Activation::default() });
         let trail_start = self.stack.trail.len();
         code(self);
+        // A function that was returned from a branch still sees that branch's variables.
+        for (slot, value) in std::mem::take(&mut self.active.captured) {
+            let joined = self.join(self.heap.slot(frame, slot), value);
+            self.heap.set_slot(frame, slot, joined);
+        }
         self.stack.trail.truncate(trail_start);
         std::mem::replace(&mut self.active, outer)
     }

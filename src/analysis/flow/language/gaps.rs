@@ -124,6 +124,7 @@ impl<'a> Interpreter<'a> {
                 let Frame { file, function, .. } = *self.heap.frame(frame);
                 let module = self.module(file);
                 let writes = module.outer_writes.iter().filter(|(variable, _)| *variable == (function, slot));
+                let writes_it = |inner| module.outer_writes.contains(&((function, slot), inner));
                 // A writer inside another function is reached by running that one.
                 let outermost = |writer: FunctionId| {
                     std::iter::successors(Some(writer), |inner| module.function(*inner).parent)
@@ -134,11 +135,15 @@ impl<'a> Interpreter<'a> {
                     writes.filter_map(|(_, writer)| outermost(*writer)).filter(is_code).collect();
                 writers.dedup();
                 for writer in writers {
-                    self.call_closure(
+                    let result = self.call_closure(
                         self.arena.alloc(Closure::new(file, writer, module.function(writer), frame)),
                         anything,
                         site,
                     );
+                    // The writer may be a decorator's wrapper.
+                    if matches!(result.kind, Kind::Function(inner) if writes_it(inner.id) && inner.file == file) {
+                        self.call(result, anything, site);
+                    }
                 }
             }
             Pointer::Field(id, name) => {

@@ -83,7 +83,12 @@ impl<'a> Interpreter<'a> {
 
     fn stand_in_for_twin(&mut self, twin: Value<'a>, is_whole: bool) -> Value<'a> {
         let stand_in = self.left_out(twin, Limit::Twins);
-        if is_whole && stand_in.gap().is_some() { Value { kind: Kind::Unset, ..stand_in } } else { stand_in }
+        let is_client = twin.objects().any(|id| self.object(id).is_foreign());
+        if is_whole && (is_client || stand_in.gap().is_some()) {
+            Value { kind: Kind::Unset, ..stand_in }
+        } else {
+            stand_in
+        }
     }
 
     /// Joins a value to what a field or a shared variable has held.

@@ -261,7 +261,7 @@ impl<'a> Interpreter<'a> {
         let unsure = match escaped {
             _ if !unkeyed.is_empty() => Value::UNSET,
             Some(gap) => Kind::Gap(gap, None).into(),
-            None if is_open => self.personal(Value::UNKNOWN, key, site),
+            None if is_open => self.personal(self.object(table).entry_type.copied().unwrap_or_default(), key, site),
             // A tool's run has seen all the code that was put in a table which it made itself.
             None if self.is_thorough() && table >= self.stack.first_object && self.is_mutated(made_at.file, key) => {
                 self.personal(Value::UNKNOWN, key, site)
@@ -321,6 +321,7 @@ impl<'a> Interpreter<'a> {
             "__dict__" => return Some(self.namespace_of(id, site)),
             _ => {}
         }
+        self.finish_instance(id);
         let own = self
             .contents(id)
             .field(name)

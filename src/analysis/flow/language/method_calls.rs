@@ -66,8 +66,17 @@ impl<'a> Interpreter<'a> {
                 self.join(result, gap)
             }
             None if is_plain => self.call_plain_method(receiver, args, site),
+            None if self.is_absent_option(receiver, name, site) => Value::NONE,
             None => self.call_unknown(receiver, args, site),
         }
+    }
+
+    /// `options.onDone?.()`, where the object surely has no such function.
+    fn is_absent_option(&mut self, receiver: Value<'a>, name: &'a str, site: FileSpan) -> bool {
+        let table = receiver.object().filter(|id| self.object(*id).is_table() && !self.object(*id).is_reordered);
+        table.is_some_and(|id| {
+            self.source_text(site).contains(&format!("{name}?.(")) && self.entry_of(receiver, id, name, site).is_none()
+        })
     }
 
     /// Whether a method is one of the language's own types' on a value that can be taken for one.

@@ -60,7 +60,13 @@ impl<'a> Interpreter<'a> {
     pub fn branch(&mut self, path: PathCondition<'a>, code: impl FnOnce(&mut Self)) -> Outcome<'a> {
         let (start, region) = (self.stack.trail.len(), self.enter_region());
         let before = std::mem::replace(&mut self.path, path);
+        let closures = self.active.closures;
         code(self);
+        if self.active.closures > closures && !self.path.is_live() {
+            let held = |(slot, _): &(u32, Value)| (*slot, self.heap.slot(self.active.frame, *slot));
+            let held: Few<_> = self.stack.trail[start..].iter().map(held).collect();
+            self.active.captured.extend(held);
+        }
         let outcome = self.outcome_since(start);
         for (slot, old) in self.stack.trail.drain(start..).rev() {
             self.heap.set_slot(self.active.frame, slot, old);

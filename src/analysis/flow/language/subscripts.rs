@@ -5,6 +5,7 @@ use crate::analysis::flow::domain::{
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::ITEM;
+use crate::analysis::libraries::Unlisted;
 use crate::base::source::HOLE;
 
 impl<'a> Interpreter<'a> {
@@ -115,6 +116,9 @@ impl<'a> Interpreter<'a> {
                     *declared
                 } else if found.is_unset() && id < self.stack.first_object {
                     self.unknown_value(self.object(id).site)
+                } else if !self.is_python(site.file) && !found.is_unset() {
+                    // The key may be none of the table's, as `table[key] ?? fallback` allows for.
+                    self.join(found, Value::NONE)
                 } else {
                     found
                 }
@@ -210,7 +214,10 @@ impl<'a> Interpreter<'a> {
             let items = self.items(base);
             return self.loose_list(items, site);
         }
-        self.map_taint(base.part(base.flows), |flow| flow.derived(site))
+        // A part of a harmless library's list holds that library's objects.
+        let made = base.object().and_then(|id| self.object(id).library).filter(|made| !made.callee.is_standard());
+        let is_kept = made.is_some_and(|made| made.callee.is_known() && made.callee.unlisted() == Unlisted::Harmless);
+        self.map_taint(if is_kept { base } else { base.part(base.flows) }, |flow| flow.derived(site))
     }
 
     /// What stands for a class, a function or a symbol, which is equal only to itself.

@@ -8,13 +8,15 @@ use rustc_hash::FxHasher;
 
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{
-    Args, Closure, Event, EventKind, FileSpan, Kind, Object, ObjectKind, Pointer, Taint, Value, form,
+    Args, Closure, Event, EventKind, FileSpan, Kind, Object, ObjectId, ObjectKind, Pointer, Taint, UNFINISHED, Value,
+    form,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::flow::memo::Idle;
 use crate::analysis::flow::output::Output;
 use crate::analysis::flow::shared::Summary;
 use crate::model::facts::Provenance;
+use crate::syntax::ir::FunctionKind;
 
 /// A function with more text than this costs every caller too much, so that one summary serves them all.
 const LARGE_FUNCTION: u32 = 16_000;
@@ -111,6 +113,14 @@ impl<'a> Interpreter<'a> {
         if matters {
             self.escape(gap, args);
         }
+        if closure.function.is_constructor() || closure.function.kind == FunctionKind::Body {
+            if let Some(instance) = closure.receiver.and_then(Value::object).filter(|id| self.object(*id).is_instance())
+            {
+                let steps = self.hidden(instance, UNFINISHED, ObjectKind::List);
+                let step = Kind::Function(self.arena.alloc(Closure { given: args, ..*closure })).into();
+                self.object_mut(steps).items.push(step);
+            }
+        }
         let callee = Kind::Function(self.arena.alloc(Closure { given: Args::default(), ..*closure })).into();
         let call = self.allocate(Object {
             generator: Some(self.arena.alloc((callee, args))),
@@ -118,6 +128,25 @@ impl<'a> Interpreter<'a> {
         });
         let result = Value { kind: Kind::Gap(gap, Some(self.arena.alloc(Pointer::Call(call)))), flows: taint };
         self.blended(self.uncertain(result))
+    }
+
+    /// Runs what a search left out of an instance's making, once a tool needs its fields.
+    pub fn finish_instance(&mut self, id: ObjectId) {
+        let Some(steps) = self.object(id).field(UNFINISHED).and_then(Value::object).filter(|_| self.is_thorough())
+        else {
+            return;
+        };
+        // A step may leave further ones, as a base's constructor.
+        for _ in 0..Limit::Nesting.value() {
+            if self.object(steps).items.is_empty() {
+                return;
+            }
+            let step = self.object_mut(steps).items.remove(0);
+            self.loading(|interpreter| {
+                interpreter.ctx.depth = 0;
+                interpreter.call(step, Args::default(), interpreter.object(id).site);
+            });
+        }
     }
 
     /// The result of a large function of another file that is given plain data, if that is plain data too.

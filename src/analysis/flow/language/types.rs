@@ -40,8 +40,7 @@ const SEQUENCES: &[&str] = &[
     "Generator",
     "AsyncGenerator",
 ];
-const PLAIN: &[&str] =
-    &["str", "bytes", "string", "bigint", "void", "null", "undefined", "never", "AnyStr", "LiteralString"];
+const PLAIN: &[&str] = &["str", "bytes", "string", "bigint", "never", "AnyStr", "LiteralString"];
 const MAPPINGS: &[&str] = &["dict", "Dict", "Mapping", "Record", "Map"];
 /// Types whose values cannot hold a command, a query or an address.
 const INERT: &[&str] = &[
@@ -77,7 +76,7 @@ impl<'a> Interpreter<'a> {
         }
         let is_any = matches!(name, Some("Any" | "any" | "unknown" | "object"));
         let is_vague = |interpreter: &Self, each: Value| match each.kind {
-            Kind::Unknown | Kind::Unset => !is_any,
+            Kind::Unknown | Kind::Unset => !is_any && !interpreter.holds_anything(annotation, frame),
             // A variable or a call that can still be followed says more than its type.
             Kind::Gap(_, pointer) => !is_any && pointer.is_none_or(|pointer| matches!(pointer, Pointer::Call(_))),
             Kind::Object(id) => {
@@ -95,6 +94,23 @@ impl<'a> Interpreter<'a> {
         self.map_alternatives(value, |interpreter, each| {
             if is_vague(interpreter, each) { Value { kind: Kind::Declared(annotation, frame), ..each } } else { each }
         })
+    }
+
+    /// `dict[str, Any]` and its like say less of plain data than is already known.
+    fn holds_anything(&self, annotation: &'a Expr, frame: FrameId) -> bool {
+        let name = |expr: &'a Expr| expr.last_name(self.module(self.heap.frame(frame).file)).unwrap_or("");
+        match &annotation.kind {
+            ExprKind::Index(base, key) => {
+                [WRAPPERS, SEQUENCES, MAPPINGS].iter().any(|names| names.contains(&name(base)))
+                    && name(base) != "Union"
+                    && name(base).to_lowercase() != "tuple"
+                    && arguments(key).last().is_some_and(|inner| self.holds_anything(inner, frame))
+            }
+            ExprKind::Chain(Operator::Pipe, members) => {
+                members.iter().all(|member| matches!(member.kind, ExprKind::None) || self.holds_anything(member, frame))
+            }
+            _ => matches!(name(annotation), "Any" | "any" | "unknown" | "object"),
+        }
     }
 
     /// Replaces an annotation with an instance of its type, and a gap with what it turns out to stand for.
@@ -172,6 +188,7 @@ impl<'a> Interpreter<'a> {
                 self.object_mut(table).is_open = true;
                 Kind::Object(table).into()
             }
+            ("null" | "undefined" | "void", _) => Value::UNSET,
             _ if [PLAIN, INERT, SEQUENCES, MAPPINGS].iter().any(|names| names.contains(&name))
                 || matches!(base.kind, ExprKind::Opaque(_) | ExprKind::Str(_)) =>
             {

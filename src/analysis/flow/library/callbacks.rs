@@ -26,7 +26,7 @@ impl<'a> Interpreter<'a> {
         for options in call.args.positional.iter().filter_map(|value| value.object()).filter(|_| !call.callee.is_python)
         {
             let handlers = self.object(options).fields.iter().filter(|field| {
-                (field.name.starts_with("on") || is_thorough || (is_typed && field.name == "execute"))
+                (field.name.starts_with("on") || is_thorough || is_typed)
                     && matches!(field.value.kind, Kind::Function(_))
             });
             callbacks.extend(handlers.map(|field| field.value));

@@ -355,7 +355,7 @@ impl<'a> Interpreter<'a> {
                 _ => each,
             });
         }
-        let is_marked = models.iter().any(|(_, spec)| spec.retry || !spec.control.is_empty());
+        let is_marked = call.result.is_named() || models.iter().any(|(_, spec)| spec.retry || !spec.control.is_empty());
         Some(if is_marked && matches!(passed.kind, Kind::Function(_)) {
             self.decorated_by(call, passed)
         } else {

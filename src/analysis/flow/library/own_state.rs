@@ -29,7 +29,12 @@ impl<'a> Interpreter<'a> {
         args: Args<'a>,
         site: FileSpan,
     ) -> Option<Value<'a>> {
-        let id = receiver.object().filter(|_| self.is_thorough() && callee.calls().all(|(_, spec)| spec.fallback))?;
+        // An item of a query's result is a row too.
+        let result = match receiver.kind {
+            Kind::Library(path, Some(owner)) if path.is_item || path.since_call == Some(0) => *owner,
+            _ => receiver,
+        };
+        let id = result.object().filter(|_| self.is_thorough() && callee.calls().all(|(_, spec)| spec.fallback))?;
         let holder = self.contents(GLOBALS).field(callee.package()).and_then(Value::object);
         let table = holder.and_then(|holder| self.contents(holder).field(STATE)?.object());
         if let Some(method) = table.and_then(|table| self.contents(table).field(callee.last)) {

@@ -94,6 +94,7 @@ impl<'t> TypeScript<'t> {
                 let arguments = ExprKind::List(arguments.map(|argument| self.annotation(argument)).collect());
                 indexed(inner(self, node.field("name")), Expr::new(span, arguments))
             }
+            "literal_type" if matches!(node.text(), "null" | "undefined") => Expr::new(span, ExprKind::None),
             "array_type" => indexed(self.builder.read("Array", span), inner(self, node.first())),
             "type_query" => indexed(self.builder.read("typeof", span), inner(self, node.first())),
             "union_type" | "intersection_type" if node.descendants().nth(200).is_none() => {
