@@ -1,13 +1,26 @@
-//! A wrapper round a model call that its callers give different tools is one agent for each caller.
+//! A wrapper round a model call that its callers, or its class's subclasses, give different tools is one agent for each.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::candidate::{AgentCandidate, file_stem};
+use super::candidate::{AgentCandidate, enclosing_name, file_stem};
 use super::explore::Explorer;
-use crate::analysis::flow::{CallContext, FileSpan, Interpreter};
+use crate::analysis::flow::{CallContext, CallLink, Event, FileSpan, Interpreter};
 use crate::base::source::Span;
 
-impl Explorer<'_> {
+impl<'a> Explorer<'a> {
+    /// The agent as it would be at the subclass which inherits the method that leads to a model call.
+    pub(super) fn subclass_above(&self, event: &Event<'a>) -> Option<AgentCandidate> {
+        let class = CallLink::unwind(event.chain).find_map(|link| {
+            let class = self.interpreter.object(self.interpreter.class_of(link.receiver?)?).site;
+            let method = link.callee;
+            let is_own = class.file == method.file && class.span.range().contains(&(method.span.start as usize));
+            (!is_own).then_some(class)
+        })?;
+        let mut subclass = AgentCandidate::new(&self.interpreter, class, CallContext::default());
+        subclass.facts.symbol = enclosing_name(&self.interpreter, class);
+        Some(subclass)
+    }
+
     /// The agent as it would be at each call that handed it tools.
     pub(super) fn callers_in(
         &self,
@@ -53,9 +66,22 @@ fn telling_depth(views: &[&AgentCandidate]) -> Option<usize> {
 
 /// The views of each agent that a model call stands for. `is_alone` says that its file has no other.
 pub fn split(identity: FileSpan, views: Vec<AgentCandidate>, is_alone: bool) -> Vec<(FileSpan, Vec<AgentCandidate>)> {
-    let has_room = views.len() < identity.span.range().len();
+    if views.len() >= identity.span.range().len() {
+        return vec![(identity, views)];
+    }
+    let by_subclass = |mut views: Vec<AgentCandidate>| {
+        views.iter_mut().for_each(|view| view.callers = std::mem::take(&mut view.subclass));
+        by_caller(views, is_alone)
+    };
+    let agents: Vec<_> = by_caller(views, is_alone).into_iter().flat_map(by_subclass).collect();
+    // Each identity lies within the wrapper's, so that whatever refers to the wrapper refers to them all.
+    let within = (identity.span.start + 1..).map(|start| FileSpan { span: Span { start, end: start }, ..identity });
+    if agents.len() == 1 { [identity].into_iter().zip(agents).collect() } else { within.zip(agents).collect() }
+}
+
+fn by_caller(views: Vec<AgentCandidate>, is_alone: bool) -> Vec<Vec<AgentCandidate>> {
     let given: Vec<&AgentCandidate> = views.iter().filter(|view| !view.callers.is_empty()).collect();
-    let Some(depth) = telling_depth(&given).filter(|_| has_room) else { return vec![(identity, views)] };
+    let Some(depth) = telling_depth(&given) else { return vec![views] };
     let mut by_call: BTreeMap<FileSpan, Vec<AgentCandidate>> = BTreeMap::new();
     let of_tools = views.iter().flat_map(|view| &view.facts.tools).flat_map(|tool| &tool.reach.effects);
     let of_tools: BTreeSet<_> = of_tools.map(|effect| effect.site().clone()).collect();
@@ -72,7 +98,5 @@ pub fn split(identity: FileSpan, views: Vec<AgentCandidate>, is_alone: bool) -> 
         }
         by_call.entry(view.site).or_default().push(view);
     }
-    // Each identity lies within the wrapper's, so that whatever refers to the wrapper refers to them all.
-    let within = (identity.span.start + 1..).map(|start| FileSpan { span: Span { start, end: start }, ..identity });
-    within.zip(by_call.into_values()).collect()
+    by_call.into_values().collect()
 }

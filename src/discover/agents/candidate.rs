@@ -55,6 +55,8 @@ pub struct AgentCandidate {
     pub latent: Vec<(String, String, Capability)>,
     /// The calls that led to a wrapper which takes its tools as an argument, the innermost first.
     pub callers: Vec<Self>,
+    /// The subclass whose instance runs an inherited loop, if one does.
+    pub subclass: Vec<Self>,
     /// A comment says that it is an agent.
     pub is_stated: bool,
     pub is_hand_written: bool,
@@ -144,6 +146,7 @@ impl AgentCandidate {
             consents: Vec::new(),
             latent: Vec::new(),
             callers: Vec::new(),
+            subclass: Vec::new(),
             is_stated: false,
             is_hand_written: false,
             takes_tools: false,

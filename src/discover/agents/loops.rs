@@ -60,6 +60,7 @@ impl<'a> Explorer<'a> {
             candidate.facts.symbol = name(&self.interpreter, event.site);
             (candidate.callers, candidate.provider_calls) =
                 (self.callers_in(&candidate.call_context, name), self.provider_calls(event));
+            candidate.subclass.extend(self.subclass_above(event));
             candidate.is_hand_written = true;
             candidate.takes_tools = !candidate.callers.is_empty()
                 || self.takes_tools(event.site)

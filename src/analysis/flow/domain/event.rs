@@ -14,6 +14,7 @@ pub struct CallLink<'a> {
     pub caller: Option<&'a CallLink<'a>>,
     /// The call's arguments hold a list of tools.
     pub gives_tools: bool,
+    pub receiver: Option<ObjectId>,
 }
 
 impl<'a> CallLink<'a> {

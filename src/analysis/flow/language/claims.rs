@@ -35,8 +35,13 @@ impl<'a> Interpreter<'a> {
         self.output.events.extend(inside);
 
         let (end, outer) = (std::mem::replace(&mut self.path, start), self.stack.chain);
-        self.stack.chain =
-            Some(self.arena.alloc(CallLink { site, callee: closure.site(), caller: outer, gives_tools: false }));
+        self.stack.chain = Some(self.arena.alloc(CallLink {
+            site,
+            callee: closure.site(),
+            caller: outer,
+            gives_tools: false,
+            receiver: None,
+        }));
         self.log(EventKind::Entered, closure.site());
         unseen.into_iter().for_each(|capability| self.log_stated(capability, args, closure.site()));
         self.stack.chain = outer;

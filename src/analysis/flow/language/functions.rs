@@ -309,10 +309,15 @@ impl<'a> Interpreter<'a> {
         self.note_file(closure.file);
         let frame = self.new_frame(closure.file, closure.id, Some(closure.frame));
         let (start, outer_chain, region) = (self.path, self.stack.chain, self.enter_region());
-        let gives_tools = self.gives_tools(closure, args);
+        let (gives_tools, receiver) = (self.gives_tools(closure, args), closure.receiver.and_then(Value::object));
         self.ctx.carries_tools |= gives_tools;
-        self.stack.chain =
-            Some(self.arena.alloc(CallLink { site, callee: closure.site(), caller: outer_chain, gives_tools }));
+        self.stack.chain = Some(self.arena.alloc(CallLink {
+            site,
+            callee: closure.site(),
+            caller: outer_chain,
+            gives_tools,
+            receiver,
+        }));
         self.ctx.depth += 1;
         (self.ctx.loop_depth, self.ctx.unrolled) = (self.ctx.loop_depth.min(1), 1);
         if self.is_thorough() {
