@@ -74,7 +74,9 @@ pub fn compare(base: &Agent, tools: &Pairing<Tool>, changes: &mut ChangeList) ->
     for tool in &tools.added {
         let gaps: Vec<_> = tool.gaps().collect();
         // It may be a high-impact tool under a new name, whose side effect has gone into a gap that it did not have.
-        let is_replaced = |old: &&&Tool| has_side_effect(old) && !has_side_effect(tool) && old.params == tool.params && !old.params.is_empty();
+        let is_replaced = |old: &&&Tool| {
+            has_side_effect(old) && !has_side_effect(tool) && old.params == tool.params && !old.params.is_empty()
+        };
         let hides = |old: &&Tool| gaps.iter().any(|gap| old.gaps().all(|before| before.callee != gap.callee));
         lost.reach |= !gaps.is_empty();
         report(&tool.name, &fresh(&[], &gaps), tools.removed.iter().filter(is_replaced).any(hides));

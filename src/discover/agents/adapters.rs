@@ -37,15 +37,15 @@ impl<'a> Explorer<'a> {
 
 /// Moves the model calls that one call reaches through different providers to that call. Returns where each went.
 pub fn unite(views: &mut BTreeMap<FileSpan, Vec<AgentCandidate>>) -> BTreeMap<FileSpan, FileSpan> {
-    let mut reached: BTreeMap<(FileSpan, &str), (BTreeSet<FileSpan>, BTreeSet<FileSpan>)> = BTreeMap::new();
+    let mut reached: BTreeMap<(FileSpan, &str), [BTreeSet<FileSpan>; 2]> = BTreeMap::new();
     for view in views.values().flatten() {
         for call in &view.provider_calls {
-            let (callees, model_calls) = reached.entry((call.caller.site, &call.method)).or_default();
+            let [callees, model_calls] = reached.entry((call.caller.site, &call.method)).or_default();
             callees.insert(call.callee);
             model_calls.insert(view.identity);
         }
     }
-    reached.retain(|_, (callees, model_calls)| callees.len() > 1 && model_calls.len() > 1);
+    reached.retain(|_, [callees, model_calls]| callees.len() > 1 && model_calls.len() > 1);
     let forks: BTreeSet<FileSpan> = reached.into_keys().map(|(site, _)| site).collect();
     let mut moved = BTreeMap::new();
     for mut view in std::mem::take(views).into_values().flatten() {
