@@ -111,9 +111,12 @@ impl<'a> Interpreter<'a> {
                 && self.ctx.distant_depth as usize >= Limit::SearchDepth.value())
                 || self.is_over_budget(closure, Value::tainted(taint).is_from_model());
             let is_repeated = in_progress > usize::from(is_followed) || (spent >= repeats && self.ctx.depth > 2);
-            let is_given_server =
+            let may_add_tools = || in_progress == 0 && self.is_given_server(args);
+            let is_given_agent =
                 || args.values().flat_map(Value::objects).any(|id| self.is_agent(id)) && !self.entry.in_test;
-            if is_repeated || (is_too_far && !is_given_server() && !self.leads_to_model(closure, args)) {
+            if (is_repeated || (is_too_far && !is_given_agent() && !self.leads_to_model(closure, args)))
+                && !may_add_tools()
+            {
                 return self.pass_over_call(closure, args, taint, !is_repeated, site);
             }
             if let Some(result) = self.summarised(closure, args, taint) {

@@ -1,7 +1,8 @@
-//! Tells the calls that take a list of tools towards a model. A search follows those however much it has spent.
+//! Tells the calls that take a list of tools towards a model, or a server towards its tools. A search follows those however much it has spent.
 
-use crate::analysis::flow::domain::{Args, Closure, Kind, Value};
+use crate::analysis::flow::domain::{Args, Closure, Kind, ObjectId, Value};
 use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::libraries::AgentKind;
 use crate::syntax::ir::TOP_LEVEL;
 
 /// What every provider's request calls them.
@@ -25,6 +26,17 @@ impl<'a> Interpreter<'a> {
                 table.fields.iter().take(if looks_inside && self.ctx.carries_tools { FEW_OPTIONS } else { 0 });
             table.field(TOOLS).is_some_and(is_some_tools) || inner.any(|inner| self.has_tools(inner.value, false))
         })
+    }
+
+    /// Whether a call is given an MCP server that the program made, alone or in a field.
+    pub(super) fn is_given_server(&self, args: Args<'a>) -> bool {
+        let is_server = |id: ObjectId| {
+            let mut models = self.object(id).library.into_iter().flat_map(|made| made.callee.agents());
+            !self.object(id).is_assumed && models.any(|(_, spec)| spec.kind == AgentKind::McpServer)
+        };
+        let holds_server =
+            |id: ObjectId| self.object(id).fields.iter().flat_map(|field| field.value.objects()).any(is_server);
+        self.is_deployed() && args.values().flat_map(Value::objects).any(|id| is_server(id) || holds_server(id))
     }
 
     /// Below a call that was given tools, so does one that retries or wraps a function which has them at hand.

@@ -45,6 +45,8 @@ impl<'a> Interpreter<'a> {
         let (host, path) = split_url(url);
         let (host, path) = (host.unwrap_or(""), path.trim_start_matches(HOLE));
         let path = path.split('?').next().unwrap_or(path);
+        // A base that ends in a slash was joined to a path that begins with one.
+        let path = path.strip_prefix('/').filter(|rest| rest.starts_with('/')).unwrap_or(path);
         self.project
             .libraries
             .hosts()
