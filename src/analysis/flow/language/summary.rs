@@ -16,7 +16,6 @@ use crate::analysis::flow::memo::Idle;
 use crate::analysis::flow::output::Output;
 use crate::analysis::flow::shared::Summary;
 use crate::model::facts::Provenance;
-use crate::syntax::ir::FunctionKind;
 
 /// A function with more text than this costs every caller too much, so that one summary serves them all.
 const LARGE_FUNCTION: u32 = 16_000;
@@ -113,13 +112,12 @@ impl<'a> Interpreter<'a> {
         if matters {
             self.escape(gap, args);
         }
-        if closure.function.is_constructor() || closure.function.kind == FunctionKind::Body {
-            if let Some(instance) = closure.receiver.and_then(Value::object).filter(|id| self.object(*id).is_instance())
-            {
-                let steps = self.hidden(instance, UNFINISHED, ObjectKind::List);
-                let step = Kind::Function(self.arena.alloc(Closure { given: args, ..*closure })).into();
-                self.object_mut(steps).items.push(step);
-            }
+        if closure.function.is_constructor()
+            && let Some(instance) = closure.receiver.and_then(Value::object).filter(|id| self.object(*id).is_instance())
+        {
+            let steps = self.hidden(instance, UNFINISHED, ObjectKind::List);
+            let step = Kind::Function(self.arena.alloc(Closure { given: args, ..*closure })).into();
+            self.object_mut(steps).items.push(step);
         }
         let callee = Kind::Function(self.arena.alloc(Closure { given: Args::default(), ..*closure })).into();
         let call = self.allocate(Object {
