@@ -60,7 +60,7 @@ impl<'a> Explorer<'a> {
             candidate.facts.symbol = name(&self.interpreter, event.site);
             (candidate.callers, candidate.provider_calls) =
                 (self.callers_in(&candidate.call_context, name), self.provider_calls(event));
-            candidate.subclass.extend(self.subclass_above(event));
+
             candidate.is_hand_written = true;
             candidate.takes_tools = !candidate.callers.is_empty()
                 || self.takes_tools(event.site)
@@ -103,6 +103,10 @@ impl<'a> Explorer<'a> {
             let dispatch =
                 Dispatch { events: if runs_itself { &[] } else { trace }, from: Some(event), is_handler: false };
             let claimed = self.equip(&mut candidate, tool_set, dispatch);
+            // A provider below the loop sees only declarations, and is no second agent of the subclass.
+            if is_given_tools && candidate.facts.tools.iter().any(|tool| tool.resolved) {
+                candidate.subclass.extend(self.subclass_above(event));
+            }
             let unclaimed = trace
                 .iter()
                 .enumerate()

@@ -102,20 +102,15 @@ impl<'a> Interpreter<'a> {
     }
 
     fn union_of(&self, one: &'a [Taint<'a>], other: &'a [Taint<'a>]) -> &'a [Taint<'a>] {
-        let is_covered = |flow: &Taint| {
-            one.iter().any(|known| {
-                known.identity == flow.identity
-                    && known.sanitized == flow.sanitized
-                    && known.form == known.shared_form(flow)
-                    && known.fields == known.shared_fields(flow)
-                    && known.is_like(flow)
-                    && (flow.is_uncertain || !known.is_uncertain)
-            })
-        };
-        if other.iter().all(is_covered) {
+        if covers(one, other) {
             return one;
         }
         let mut merged = Few::from_slice(one);
+        self.absorb(&mut merged, other);
+        self.arena.alloc_slice_copy(&merged)
+    }
+
+    fn absorb(&self, merged: &mut Few<Taint<'a>>, other: &[Taint<'a>]) {
         for flow in other {
             match merged.iter_mut().find(|known| known.is_like(flow)) {
                 Some(known) => {
@@ -146,7 +141,6 @@ impl<'a> Interpreter<'a> {
             _ = self.allows(Limit::Sources, merged.iter().filter(|flow| can_harm(flow)).count().saturating_sub(1));
             merged.truncate(Limit::Sources.value());
         }
-        self.arena.alloc_slice_copy(&merged)
     }
 
     pub fn with_taint(&self, value: Value<'a>, flows: &'a [Taint<'a>]) -> Value<'a> {
@@ -160,6 +154,8 @@ impl<'a> Interpreter<'a> {
         }
         let (mut flows, mut found): (_, Few<ObjectId>) = (value.flows, value.objects().collect());
         let (mut next, mut searched, mut seen) = (0, 0, FxHashSet::default());
+        // The arena frees nothing, so the unions on the way are kept out of it.
+        let mut merged = Few::new();
         while let Some(id) = found.get(next).copied() {
             next += 1;
             let object = self.object(id);
@@ -175,7 +171,14 @@ impl<'a> Interpreter<'a> {
             self.contents(id);
             let object = self.object(id);
             for inner in object.fields.iter().map(|field| &field.value).chain(&object.items) {
-                flows = self.merge_taint(flows, inner.flows);
+                if flows.is_empty() {
+                    flows = inner.flows;
+                } else if !covers(if merged.is_empty() { flows } else { &merged }, inner.flows) {
+                    if merged.is_empty() {
+                        merged.extend_from_slice(flows);
+                    }
+                    self.absorb(&mut merged, inner.flows);
+                }
                 for inner in inner.objects() {
                     // Most values hold a few objects, for which a set would cost more than it saves.
                     if !found[..found.len().min(16)].contains(&inner) && (found.len() < 16 || seen.insert(inner)) {
@@ -185,7 +188,7 @@ impl<'a> Interpreter<'a> {
             }
         }
         self.budget.steps += searched as u64 / 8;
-        flows
+        if merged.is_empty() { flows } else { self.arena.alloc_slice_copy(&merged) }
     }
 
     pub fn taint_of_all(&mut self, values: impl IntoIterator<Item = Value<'a>>) -> &'a [Taint<'a>] {
@@ -279,6 +282,20 @@ impl<'a> Interpreter<'a> {
             self.output.observed.push((observed, self.call_context()));
         }
     }
+}
+
+/// Whether a union of the two would be the first.
+fn covers(one: &[Taint], other: &[Taint]) -> bool {
+    other.iter().all(|flow| {
+        one.iter().any(|known| {
+            known.identity == flow.identity
+                && known.sanitized == flow.sanitized
+                && known.form == known.shared_form(flow)
+                && known.fields == known.shared_fields(flow)
+                && known.is_like(flow)
+                && (flow.is_uncertain || !known.is_uncertain)
+        })
+    })
 }
 
 fn reaches(flow: &Taint, destination: &Destination) -> bool {
