@@ -56,19 +56,17 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    /// The default of a setting that says whether to ask a person, if nothing but its deployment can change it.
-    pub fn default_of_setting(&mut self, value: Value<'a>, name: Option<&'a str>) -> Option<Value<'a>> {
-        if !value.flows.iter().all(|flow| flow.source.provenance == Provenance::Environment)
-            || (value.flows.is_empty() && !matches!(value.kind, Kind::Either(_)))
-        {
+    /// The default of an environment variable that says whether to ask a person.
+    pub fn default_of_setting(&mut self, value: Value<'a>) -> Option<Value<'a>> {
+        let [flow] = value.flows else { return None };
+        if flow.source.provenance != Provenance::Environment || !is_about_approval(flow.source.label) {
             return None;
         }
-        let name = value.flows.first().map(|flow| flow.source.label).or(name).filter(|name| is_about_approval(name))?;
         let defaults: Few<Value> = value.alternatives().filter(|each| each.is_scalar()).collect();
         let is_open = value.alternatives().any(|each| !each.is_scalar());
         match defaults[..] {
-            _ if !is_open || self.is_mutated(self.active.file, name) => None,
-            [] if !value.flows.is_empty() => Some(Value::NONE),
+            _ if !is_open || self.is_mutated(self.active.file, flow.source.label) => None,
+            [] => Some(Value::NONE),
             [default] => Some(default.kind.into()),
             _ => None,
         }

@@ -65,8 +65,7 @@ impl<'a> Interpreter<'a> {
                     Comparison::Equal | Comparison::In => {
                         let compare = if *comparison == Comparison::Equal { Self::equals } else { Self::is_in };
                         let test = compare(self, left, right);
-                        let name = sides[0].last_name(self.module(self.active.file));
-                        match self.default_of_setting(left, name) {
+                        match self.default_of_setting(left) {
                             Some(default) => test.with(opt_in(compare(self, default, right)), self.arena),
                             None => test,
                         }
@@ -91,7 +90,7 @@ impl<'a> Interpreter<'a> {
                 let flag =
                     if let ExprKind::Call(call) = &expr.kind { call.args.first().and_then(Expr::as_str) } else { None };
                 let names = [flag, expr.last_name(self.module(self.active.file))];
-                let test = match self.default_of_setting(value, names[1]) {
+                let test = match self.default_of_setting(value) {
                     Some(default) => test.with(opt_in(self.truth(default)), self.arena),
                     None => test,
                 };
