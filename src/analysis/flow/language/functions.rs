@@ -111,7 +111,7 @@ impl<'a> Interpreter<'a> {
                 && self.ctx.distant_depth as usize >= Limit::SearchDepth.value())
                 || self.is_over_budget(closure, Value::tainted(taint).is_from_model());
             let is_repeated = in_progress > usize::from(is_followed) || (spent >= repeats && self.ctx.depth > 2);
-            let may_add_tools = || in_progress == 0 && self.is_given_server(args);
+            let may_add_tools = || in_progress == 0 && !self.servers_among(args).is_empty();
             let is_given_agent =
                 || args.values().flat_map(Value::objects).any(|id| self.is_agent(id)) && !self.entry.in_test;
             if (is_repeated || (is_too_far && !is_given_agent() && !self.leads_to_model(closure, args)))

@@ -42,7 +42,8 @@ impl<'a> Interpreter<'a> {
 
     /// Marks the agents, servers and lists of tools that code out of sight could add to.
     pub fn escape(&mut self, gap: &'a Gap<'a>, args: Args<'a>) {
-        for id in args.values().flat_map(Value::objects) {
+        let servers = if gap.package.is_none() { self.servers_among(args) } else { Vec::new() };
+        for id in args.values().flat_map(Value::objects).chain(servers) {
             let object = self.object(id);
             let can_take_tools = match object.kind {
                 ObjectKind::List | ObjectKind::Table => {

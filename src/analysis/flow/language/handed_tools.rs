@@ -28,15 +28,16 @@ impl<'a> Interpreter<'a> {
         })
     }
 
-    /// Whether a call is given an MCP server that the program made, alone or in a field.
-    pub(super) fn is_given_server(&self, args: Args<'a>) -> bool {
+    /// The MCP servers of the program's own making that a call is given, alone or in a field.
+    pub(super) fn servers_among(&self, args: Args<'a>) -> Vec<ObjectId> {
         let is_server = |id: ObjectId| {
             let mut models = self.object(id).library.into_iter().flat_map(|made| made.callee.agents());
             !self.object(id).is_assumed && models.any(|(_, spec)| spec.kind == AgentKind::McpServer)
         };
-        let holds_server =
-            |id: ObjectId| self.object(id).fields.iter().flat_map(|field| field.value.objects()).any(is_server);
-        self.is_deployed() && args.values().flat_map(Value::objects).any(|id| is_server(id) || holds_server(id))
+        let with_fields =
+            |id: ObjectId| self.object(id).fields.iter().flat_map(|field| field.value.objects()).chain([id]);
+        let given = args.values().flat_map(Value::objects).flat_map(with_fields);
+        given.filter(|id| is_server(*id) && self.is_deployed()).collect()
     }
 
     /// Below a call that was given tools, so does one that retries or wraps a function which has them at hand.
