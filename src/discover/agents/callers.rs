@@ -70,7 +70,7 @@ pub fn split(identity: FileSpan, views: Vec<AgentCandidate>, is_alone: bool) -> 
         return vec![(identity, views)];
     }
     let by_subclass = |mut views: Vec<AgentCandidate>| {
-        views.iter_mut().for_each(|view| view.callers = std::mem::take(&mut view.subclass));
+        views.iter_mut().for_each(|view| view.callers = Vec::from_iter(view.subclass.take().map(|subclass| *subclass)));
         by_caller(views, is_alone)
     };
     let agents: Vec<_> = by_caller(views, is_alone).into_iter().flat_map(by_subclass).collect();

@@ -56,7 +56,7 @@ pub struct AgentCandidate {
     /// The calls that led to a wrapper which takes its tools as an argument, the innermost first.
     pub callers: Vec<Self>,
     /// The subclass whose instance runs an inherited loop, if one does.
-    pub subclass: Vec<Self>,
+    pub subclass: Option<Box<Self>>,
     /// A comment says that it is an agent.
     pub is_stated: bool,
     pub is_hand_written: bool,
@@ -146,7 +146,7 @@ impl AgentCandidate {
             consents: Vec::new(),
             latent: Vec::new(),
             callers: Vec::new(),
-            subclass: Vec::new(),
+            subclass: None,
             is_stated: false,
             is_hand_written: false,
             takes_tools: false,

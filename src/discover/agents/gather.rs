@@ -2,7 +2,7 @@
 
 use super::explore::Explorer;
 use super::spec::{ReadyMade, ToolSpec};
-use super::tool_set::{ToolBinding, ToolSet};
+use super::tool_set::{KNOWN_AT_RUN_TIME, ToolBinding, ToolSet};
 use crate::analysis::flow::{FileSpan, Kind, LibraryPath, Limit, ObjectId, ObjectKind, Value};
 use crate::analysis::libraries::{AgentKind, LibraryFile, ToolModel};
 use crate::base::vocabulary::ToolKind;
@@ -50,7 +50,7 @@ impl<'a> Explorer<'a> {
                         ToolSpec { is_resolved: false, ..ToolSpec::new(name, ToolKind::Function, into.site) },
                         binding,
                     ),
-                    None => _ = into.unresolved.insert("some of its tools are only known at run time".to_owned()),
+                    None => _ = into.unresolved.insert(KNOWN_AT_RUN_TIME.to_owned()),
                 },
             }
         }

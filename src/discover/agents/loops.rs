@@ -105,7 +105,7 @@ impl<'a> Explorer<'a> {
             let claimed = self.equip(&mut candidate, tool_set, dispatch);
             // A provider below the loop sees only declarations, and is no second agent of the subclass.
             if is_given_tools && candidate.facts.tools.iter().any(|tool| tool.resolved) {
-                candidate.subclass.extend(self.subclass_above(event));
+                candidate.subclass = self.subclass_above(event).map(Box::new);
             }
             let unclaimed = trace
                 .iter()

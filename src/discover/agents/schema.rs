@@ -2,7 +2,7 @@
 
 use super::explore::Explorer;
 use super::spec::ToolSpec;
-use super::tool_set::{ToolBinding, ToolSet, UNNAMED};
+use super::tool_set::{KNOWN_AT_RUN_TIME, ToolBinding, ToolSet, UNNAMED};
 use crate::analysis::flow::{Kind, ObjectId, Value};
 use crate::base::vocabulary::ToolKind;
 
@@ -113,7 +113,7 @@ impl<'a> Explorer<'a> {
             if tool.name != UNNAMED && !RUNNERS.contains(&tool.name) {
                 into.tools.push(tool);
             } else if into.tools.iter().all(|known| known.site != tool.site) {
-                into.unresolved.insert("some of its tools are only known at run time".to_owned());
+                into.unresolved.insert(KNOWN_AT_RUN_TIME.to_owned());
             }
         }
     }
@@ -134,7 +134,7 @@ impl<'a> Explorer<'a> {
                     let tool = ToolSpec::new(name, ToolKind::JsonSchema, self.interpreter.object(id).site);
                     into.add(ToolSpec { schema, is_resolved: false, ..tool }, binding);
                 }
-                None => _ = into.unresolved.insert("some of its tools are only known at run time".to_owned()),
+                None => _ = into.unresolved.insert(KNOWN_AT_RUN_TIME.to_owned()),
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The MCP servers that code attaches to an agent.
 
 use super::explore::Explorer;
-use super::tool_set::{ToolBinding, ToolSet};
+use super::tool_set::{KNOWN_AT_RUN_TIME, ToolBinding, ToolSet};
 use crate::analysis::flow::{FileSpan, Kind, LibraryUse, ObjectId, Value};
 use crate::analysis::libraries::AgentModel;
 use crate::base::source::HOLE;
@@ -75,11 +75,9 @@ impl<'a> Explorer<'a> {
         let found = self.find_servers(value, name);
         if found.is_empty() {
             let source = value.object().and_then(|id| self.interpreter.object(id).library).map(|made| made.callee.last);
-            into.unresolved.insert(
-                source.map_or("some of its tools are only known at run time".to_owned(), |source| {
-                    format!("the tools from `{source}` are only known at run time")
-                }),
-            );
+            into.unresolved.insert(source.map_or(KNOWN_AT_RUN_TIME.to_owned(), |source| {
+                format!("the tools from `{source}` are only known at run time")
+            }));
         }
         for server in found {
             let server = McpServerFacts {

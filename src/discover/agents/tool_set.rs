@@ -9,6 +9,7 @@ use crate::analysis::flow::{FileSpan, ObjectId, Value};
 use crate::analysis::libraries::LibraryFile;
 use crate::model::facts::McpServerFacts;
 
+pub const KNOWN_AT_RUN_TIME: &str = "some of its tools are only known at run time";
 pub const UNNAMED: &str = "unnamed";
 
 pub struct ToolSet<'a> {
