@@ -1,4 +1,4 @@
-//! JSON, with comments and trailing commas, and YAML, as one tree that knows where each value is.
+//! JSON, with comments and trailing commas, YAML and TOML, as one tree that knows where each value is.
 
 use std::rc::Rc;
 
@@ -6,6 +6,7 @@ use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use rustc_hash::FxHashMap;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
+use toml::de::{DeTable, DeValue};
 
 /// Readers recurse over the tree, so its depth is bounded.
 const MAX_DEPTH: usize = 100;
@@ -50,10 +51,22 @@ impl SyntaxError {
 }
 
 impl Node {
-    const EMPTY: Self = Self::new(0, Data::Null);
+    pub const EMPTY: Self = Self::new(0, Data::Null);
 
     pub const fn new(offset: u32, data: Data) -> Self {
         Self { offset, value_offset: offset, data }
+    }
+
+    /// A value that was parsed from a part of a text, placed in the whole.
+    pub fn moved_by(&self, start: u32) -> Self {
+        let data = match &self.data {
+            Data::List(items) => Data::List(items.iter().map(|item| item.moved_by(start)).collect()),
+            Data::Table(members) => {
+                Data::Table(members.iter().map(|(key, member)| (key.clone(), member.moved_by(start))).collect())
+            }
+            other => other.clone(),
+        };
+        Self { offset: self.offset + start, value_offset: self.value_offset + start, data }
     }
 
     /// The last member of that name, unless it is null.
@@ -78,6 +91,16 @@ impl Node {
         self.at(path)?.text()
     }
 
+    /// Text, a number or a flag, as text.
+    pub fn scalar(&self) -> Option<String> {
+        match &self.data {
+            Data::Text(text) => Some(text.to_string()),
+            Data::Number(number) => Some(number.to_string()),
+            Data::Bool(flag) => Some(flag.to_string()),
+            _ => None,
+        }
+    }
+
     pub fn number(&self) -> Option<f64> {
         match self.data {
             Data::Number(number) => Some(number),
@@ -87,6 +110,19 @@ impl Node {
 
     pub fn is_true(&self) -> bool {
         matches!(self.data, Data::Bool(true))
+    }
+
+    pub fn is_false(&self) -> bool {
+        matches!(self.data, Data::Bool(false))
+    }
+
+    /// The values in it that hold no others, in order.
+    pub fn leaves(&self) -> Vec<&Node> {
+        match &self.data {
+            Data::List(items) => items.iter().flat_map(Node::leaves).collect(),
+            Data::Table(members) => members.iter().flat_map(|(_, member)| member.leaves()).collect(),
+            _ => vec![self],
+        }
     }
 
     pub fn members(&self) -> &[(Rc<str>, Node)] {
@@ -140,6 +176,33 @@ fn from_json(value: &ast::Value, offset: usize, depth: usize) -> Result<Node, Sy
         }
     };
     Ok(Node { offset: offset as u32, value_offset: value.start() as u32, data })
+}
+
+pub fn toml(text: &str) -> Result<Node, SyntaxError> {
+    let table = DeTable::parse(text)
+        .map_err(|error| SyntaxError::new(error.span().map_or(0, |span| span.start), error.message()))?;
+    Ok(from_toml(&DeValue::Table(table.into_inner()), 0))
+}
+
+/// The parser limits the depth.
+fn from_toml(value: &DeValue, offset: usize) -> Node {
+    let data = match value {
+        DeValue::String(text) => Data::Text(text.as_ref().into()),
+        DeValue::Boolean(flag) => Data::Bool(*flag),
+        DeValue::Integer(number) => number.as_str().parse().map_or(Data::Null, Data::Number),
+        DeValue::Float(number) => number.as_str().parse().map_or(Data::Null, Data::Number),
+        DeValue::Datetime(time) => Data::Text(time.to_string().into()),
+        DeValue::Array(items) => {
+            Data::List(items.iter().map(|item| from_toml(item.get_ref(), item.span().start)).collect())
+        }
+        DeValue::Table(table) => Data::Table(
+            table
+                .iter()
+                .map(|(key, value)| (key.get_ref().as_ref().into(), from_toml(value.get_ref(), key.span().start)))
+                .collect(),
+        ),
+    };
+    Node::new(offset as u32, data)
 }
 
 /// A value that is being read, with what it would measure if its aliases were written out.

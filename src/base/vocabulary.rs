@@ -77,6 +77,11 @@ words! {
     }
 }
 
+words! {
+    /// Who or what can start an agent through one trigger.
+    Starter { Anyone, Authenticated, Service, Writers, Caller, Schedule }
+}
+
 impl Autonomy {
     /// Whether some side effect runs with nobody confirming it.
     pub fn is_unattended(self) -> bool {
@@ -137,7 +142,7 @@ pub const FRAMEWORKS: &[&str] = &[
     "langchain", "langgraph", "crewai", "autogen", "llamaindex", "openai_agents_sdk", "pydantic_ai",
     "semantic_kernel", "smolagents", "dspy", "agno", "google_adk", "strands", "bedrock_agents",
     "vercel_ai_sdk", "mastra", "mcp", "claude_agent_sdk", "haystack", "microsoft_agent_framework",
-    "atomic_agents", "copilotkit", "genkit", "voltagent", "vscode", "browser_use",
+    "atomic_agents", "copilotkit", "genkit", "voltagent", "vscode", "browser_use", "n8n", "github_actions",
 ];
 
 #[rustfmt::skip]

@@ -27,7 +27,7 @@ pub enum ChangeKind {
     Guardrail,
     /// Authentication on a route.
     Route,
-    /// Who can instruct an agent in CI.
+    /// Who can instruct an agent in CI, or the access that it is started with.
     Trigger,
     Capability,
     DelegatedCapability,

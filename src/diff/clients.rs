@@ -1,14 +1,14 @@
 //! Hooks and skills, which act for whoever opens the repository with a coding agent.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::{Change, ChangeKind, Direction};
 use super::compare::Pairing;
 use super::document::{AgentRef, Unlisted};
 use crate::base::source::Redacted;
-use crate::base::vocabulary::Severity;
+use crate::base::vocabulary::{Severity, is_high_impact};
 use crate::model::facts::agent_id;
-use crate::model::registry::{LineRef, Registry};
+use crate::model::registry::{LineRef, Registry, Skill};
 
 /// One entry for each file.
 pub fn compare(base: &Registry, head: &Registry) -> Vec<Unlisted> {
@@ -18,7 +18,12 @@ pub fn compare(base: &Registry, head: &Registry) -> Vec<Unlisted> {
                     direction,
                     description: String,
                     consequence: &str| {
-        let drift = if direction == Direction::Removed { Severity::Info } else { Severity::High };
+        let drift = match (subject.0, direction) {
+            (_, Direction::Removed) => Severity::Info,
+            // The model must still be allowed to run a script.
+            (ChangeKind::Skill, Direction::Increased) => Severity::Medium,
+            _ => Severity::High,
+        };
         let mut change = Change::new(subject, direction, drift, &description, (&at.path, at.clone()));
         change.consequence = change.is_escalation().then(|| Redacted::new(consequence));
         let agent = || AgentRef {
@@ -54,11 +59,25 @@ pub fn compare(base: &Registry, head: &Registry) -> Vec<Unlisted> {
 
     let mut skills = Pairing::of(&base.skills, &head.skills);
     skills.by(|skill| Some(&skill.location.path)).by(|skill| Some(&skill.name)).by(|skill| Some(&skill.allowed_tools));
-    let old = skills.pairs.iter().map(|(old, new)| (&old.allowed_tools[..], new));
-    for (before, skill) in old.chain(skills.added.iter().map(|skill| (&[][..], skill))) {
+    let (old, none) = (skills.pairs.iter().map(|(old, new)| (*old, new)), Skill::default());
+    for (before, skill) in old.chain(skills.added.iter().map(|skill| (&none, skill))) {
+        let reach = script_reach(skill);
+        let reached: Vec<&str> = reach.difference(&script_reach(before)).copied().collect();
+        if !reached.is_empty() {
+            let description = format!("gives the skill {} scripts that reach {}", skill.name, reached.join(", "));
+            let consequence = "can now be told to run them";
+            push(
+                (&skill.client, &skill.location),
+                (ChangeKind::Skill, &skill.name),
+                Direction::Increased,
+                description,
+                consequence,
+            );
+        }
         // `Bash` covers `Bash(git status)`.
-        let is_new =
-            |rule: &&Redacted| !before.iter().any(|old| old == *rule || Some(&**old) == rule.split('(').next());
+        let is_new = |rule: &&Redacted| {
+            !before.allowed_tools.iter().any(|old| old == *rule || Some(&**old) == rule.split('(').next())
+        };
         let gained: Vec<&str> = skill.high_impact_tools.iter().filter(is_new).map(|rule| &**rule).collect();
         if !gained.is_empty() {
             let description = format!("lets the skill {} use {}", skill.name, gained.join(", "));
@@ -73,4 +92,15 @@ pub fn compare(base: &Registry, head: &Registry) -> Vec<Unlisted> {
         }
     }
     by_file.into_values().collect()
+}
+
+/// The high-impact capabilities of a skill's scripts.
+pub fn script_reach(skill: &Skill) -> BTreeSet<&str> {
+    skill
+        .scripts
+        .iter()
+        .flat_map(|script| &script.capabilities)
+        .map(String::as_str)
+        .filter(|it| is_high_impact(it))
+        .collect()
 }

@@ -1,6 +1,7 @@
 //! What a change lets an agent do, in words that need no glossary.
 
 use super::change::{Change, ChangeKind, OWN_CODE};
+use super::launch::OPEN_TRIGGER;
 use crate::base::vocabulary::Capability;
 use crate::model::registry::{Agent, Check, Effect, Tool};
 
@@ -28,7 +29,9 @@ pub fn of(change: &Change, agent: &Agent, delegates: &[&Agent]) -> Option<String
         }
         ChangeKind::Sight => return Some(UNKNOWN.into()),
         ChangeKind::Route => return Some("may now be run by callers who have not signed in".into()),
-        ChangeKind::Trigger => return Some("can now be instructed by someone without write access".into()),
+        ChangeKind::Trigger if value == OPEN_TRIGGER => {
+            return Some("can now be instructed by someone without write access".into());
+        }
         _ => return None,
     };
     let can = if change.kind == ChangeKind::NewAgent { "can" } else { "can now" };

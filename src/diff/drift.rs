@@ -8,7 +8,7 @@ use super::compare::{FileChanges, Origin, Pairing};
 use super::index::AgentIndex;
 use super::reach::{has_side_effect, high_impact_reach, location_of};
 use super::sight::{self, Lost};
-use super::{consequence, protection, routes};
+use super::{consequence, launch, protection, routes};
 use crate::base::source::Redacted;
 use crate::base::vocabulary::{Autonomy, SENSITIVE_INTEGRATIONS, Severity, is_high_impact};
 use crate::model::registry::{Agent, LineRef, Tool, Version};
@@ -33,6 +33,7 @@ pub fn of_new<'a>(agent: &'a Agent, context: &Context<'a>) -> Vec<Change> {
     let description =
         if reach.is_empty() { "is new".into() } else { format!("is new, and reaches {}", reach.join(", ")) };
     changes.push((ChangeKind::NewAgent, &agent.name), Direction::Added, high_if(!reach.is_empty()), description, None);
+    launch::compare(None, &mut changes);
     explained(changes, &context.head.delegates(agent))
 }
 
@@ -54,7 +55,7 @@ pub fn between<'a>(base: &'a Agent, head: &'a Agent, context: &Context<'a>) -> (
     if context.version >= Version::GAPS {
         lost = sight::compare(base, &tools, &mut changes);
     }
-    compare_trigger(base, &mut changes);
+    launch::compare(Some(base), &mut changes);
     compare_levels(base, context.version, &mut changes);
     let delegates_are_unknown = delegates.iter().any(|delegate| delegate.has_lost_sight());
     changes.list.retain(|change| match (change.direction, change.kind) {
@@ -115,17 +116,6 @@ fn compare_model(base: &Agent, changes: &mut ChangeList) {
     if base.instructions_digest != head.instructions_digest {
         let subject = (ChangeKind::Instructions, "its instructions");
         changes.push(subject, Direction::Changed, Severity::Medium, "has changed instructions".into(), None);
-    }
-}
-
-fn compare_trigger(base: &Agent, changes: &mut ChangeList) {
-    const OPEN_TRIGGER: &str = "CI001";
-    let [was, is] = [base, changes.agent]
-        .map(|agent| agent.findings.iter().find(|it| it.rule_id == OPEN_TRIGGER && !it.suppressed));
-    if let (None, Some(finding)) = (was, is) {
-        let at = LineRef { path: finding.path.clone(), line: finding.line, ..LineRef::default() };
-        let description = format!("gains the finding {OPEN_TRIGGER}");
-        changes.push((ChangeKind::Trigger, OPEN_TRIGGER), Direction::Added, Severity::High, description, Some(at));
     }
 }
 

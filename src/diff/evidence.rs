@@ -2,7 +2,9 @@
 //! formatter changes.
 
 use super::change::{ChangeKind, OWN_CODE, TOOL_LIST};
+use super::clients::script_reach;
 use super::index::AgentIndex;
+use super::launch::{access, open_events};
 use super::reach::has_side_effect;
 use super::sight::is_of_list;
 use crate::model::facts::{agent_id, short_digest};
@@ -70,11 +72,8 @@ pub fn digest(head: &AgentIndex, agent: &Agent, kind: ChangeKind, value: &str) -
         ChangeKind::Instructions => agent.instructions_digest.iter().cloned().collect(),
         ChangeKind::Hook | ChangeKind::Skill => return None,
         ChangeKind::Confidence => Vec::new(),
-        ChangeKind::NewAgent
-        | ChangeKind::Guardrail
-        | ChangeKind::Control
-        | ChangeKind::Autonomy
-        | ChangeKind::Trigger => all_reach(),
+        ChangeKind::Trigger => [all_reach(), open_events(agent), access(agent)].concat(),
+        ChangeKind::NewAgent | ChangeKind::Guardrail | ChangeKind::Control | ChangeKind::Autonomy => all_reach(),
     };
     parts.sort();
     Some(short_digest(&parts.join("\n"), 16))
@@ -90,7 +89,9 @@ pub fn digest_of_unlisted(head: &AgentIndex, id: &str, kind: ChangeKind, value: 
         }
         ChangeKind::Skill => {
             let skills = head.registry.skills.iter().filter(|skill| is_it(&skill.client, &skill.name, &skill.location));
-            skills.flat_map(|skill| &skill.high_impact_tools).map(|rule| &**rule).collect()
+            skills
+                .flat_map(|skill| skill.high_impact_tools.iter().map(|rule| &**rule).chain(script_reach(skill)))
+                .collect()
         }
         ChangeKind::Sight => head.registry.why_unread(value).map(|_| value).into_iter().collect(),
         _ => Vec::new(),

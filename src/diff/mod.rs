@@ -13,6 +13,7 @@ mod document;
 mod drift;
 pub mod evidence;
 mod index;
+mod launch;
 mod matcher;
 mod protection;
 mod reach;

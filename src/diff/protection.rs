@@ -6,6 +6,7 @@ use super::checks::{self, Guarded};
 use super::compare::Pairing;
 use super::reach::{has_side_effect, high_impact_reach, location_of};
 use crate::base::vocabulary::{Control, Severity, is_high_impact};
+use crate::base::wording::some_of;
 use crate::model::registry::{Agent, Bound, Effect, LineRef, Tool};
 
 pub fn compare(base: &Agent, tools: &Pairing<Tool>, changes: &mut ChangeList) {
@@ -49,7 +50,12 @@ fn effects(name: &str, base: &[Effect], head: &[Effect], moves_money: bool, chan
         let matters = is_high_impact(&new.capability) || (moves_money && new.capability == "external_http");
         if matters || !has_high_impact {
             approval(name, (&old.approval, &new.approval), matters, site.clone(), changes);
-            bounds(name, (&old.bounds, &new.bounds), matters, site, changes);
+            // A person's approval of every call replaces an allow list.
+            let is_replaced = new.approval.is_some() && old.bounds.iter().any(is_allow_rule);
+            let is_new_list = old.approval.is_some() && new.bounds.iter().any(is_allow_rule);
+            if !is_replaced && !is_new_list {
+                bounds(name, (&old.bounds, &new.bounds), matters, site, changes);
+            }
         }
     }
 }
@@ -83,6 +89,9 @@ fn approval(
 
 fn bounds(name: &str, (old, new): (&[Bound], &[Bound]), matters: bool, site: &LineRef, changes: &mut ChangeList) {
     let subject = (ChangeKind::Cap, name);
+    if old.iter().chain(new).all(is_allow_rule) {
+        return allow_lists(name, (old, new), matters, site, changes);
+    }
     let mut bounds = Pairing::of(old, new);
     bounds
         .by(|bound| Some(&bound.guard))
@@ -132,6 +141,32 @@ fn bounds(name: &str, (old, new): (&[Bound], &[Bound]), matters: bool, site: &Li
         };
         changes.push(subject, direction, drift, description, Some(is.location.clone()));
     }
+}
+
+fn is_allow_rule(bound: &Bound) -> bool {
+    bound.subject.as_deref() == Some(Bound::ALLOW_LIST)
+}
+
+/// Each rule of an allow list lets more through, and no list at all lets everything.
+fn allow_lists(name: &str, (old, new): (&[Bound], &[Bound]), matters: bool, site: &LineRef, changes: &mut ChangeList) {
+    let lacking = |from: &[Bound], all: &[Bound]| -> Vec<String> {
+        let rules = all.iter().filter(|rule| from.iter().all(|known| known.guard != rule.guard));
+        rules.map(|rule| rule.guard.trim_start_matches("allows ").to_owned()).collect()
+    };
+    let (gained, lost) = (lacking(old, new), lacking(new, old));
+    let (direction, drift, description) = match (old, new) {
+        ([], []) => return,
+        ([], _) => (Direction::Added, Severity::Info, format!("now limits {name} to an allow list")),
+        (_, []) => (Direction::Removed, high_if(matters), format!("no longer limits {name} to an allow list")),
+        _ if !gained.is_empty() => {
+            (Direction::Increased, high_if(matters), format!("is now also allowed {}", some_of(&gained, 3)))
+        }
+        _ if !lost.is_empty() => {
+            (Direction::Decreased, Severity::Info, format!("is no longer allowed {}", some_of(&lost, 3)))
+        }
+        _ => return,
+    };
+    changes.push((ChangeKind::Cap, name), direction, drift, description, Some(site.clone()));
 }
 
 /// A server's tools may be unknown, and its approval is then all that guards them.

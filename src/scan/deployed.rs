@@ -7,13 +7,15 @@ use super::{Input, Notes};
 use crate::analysis::libraries::Libraries;
 use crate::base::error::{Error, Result};
 use crate::base::files::Files;
+use crate::base::source::Redacted;
+use crate::base::vocabulary::Starter;
 use crate::discover::agents::{Handlers, Inventory, Project};
 use crate::discover::context::{Code, Notices};
 use crate::discover::manifests;
 use crate::discover::masking;
 use crate::discover::terraform::{self, Plan};
-use crate::model::facts::{AgentFacts, Reach, ToolFacts};
-use crate::model::registry::{Hook, McpServer, Registry, Skill};
+use crate::model::facts::{AgentFacts, Launch, Reach, ToolFacts, TriggerFacts};
+use crate::model::registry::{Agent, Hook, McpServer, Registry, Route, Skill};
 use crate::rules::deployment::{self, Configuration};
 use crate::rules::{Context, Diagnostic};
 
@@ -27,6 +29,8 @@ pub struct Args {
 
 pub struct Deployed {
     configuration: Configuration,
+    /// By the agent's id.
+    launches: BTreeMap<String, Launch>,
     hooks: Vec<Hook>,
     skills: Vec<Skill>,
 }
@@ -59,10 +63,19 @@ pub fn discover(
         (None, true) => terraform::discover(files, &mut code, &mut notices),
         (None, false) => Vec::new(),
     };
-    let configured = manifests::discover(files, &mut code, &mut notices);
+    let configured = manifests::discover(project, &mut code, &mut notices);
+    configured.govern(project, &mut inventory.agents);
+    inventory.observations.flows.extend(configured.flows);
 
-    let mut configuration =
-        Configuration { servers: configured.servers, bypasses: configured.bypasses, ..Configuration::default() };
+    let launched = configured.agents.iter().filter(|agent| !agent.launch.triggers.is_empty());
+    let launches = launched.map(|agent| (agent.id(), agent.launch.clone())).collect();
+    let mut configuration = Configuration {
+        exposures: BTreeMap::new(),
+        servers: configured.servers.into_values().flatten().collect(),
+        bypasses: configured.bypasses,
+        downloads: configured.downloads,
+        texts: configured.texts,
+    };
     for agent in deployed {
         configuration.exposures.insert(agent.facts.id(), agent.exposure);
         inventory.agents.push(agent.facts);
@@ -86,7 +99,7 @@ pub fn discover(
     for (path, reason) in notices.degraded {
         notes.degrade(&path, reason);
     }
-    Ok(Deployed { configuration, hooks: configured.hooks, skills: configured.skills })
+    Ok(Deployed { configuration, launches, hooks: configured.hooks, skills: configured.skills })
 }
 
 /// A plan is named by its path below the scanned folder, else by its file name, so that ids do not
@@ -111,11 +124,30 @@ impl Deployed {
         deployment::check(context, &self.configuration)
     }
 
-    /// Adds the top-level `mcp_servers`, `hooks` and `skills`.
+    /// Adds the top-level `mcp_servers`, `hooks` and `skills`, and what starts each configured agent.
     pub fn annotate(self, registry: &mut Registry) {
         registry.mcp_servers = self.configuration.servers.iter().map(McpServer::from).collect();
         (registry.hooks, registry.skills) = (self.hooks, self.skills);
+        for agent in &mut registry.agents {
+            self.launches.get(&agent.id).into_iter().for_each(|launch| record_launch(launch, agent));
+        }
     }
+}
+
+fn record_launch(Launch { triggers, credentials, .. }: &Launch, agent: &mut Agent) {
+    agent.assessment.triggers = triggers.iter().map(Into::into).collect();
+    agent.assessment.token = credentials.token.as_ref().map(Into::into);
+    agent.assessment.secrets = credentials.secrets.iter().map(|name| Redacted::new(name)).collect();
+    let route = |TriggerFacts { route, who, location, .. }: &TriggerFacts| {
+        let authentication = (*who != Starter::Anyone).then(|| location.into());
+        Some(Route {
+            name: Redacted::new(route.as_ref()?),
+            authentication,
+            location: location.into(),
+            ..Route::default()
+        })
+    };
+    agent.routes = triggers.iter().filter_map(route).collect();
 }
 
 struct Analysis<'a> {

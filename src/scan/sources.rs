@@ -11,7 +11,8 @@ use crate::base::disk::is_own_output;
 use crate::base::error::contain;
 use crate::base::source::secrets::{self, Secret, Syntax};
 use crate::base::source::{FileKind, SourceFile, decode_source, notebook, remember};
-use crate::input::tree::{Found, Listing, Skip, Tree, is_binary};
+use crate::discover::manifests::begins_like_export;
+use crate::input::tree::{Found, Listing, Skip, SkipCause, Tree, is_binary, kind_of};
 use crate::syntax::ir::Module;
 
 /// A notebook's pictures outweigh its code, so `max_file_bytes` applies to the code, and this many
@@ -24,7 +25,7 @@ pub struct Sources {
     pub files: Vec<Arc<SourceFile>>,
     pub modules: Vec<Option<Arc<Module>>>,
     pub secrets: Vec<Arc<[Secret]>>,
-    /// The indexes of files that are read only so that imports resolve.
+    /// The indexes of files that are read only because others may import or run them.
     pub context: Vec<usize>,
     pub skipped: Vec<Skip>,
     pub ignore_files: Vec<String>,
@@ -91,6 +92,8 @@ impl Reader<'_> {
                     sources.modules.push(module);
                     sources.secrets.push(secrets);
                 }
+                // Whatever refers to such a file says that it was not read.
+                Err(Unread::Skipped(_)) if found.is_context && kind_of(&found.path).is_none() => {}
                 Err(Unread::Skipped(skip)) => sources.skipped.push(skip),
                 Err(Unread::Absent(cause)) => return Err(cause),
                 Err(Unread::OwnOutput) => {}
@@ -130,12 +133,16 @@ impl Reader<'_> {
     fn decode(&self, found: &Found, stored_at: &str) -> Result<(SourceFile, Option<String>), Unread> {
         let Found { path, kind, .. } = found;
         let unread = |reason: String| Unread::Skipped(Skip::unread(path, reason));
-        let too_large = || unread(format!("larger than max_file_bytes ({})", self.max_file_bytes));
+        let over_limit = format!("larger than max_file_bytes ({})", self.max_file_bytes);
+        let too_large = || unread(over_limit.clone());
         let allowance = if *kind == FileKind::Notebook { NOTEBOOK_ALLOWANCE } else { 1 };
         let bytes = match self.tree.read(stored_at, (self.max_file_bytes * allowance).min(u64::from(u32::MAX / 4))) {
             Ok(Some(bytes)) => bytes,
             Ok(None) if *kind == FileKind::Data && is_own_output(&self.tree.start_of(stored_at)) => {
                 return Err(Unread::OwnOutput);
+            }
+            Ok(None) if path.ends_with(".json") && begins_like_export(&self.tree.start_of(stored_at)) => {
+                return Err(Unread::Skipped(Skip { cause: SkipCause::Lost, ..Skip::unread(path, &over_limit) }));
             }
             Ok(None) => return Err(too_large()),
             Err(cause) if self.tree.snapshot().is_some() => return Err(Unread::Absent(cause)),

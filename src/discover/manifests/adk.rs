@@ -136,7 +136,7 @@ fn tool(agent: &mut AgentFacts, files: Files, file: &SourceFile, entry: &Node, c
     if last(written).eq_ignore_ascii_case("McpToolset") {
         let only = entry.items_at("args.tool_filter").iter().filter_map(Node::text).map(str::to_owned).collect();
         let connection = CONNECTIONS.into_iter().find_map(|path| entry.get("args")?.at(path));
-        match connection.and_then(|connection| clients::server("", connection, location)) {
+        match connection.and_then(|connection| clients::servers::server("", connection, location)) {
             Some(server) => agent.mcp_servers.push(McpServerFacts { name: None, only, ..server }),
             None => drop(agent.unresolved_tools.insert("an McpToolset names no server".to_owned())),
         }

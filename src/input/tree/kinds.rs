@@ -1,5 +1,6 @@
 //! What a file or a folder is, by its name or its first bytes.
 
+use super::clients;
 use crate::base::source::FileKind;
 
 /// Other people's code, and build output. Skipping one is reported.
@@ -19,16 +20,6 @@ const CACHES: &[&str] = &[
 
 const LOCK_FILES: &[&str] =
     &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "packages.lock.json", "pylock.toml"];
-
-const SERVER_LISTS: [&str; 6] = [
-    ".mcp.json",
-    "mcp.json",
-    "claude_desktop_config.json",
-    "mcp_config.json",
-    "mcp_settings.json",
-    "cline_mcp_settings.json",
-];
-const SETTINGS_FOLDERS: [&str; 3] = [".claude", ".gemini", ".vscode"];
 
 #[rustfmt::skip]
 const OTHER_LANGUAGES: &[(&str, &str)] = &[
@@ -74,13 +65,23 @@ pub fn kind_of(path: &str) -> Option<FileKind> {
             FileKind::Data
         }
         "pem" | "key" | "tftpl" | "tpl" | "tmpl" => FileKind::Data,
-        "md" if name == "SKILL.md" || path.starts_with(".claude/") || path.contains("/.claude/") => FileKind::Data,
+        "md" if clients::is_in_client_folder(path) || clients::configures_agents(path) => FileKind::Data,
         _ if name.starts_with(".env.") || name.starts_with(".env-") || path.ends_with(".dist-info/METADATA") => {
             FileKind::Data
         }
         _ if matches!(name, "id_rsa" | "id_ecdsa" | "id_ed25519" | ".dev.vars") => FileKind::Data,
         _ => return None,
     })
+}
+
+pub fn is_shell_script(path: &str) -> bool {
+    [".sh", ".bash", ".zsh", ".ps1"].iter().any(|ending| path.ends_with(ending))
+}
+
+/// A file that matters only if a hook, a workflow, a plugin or a skill refers to it.
+pub fn may_be_referred_to(path: &str, is_in_bundle: bool) -> bool {
+    let is_hook = || !name_of(path).contains('.') && clients::is_in_hooks_folder(path);
+    is_shell_script(path) || (is_in_bundle && path.ends_with(".md")) || is_hook()
 }
 
 /// A file that says how a project's imports resolve.
@@ -90,31 +91,9 @@ pub fn is_project_manifest(path: &str) -> bool {
         || ((name.starts_with("tsconfig") || name.starts_with("jsconfig")) && name.ends_with(".json"))
 }
 
-/// A file in which an MCP client lists its servers.
-pub fn lists_servers(path: &str) -> bool {
-    SERVER_LISTS.contains(&name_of(path.strip_suffix('c').unwrap_or(path)))
-}
-
-/// The settings of an editor or a coding agent.
-pub fn is_client_settings(path: &str) -> bool {
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-    matches!(name, "settings.json" | "settings.local.json") && SETTINGS_FOLDERS.contains(&name_of(folder))
-}
-
-/// A file in which a coding agent's client lists its hooks.
-pub fn lists_hooks(path: &str) -> bool {
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-    is_client_settings(path)
-        || (name == "hooks.json" && matches!(name_of(folder), ".codex" | ".cursor" | "hooks"))
-        || (name.ends_with(".json") && folder.ends_with(".github/hooks"))
-}
-
 /// A data file whose name says that it defines agents, their servers or their approvals.
 pub fn configures_agents(path: &str) -> bool {
-    lists_servers(path)
-        || lists_hooks(path)
-        || path.contains(".claude/agents/")
-        || matches!(name_of(path), "root_agent.yaml" | "agents.yaml" | "langgraph.json" | "SKILL.md")
+    clients::configures_agents(path) || matches!(name_of(path), "root_agent.yaml" | "agents.yaml" | "langgraph.json")
 }
 
 /// A file that can make an agent, or give one a tool.

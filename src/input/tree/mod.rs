@@ -1,6 +1,7 @@
 //! A tree of files, on disk or in a commit. Paths are relative to the scanned folder, with `/`.
 //! Nothing outside that folder is ever read through it.
 
+pub mod clients;
 mod kinds;
 mod selection;
 mod walk;
@@ -8,7 +9,7 @@ mod walk;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-pub use kinds::{is_binary, is_client_settings, is_source, kind_of, lists_hooks, lists_servers};
+pub use kinds::{is_binary, is_shell_script, is_source, kind_of};
 pub use selection::Selection;
 pub use walk::{Found, Listing, Skip, SkipCause, walk};
 

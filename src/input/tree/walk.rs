@@ -94,6 +94,8 @@ struct Scope<'a> {
     folder: &'a str,
     stoaignore: Option<Gitignore>,
     gitignore: Option<Gitignore>,
+    /// The folder is, or lies in, a plugin or a skill.
+    is_in_bundle: bool,
     outer: Option<&'a Scope<'a>>,
 }
 
@@ -139,7 +141,9 @@ impl Walk<'_> {
             |name, applies: bool| applies.then(|| self.selection.ignore_file(folder, name, &mut listing.warnings))?;
         let stoaignore = ignore_file(".stoaignore", is_commit || has(".stoaignore"));
         let gitignore = ignore_file(".gitignore", !is_commit && has(".gitignore"));
-        let scope = Scope { folder, stoaignore, gitignore, outer };
+        let is_in_bundle = outer.is_some_and(|outer| outer.is_in_bundle)
+            || entries.iter().any(|(name, _)| super::clients::marks_bundle(name));
+        let scope = Scope { folder, stoaignore, gitignore, is_in_bundle, outer };
 
         let mut folders = Vec::new();
         for (name, kind) in &entries {
@@ -176,7 +180,10 @@ impl Walk<'_> {
         // A folder's lossy name cannot be looked up, so it is known only by having no extension.
         let is_misnamed_folder = kind == EntryKind::Misnamed && kinds::extension(&path).is_empty();
         if file_kind == Ok(None) && !is_folder && !is_misnamed_folder {
-            if let Some(language) = kinds::other_language(&path).filter(|_| exclusion().is_none()) {
+            if kind == EntryKind::File && kinds::may_be_referred_to(&path, scope.is_in_bundle) && exclusion().is_none()
+            {
+                listing.files.push(Found { path, target, kind: FileKind::Data, is_context: true });
+            } else if let Some(language) = kinds::other_language(&path).filter(|_| exclusion().is_none()) {
                 *listing.other_languages.entry(language).or_default() += 1;
             }
             return None;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Effect, Gap, Reach, agent_id};
+use super::{Effect, Gap, Launch, Reach, agent_id};
 use crate::base::source::Location;
 use crate::base::vocabulary::{Control, ToolKind};
 
@@ -59,6 +59,7 @@ pub struct AgentFacts {
     pub kill_switch: Option<Location>,
     /// Where approval is switched off wholesale.
     pub bypass: Option<Location>,
+    pub launch: Launch,
 }
 
 impl AgentFacts {

@@ -1,6 +1,7 @@
 //! What infrastructure and settings expose.
 
 use crate::base::source::Location;
+use crate::base::vocabulary::Confidence;
 
 /// What the rules on infrastructure judge.
 #[derive(Default)]
@@ -24,4 +25,22 @@ pub struct Bypass {
     pub location: Location,
     /// What no longer needs approval, as a clause.
     pub description: String,
+    pub confidence: Confidence,
+}
+
+/// A place where a hook or a skill runs code that it has just fetched.
+#[derive(Clone)]
+pub struct Download {
+    pub location: Location,
+    /// What is done there, as a clause without its subject.
+    pub description: String,
+    pub confidence: Confidence,
+}
+
+/// The hook or the skill to which something belongs.
+#[derive(Clone)]
+pub struct Extension {
+    /// As in `hook on Stop`.
+    pub title: String,
+    pub location: Location,
 }

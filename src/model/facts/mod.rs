@@ -4,11 +4,13 @@
 mod agent;
 mod deployment;
 mod id;
+mod launch;
 mod observation;
 mod reach;
 
 pub use agent::*;
 pub use deployment::*;
 pub use id::*;
+pub use launch::*;
 pub use observation::*;
 pub use reach::*;

@@ -281,6 +281,11 @@ pub struct McpServer {
     pub location: LineRef,
 }
 
+impl Bound {
+    /// The `subject` of a bound that is one rule of an allow list. More such bounds allow more.
+    pub const ALLOW_LIST: &str = "allow list";
+}
+
 impl McpServer {
     pub fn title(&self) -> &str {
         [&self.name, &self.url, &self.command].into_iter().find_map(Option::as_deref).unwrap_or("unnamed server")

@@ -15,7 +15,9 @@ pub struct Hook {
     pub client: String,
     pub event: Redacted,
     pub capabilities: Vec<String>,
-    /// A digest of what it runs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scripts: Vec<Script>,
+    /// A digest of what it runs, its scripts included.
     pub code_digest: String,
     #[serde(flatten)]
     pub location: LineRef,
@@ -31,7 +33,20 @@ pub struct Skill {
     /// Those of them that are high-impact.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub high_impact_tools: Vec<Redacted>,
+    /// Of those tools, and of its scripts.
     pub capabilities: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scripts: Vec<Script>,
     #[serde(flatten)]
     pub location: LineRef,
+}
+
+/// A file of the repository that a hook runs, or that a skill brings.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Script {
+    pub path: String,
+    pub capabilities: Vec<String>,
+    /// False where some call could not be followed, as in every shell script.
+    pub complete: bool,
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use crate::model::facts::{short_digest, uuid};
-use crate::model::registry::{Agent, McpServer, Registry, Tool, UnresolvedCall};
+use crate::model::registry::{Agent, LineRef, McpServer, Registry, Script, Tool, UnresolvedCall};
 
 const ROOT: &str = "repository";
 /// The version of a UUID that is a digest of one's own choosing.
@@ -23,6 +23,19 @@ pub fn document(registry: &Registry) -> Value {
     let ids: BTreeSet<&String> = registry.agents.iter().map(|agent| &agent.id).collect();
     let mut top: BTreeSet<String> = registry.agents.iter().map(|agent| bom.agent(agent, &ids)).collect();
     top.extend(registry.mcp_servers.iter().map(|server| bom.server(server)));
+    top.extend(registry.skills.iter().map(|skill| {
+        let tools = skill.allowed_tools.iter().map(|rule| property("allowed_tool", rule)).collect();
+        bom.extension(
+            ("skill", &skill.name, &skill.client),
+            &skill.location,
+            (&skill.capabilities, &skill.scripts),
+            tools,
+        )
+    }));
+    top.extend(registry.hooks.iter().map(|hook| {
+        let own = vec![property("event", &hook.event), property("code_digest", &hook.code_digest)];
+        bom.extension(("hook", &hook.name, &hook.client), &hook.location, (&hook.capabilities, &hook.scripts), own)
+    }));
     bom.dependencies.insert(ROOT.into(), top);
 
     let head = registry.repository.head_commit.as_ref();
@@ -79,6 +92,8 @@ impl Bom {
             vec![property("kind", "agent"), property("id", &agent.id), property("autonomy", agent.autonomy())];
         properties.extend(agent.owner().map(|owner| property("owner", owner)));
         properties.extend(agent.capabilities.iter().map(|name| property("capability", name)));
+        properties.extend(agent.assessment.triggers.iter().map(|trigger| property("trigger", trigger)));
+        properties.extend(agent.assessment.token.iter().map(|token| property("token", token)));
         properties.extend(agent.own_gaps().map(|gap| gap_property(&gap)));
         let mut component = json!({
             "type": "application",
@@ -108,6 +123,29 @@ impl Bom {
         let component = json!({"type": "library", "name": tool.name, "evidence": occurrence(&tool.path, tool.line), "properties": properties});
         let identity = format!("{}:{}:{}:{approval}:{:?}", tool.path, tool.line, tool.name, tool.capabilities);
         self.component(format!("tool:{}", short_digest(&identity, 12)), component, needs)
+    }
+
+    /// A skill or a hook, which depends on its scripts.
+    fn extension(
+        &mut self,
+        (kind, name, client): (&str, &str, &str),
+        at: &LineRef,
+        (capabilities, scripts): (&[String], &[Script]),
+        own: Vec<Value>,
+    ) -> String {
+        let listed = |capabilities: &[String]| capabilities.iter().map(|name| property("capability", name)).collect();
+        let script = |Script { path, capabilities, .. }: &Script| {
+            let properties = [vec![property("kind", "script")], listed(capabilities)].concat();
+            self.component(
+                format!("script:{path}"),
+                json!({"type": "file", "name": path, "properties": properties}),
+                BTreeSet::new(),
+            )
+        };
+        let needs = scripts.iter().map(script).collect();
+        let properties = [vec![property("kind", kind), property("client", client)], own, listed(capabilities)].concat();
+        let component = json!({"type": "library", "name": name, "evidence": occurrence(&at.path, at.line), "properties": properties});
+        self.component(format!("{kind}:{}", short_digest(&component.to_string(), 12)), component, needs)
     }
 
     fn server(&mut self, server: &McpServer) -> String {

@@ -23,7 +23,10 @@ pub fn check(context: &Context, configuration: &Configuration) -> Vec<Diagnostic
     let mut diagnostics: Vec<Diagnostic> = configuration
         .bypasses
         .iter()
-        .map(|bypass| RULE.at(bypass.location.clone(), format!("With this setting, {}.", bypass.description)))
+        .map(|bypass| Diagnostic {
+            confidence: bypass.confidence,
+            ..RULE.at(bypass.location.clone(), format!("With this setting, {}.", bypass.description))
+        })
         .collect();
     for server in &configuration.servers {
         if let Some(flag) = server.command.iter().find(|word| BYPASS_FLAGS.contains(&word.as_str())) {

@@ -1,7 +1,9 @@
 use std::collections::BTreeSet;
 
+use super::Configuration;
 use crate::base::source::Location;
 use crate::base::vocabulary::Severity;
+use crate::model::facts::Text;
 use crate::rules::{Context, Diagnostic, Page, Rule};
 
 pub const RULE: Rule = Rule {
@@ -22,7 +24,7 @@ const BLACK_FLAG: char = '\u{1F3F4}';
 /// A regional flag is the black flag, a code of up to six tags, and a closing tag.
 const MAX_FLAG_TAGS: usize = 7;
 
-pub fn check(context: &Context) -> Vec<Diagnostic> {
+pub fn check(context: &Context, configuration: &Configuration) -> Vec<Diagnostic> {
     let (mut diagnostics, mut seen) = (Vec::new(), BTreeSet::new());
     for agent in context.agents {
         let instructions = agent.instructions.iter().map(|text| (&text.text, &text.location, None));
@@ -35,29 +37,36 @@ pub fn check(context: &Context) -> Vec<Diagnostic> {
             texts.map(|(name, text)| (text, &tool.location, Some(format!("the parameter {name} of {}", tool.name))))
         });
         for (text, location, tool) in instructions.chain(descriptions).chain(of_parameters) {
-            let hidden = hidden_in(text);
-            let Some(&first) = hidden.first() else { continue };
-            let subject = tool.map_or_else(
-                || format!("The instructions of {} hold", agent.symbol),
-                |tool| format!("The description of {tool} holds"),
-            );
-            let amount = if hidden.len() == 1 {
-                "a hidden character,".to_owned()
-            } else {
-                format!("{} hidden characters, the first of them", hidden.len())
+            let subject = || {
+                tool.map_or_else(
+                    || format!("The instructions of {} hold", agent.symbol),
+                    |tool| format!("The description of {tool} holds"),
+                )
             };
-            let location = written_at(context, location, text, first).unwrap_or_else(|| location.clone());
-            if seen.insert(location.clone()) {
+            let Some(diagnostic) = in_text(context, text, location, subject) else { continue };
+            if seen.insert(diagnostic.primary.location.clone()) {
                 // A finding in a file without agents is carried only by an agent that it names.
-                let agent_id = (location.path != agent.location.path).then(|| agent.id());
-                diagnostics.push(Diagnostic {
-                    agent: agent_id,
-                    ..RULE.at(location, format!("{subject} {amount} U+{:04X}.", u32::from(first)))
-                });
+                let agent_id = (diagnostic.primary.location.path != agent.location.path).then(|| agent.id());
+                diagnostics.push(Diagnostic { agent: agent_id, ..diagnostic });
             }
         }
     }
+    let of_skills = configuration.texts.iter().filter_map(|(owner, Text { text, location })| {
+        in_text(context, text, location, || format!("The {} holds", owner.title))
+    });
+    diagnostics.extend(of_skills.filter(|diagnostic| seen.insert(diagnostic.primary.location.clone())));
     diagnostics
+}
+
+fn in_text(context: &Context, text: &str, start: &Location, subject: impl FnOnce() -> String) -> Option<Diagnostic> {
+    let hidden = hidden_in(text);
+    let first = *hidden.first()?;
+    let amount = match hidden.len() {
+        1 => "a hidden character,".to_owned(),
+        count => format!("{count} hidden characters, the first of them"),
+    };
+    let location = written_at(context, start, text, first).unwrap_or_else(|| start.clone());
+    Some(RULE.at(location, format!("{} {amount} U+{:04X}.", subject(), u32::from(first))))
 }
 
 /// Where the character itself stands, unless it is written as an escape or in another file.

@@ -1,4 +1,4 @@
-//! The fields that declarations, scores and the crosswalk add.
+//! The fields that later stages add to a record: triggers, declarations, scores and the crosswalk.
 //!
 //! The structs in this file are flattened beside their owner's `extra`. They must flatten nothing
 //! themselves: serde would then leave their keys in place, and `extra` would hold a second copy.
@@ -15,7 +15,8 @@ use schemars::JsonSchema;
 pub use scores::*;
 use serde::{Deserialize, Serialize};
 
-use super::Agent;
+use super::{Agent, Token, Trigger};
+use crate::base::source::Redacted;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RegistryAssessment {
@@ -36,6 +37,15 @@ pub struct RegistryAssessment {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AgentAssessment {
+    /// What starts an agent in CI or in n8n.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub triggers: Vec<Trigger>,
+    /// What an agent in CI may do to its repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token: Option<Token>,
+    /// The names of the secrets that its step is given, besides the model's key.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<Redacted>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dimension_assessment: Option<DimensionAssessment>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
