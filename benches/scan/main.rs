@@ -14,7 +14,8 @@ use measure::{Cost, Result, STOA, cost_of, medians};
 
 /// Times `stoa scan` with its default outputs
 #[derive(Parser)]
-#[command(after_help = "Example:\n  cargo bench --bench scan -- ../checkout --peer ../venv/bin/stoa")]
+#[command(after_help = "Examples:\n  cargo bench --bench scan -- ../checkout --peer ../venv/bin/stoa\n  \
+    cargo bench --bench scan -- --shape Terraform --stoa ../other/stoa")]
 struct Args {
     /// Each is timed beside the floor: tree-sitter parsing and walking the same files
     folders: Vec<PathBuf>,
@@ -27,6 +28,12 @@ struct Args {
     /// Time generated projects: a small one, a long history, and ten times the input; the default with no folder
     #[arg(long)]
     generated: bool,
+    /// Time only ten times the input, for the shapes whose names hold this text
+    #[arg(long, value_name = "TEXT")]
+    shape: Vec<String>,
+    /// Leave the shapes' projects in this folder, to profile them
+    #[arg(long, value_name = "FOLDER")]
+    keep: Option<PathBuf>,
     /// The build to time
     #[arg(long, value_name = "PROGRAM", default_value = STOA)]
     stoa: PathBuf,
@@ -67,9 +74,13 @@ impl Bench {
         Ok((costs[0], costs[1]))
     }
 
+    fn registry_path(&self) -> PathBuf {
+        self.outputs.path().join("stoa-registry.json")
+    }
+
     /// Some fields of the registry that the last scan wrote.
     fn registry<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
-        let file = std::fs::File::open(self.outputs.path().join("stoa-registry.json"))?;
+        let file = std::fs::File::open(self.registry_path())?;
         Ok(serde_json::from_reader(std::io::BufReader::new(file))?)
     }
 }
@@ -88,8 +99,13 @@ fn main() -> Result<()> {
             files => gate::time(&bench, &folder, files)?,
         }
     }
-    if args.generated || args.folders.is_empty() {
-        shapes::time(&bench)?;
+    let times_all = args.generated || (args.folders.is_empty() && args.shape.is_empty());
+    if times_all {
+        shapes::time_small(&bench)?;
+    }
+    if times_all || !args.shape.is_empty() {
+        let kept = args.keep.map(std::path::absolute).transpose()?;
+        shapes::time_growth(&bench, &args.shape, kept.as_deref())?;
     }
     Ok(())
 }
