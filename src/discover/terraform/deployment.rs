@@ -49,12 +49,19 @@ pub type Kinds = &'static [&'static str];
 /// The resources that point at each parent, by the parent's address.
 type Children = FxHashMap<Rc<str>, Vec<usize>>;
 
+/// The indexes of the resources of one kind.
+#[derive(Default)]
+struct OfKind {
+    all: Vec<usize>,
+    by_identity: FxHashMap<String, Vec<usize>>,
+}
+
 pub struct Deployment {
     /// The root module's folder, from which paths are read.
     pub folder: String,
     pub resources: Vec<Resource>,
     by_address: FxHashMap<Rc<str>, usize>,
-    by_identity: FxHashMap<String, Vec<usize>>,
+    by_kind: FxHashMap<String, OfKind>,
     children: RefCell<FxHashMap<(String, Kinds, &'static str), Children>>,
 }
 
@@ -62,17 +69,29 @@ impl Deployment {
     pub fn new(folder: &str, resources: Vec<Resource>) -> Self {
         let by_address =
             resources.iter().enumerate().map(|(index, resource)| (resource.address.clone(), index)).collect();
-        let mut by_identity: FxHashMap<String, Vec<usize>> = FxHashMap::default();
+        let mut by_kind: FxHashMap<String, OfKind> = FxHashMap::default();
         for (index, resource) in resources.iter().enumerate() {
+            let OfKind { all, by_identity } = by_kind.entry(resource.kind.clone()).or_default();
+            all.push(index);
             for value in IDENTIFYING.map(|key| resource.at(key)).iter().filter(|value| !value.is_null()) {
                 by_identity.entry(value.identity()).or_default().push(index);
             }
         }
-        Self { folder: folder.to_owned(), resources, by_address, by_identity, children: RefCell::default() }
+        Self { folder: folder.to_owned(), resources, by_address, by_kind, children: RefCell::default() }
+    }
+
+    fn indexed(&self, kinds: &[&str]) -> impl Iterator<Item = &OfKind> {
+        kinds.iter().filter_map(|kind| self.by_kind.get(*kind))
     }
 
     pub fn of_kind(&self, kinds: &[&str]) -> impl Iterator<Item = &Resource> {
-        self.resources.iter().filter(|resource| kinds.contains(&resource.kind.as_str()))
+        let mut found: Vec<usize> = self.indexed(kinds).flat_map(|of_kind| &of_kind.all).copied().collect();
+        found.sort_unstable();
+        found.into_iter().map(|index| &self.resources[index])
+    }
+
+    pub fn count_of(&self, kind: &str) -> usize {
+        self.by_kind.get(kind).map_or(0, |of_kind| of_kind.all.len())
     }
 
     /// The resources of these kinds that a value refers to, or names by id, ARN or name.
@@ -87,7 +106,7 @@ impl Deployment {
             let identity = item.identity();
             for name in [identity.as_str(), last_segment(&identity)] {
                 if indices.is_empty() {
-                    indices.extend(self.by_identity.get(name).into_iter().flatten().copied().filter(is_wanted));
+                    indices.extend(self.indexed(kinds).filter_map(|of_kind| of_kind.by_identity.get(name)).flatten());
                 }
             }
             found.extend(indices);

@@ -9,6 +9,7 @@ mod package;
 mod plan;
 mod platforms;
 mod query;
+mod source_index;
 mod syntax;
 mod value;
 
@@ -26,6 +27,7 @@ use crate::model::facts::{AgentFacts, agent_id};
 use deployment::Deployment;
 use evaluate::{Inputs, Reserve};
 use module::Modules;
+use source_index::SourceIndex;
 
 pub struct DeployedAgent {
     pub facts: AgentFacts,
@@ -40,7 +42,7 @@ pub fn discover(files: Files, code: &mut dyn Code, notices: &mut Notices) -> Vec
     if wanted.is_empty() {
         return Vec::new();
     }
-    let modules = Modules::read(files);
+    let (modules, sources) = (Modules::read(files), SourceIndex::new(files, code.agents()));
     let (mut agents, mut ids, mut reserve) = (Vec::new(), BTreeSet::new(), Reserve::default());
     for root in modules.roots(&wanted) {
         let [automatic, named] = modules.variable_files(root, files);
@@ -51,7 +53,7 @@ pub fn discover(files: Files, code: &mut dyn Code, notices: &mut Notices) -> Vec
             let resources =
                 evaluate::resources(&modules, root, files, &variable_files, &Inputs::new(), &mut reserve, notices);
             let deployment = Deployment::new(&root.folder, resources);
-            add_variants(&mut found, platforms::agents(&deployment, files, code, notices));
+            add_variants(&mut found, platforms::agents(&deployment, &sources, code, notices));
         }
         if root.is_in_tests() {
             found.retain(|agent| is_test_path(&agent.facts.location.path));
@@ -78,8 +80,8 @@ pub fn discover_in_plan(plan: &Plan, files: Files, code: &mut dyn Code, notices:
     if plan.has_errored() {
         notices.warn(plan.start().location(), "planning stopped at an error, so agents may be missing; plan again");
     }
-    let mut agents =
-        platforms::agents(&Deployment::new(folder, plan.resources(written, notices)), files, code, notices);
+    let deployment = Deployment::new(folder, plan.resources(written, notices));
+    let mut agents = platforms::agents(&deployment, &SourceIndex::new(files, code.agents()), code, notices);
     for agent in &mut agents {
         platforms::note_plan_source(agent);
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::deployment::{Deployment, Kinds, Resource};
+use super::source_index::{SourceIndex, names_outward};
 use super::value::Value;
 use crate::base::files::Files;
 use crate::base::paths::is_test_path;
@@ -35,7 +36,7 @@ const COMMON_NAMES: &[&str] = &[
 ];
 
 pub struct Package<'a> {
-    files: Files<'a>,
+    sources: &'a SourceIndex<'a>,
     /// The root module's folder.
     root: &'a str,
     /// The folders and files that it is built from.
@@ -48,10 +49,15 @@ pub struct Package<'a> {
 
 impl<'a> Package<'a> {
     /// `settings` are the paths of the resource's settings that locate its code, the most exact first.
-    pub fn of(resource: &Resource, settings: &[&str], deployment: &'a Deployment, files: Files<'a>) -> Self {
+    pub fn of(
+        resource: &Resource,
+        settings: &[&str],
+        deployment: &'a Deployment,
+        sources: &'a SourceIndex<'a>,
+    ) -> Self {
         let given = resource.at("function_name|agent_runtime_name|name").shown();
         let names = [folded(&resource.name), folded(&given)].into();
-        let mut package = Self { files, root: &deployment.folder, paths: BTreeSet::new(), copied: None, names };
+        let mut package = Self { sources, root: &deployment.folder, paths: BTreeSet::new(), copied: None, names };
         for setting in settings {
             if package.paths.is_empty() {
                 package.follow(resource.at(setting), deployment);
@@ -84,11 +90,11 @@ impl<'a> Package<'a> {
 
     fn take(&mut self, text: &str) {
         if text.contains('\n') {
-            self.copied = self.copied.or(self.files.0.iter().find(|file| file.kind.is_code() && file.code() == text));
+            self.copied = self.copied.or_else(|| self.sources.with_code(text));
         } else if let Some(path) = self.source_path(text) {
             let mut names = path.rsplit('/').take(2).map(|name| folded(stem(name)));
             self.names.extend(names.find(|name| is_distinctive(name)));
-            self.paths.extend(self.code_in(&path).next().map(|_| path));
+            self.paths.extend(code_in(self.sources.files, &path).next().map(|_| path));
         }
     }
 
@@ -98,7 +104,7 @@ impl<'a> Package<'a> {
             words.filter(|word| word.contains('/')).filter_map(|word| self.source_path(word)).collect();
         // A `cd` to the configuration's own folder, or above it, names no package.
         for path in paths.into_iter().filter(|path| path != self.root && !is_under(self.root, path)) {
-            self.paths.extend(self.code_in(&path).next().map(|_| path));
+            self.paths.extend(code_in(self.sources.files, &path).next().map(|_| path));
         }
     }
 
@@ -109,53 +115,57 @@ impl<'a> Package<'a> {
         Some(unpacked.unwrap_or(&path).to_owned())
     }
 
-    fn code_in(&self, path: &str) -> impl Iterator<Item = &'a Arc<SourceFile>> + use<'a> {
-        self.files.get(path).into_iter().chain(self.files.under(path)).filter(|file| file.kind.is_code())
-    }
-
-    pub fn holds(&self, file: &str) -> bool {
-        self.paths.iter().any(|path| path == file || is_under(file, path))
+    /// The indexes of its agents in code, in order.
+    pub fn agents(&self) -> BTreeSet<usize> {
+        self.paths.iter().flat_map(|path| self.sources.agents_in(path)).collect()
     }
 
     pub fn code(&self) -> impl Iterator<Item = &'a Arc<SourceFile>> {
-        self.paths.iter().flat_map(|path| self.code_in(path))
+        self.paths.iter().flat_map(|path| code_in(self.sources.files, path))
     }
 
     /// The package's file for a module such as `src.handlers.orders` or `dist/index`.
     pub fn module(&self, module: &str) -> Option<&'a Arc<SourceFile>> {
         let depth = |file: &SourceFile| std::cmp::Reverse(file.path.matches('/').count());
-        let fitting = self.code().filter(|file| fit(module, file) > 0);
+        let named = self.sources.named_as(module);
+        let fitting = self.paths.iter().flat_map(|path| code_in(named, path));
         best(fitting.map(|file| ((fit(module, file), depth(file)), file))).or(self.copied)
     }
 
-    /// For a package that is built outside Terraform, the one file that can be meant among those
-    /// that `fits`: the package's namesake, or where nothing else could use it (`is_only_user`),
-    /// the nearest to the root module. Its folder becomes the package.
-    pub fn presume(&mut self, fits: impl Fn(&SourceFile) -> bool, is_only_user: bool) -> Option<&'a Arc<SourceFile>> {
-        let is_namesake = |file: &SourceFile| {
-            names_outward(file).take(4).map(folded).any(|name| is_distinctive(&name) && self.names.contains(&name))
+    /// For a package that is built outside Terraform, the one file that can be meant among those that are named as
+    /// the `module`, if one is given, and hold a `text`: the package's namesake, or where nothing else could use it
+    /// (`is_only_user`), the nearest to the root module. Its folder becomes the package.
+    pub fn presume(&mut self, module: Option<&str>, text: &str, is_only_user: bool) -> Option<&'a Arc<SourceFile>> {
+        let sources = self.sources;
+        let fits = |file: &&Arc<SourceFile>| {
+            module.is_none_or(|module| fit(module, file) > 0)
+                && file.kind.is_code()
+                && !is_test_path(&file.path)
+                && file.code().contains(text)
         };
-        let nearness = |file: &SourceFile| shared_depth(&file.path, self.root);
-        let candidates =
-            self.files.0.iter().filter(|file| file.kind.is_code() && !is_test_path(&file.path) && fits(file));
-        let likely = candidates.filter(|file| is_only_user || is_namesake(file));
-        let file = best(likely.map(|file| ((is_namesake(file), nearness(file)), file)))?;
+        let namesakes = self.names.iter().filter(|name| is_distinctive(name)).flat_map(|name| sources.namesakes(name));
+        let mut likely: Vec<&'a Arc<SourceFile>> = namesakes.filter(fits).collect();
+        if likely.is_empty() && is_only_user {
+            let all = module.map_or(sources.files, |module| sources.named_as(module));
+            likely.extend(all.0.iter().filter(fits));
+        }
+        let file = best(likely.into_iter().map(|file| (shared_depth(&file.path, self.root), file)))?;
         self.paths = [parent(&file.path).to_owned()].into();
         Some(file)
     }
+}
+
+/// The code at a path, or below it.
+fn code_in<'a>(files: Files<'a>, path: &str) -> impl Iterator<Item = &'a Arc<SourceFile>> + use<'a> {
+    files.get(path).into_iter().chain(files.under(path)).filter(|file| file.kind.is_code())
 }
 
 fn is_distinctive(name: &str) -> bool {
     !COMMON_NAMES.contains(&name)
 }
 
-/// A file's stem, then its folders from the innermost.
-fn names_outward(file: &SourceFile) -> impl Iterator<Item = &str> {
-    std::iter::once(stem(&file.path)).chain(parent(&file.path).rsplit('/'))
-}
-
 /// How many of a module's names, from the last, end a file's path.
-pub fn fit(module: &str, file: &SourceFile) -> usize {
+fn fit(module: &str, file: &SourceFile) -> usize {
     names_outward(file).zip(module.rsplit(['.', '/'])).take_while(|(name, wanted)| name == wanted).count()
 }
 

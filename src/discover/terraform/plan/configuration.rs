@@ -19,11 +19,21 @@ pub struct Configuration<'a> {
     instances: FxHashMap<&'a str, Vec<&'a str>>,
 }
 
+/// A module's configuration, which its instances share.
+#[derive(Default)]
+struct Module<'a> {
+    /// By their addresses within the module.
+    blocks: FxHashMap<&'a str, &'a Node>,
+    /// By name: the `module` block, and what it calls.
+    calls: FxHashMap<&'a str, (&'a Node, Rc<Module<'a>>)>,
+    outputs: &'a [(Rc<str>, Node)],
+}
+
 /// One instance of a module.
 struct Scope<'a> {
     /// Empty for the root.
     address: &'a str,
-    module: Option<&'a Node>,
+    module: Rc<Module<'a>>,
     /// The calling scope, and the `module` block.
     call: Option<(Rc<Scope<'a>>, &'a Node)>,
 }
@@ -44,11 +54,23 @@ pub struct Referred {
     hops: usize,
 }
 
+impl<'a> Module<'a> {
+    fn read(node: Option<&'a Node>) -> Rc<Self> {
+        let Some(node) = node else { return Rc::default() };
+        let (blocks, calls) = (node.items_at("resources").iter().rev(), node.members_at("module_calls").iter());
+        Rc::new(Self {
+            blocks: blocks.filter_map(|block| Some((block.text_at("address")?, block))).collect(),
+            calls: calls.map(|(name, call)| (&**name, (call, Self::read(call.get("module"))))).collect(),
+            outputs: node.members_at("outputs"),
+        })
+    }
+}
+
 impl<'a> Scope<'a> {
     fn enter(self: Rc<Self>, address: &'a str) -> Rc<Self> {
         let name = segments(without_key(address)).pop().unwrap_or_default();
-        let call = self.module.and_then(|module| module.get("module_calls")?.get(name));
-        Rc::new(Self { address, module: call.and_then(|call| call.get("module")), call: call.map(|call| (self, call)) })
+        let (call, module) = self.module.calls.get(name).cloned().unzip();
+        Rc::new(Self { address, module: module.unwrap_or_default(), call: call.map(|call| (self, call)) })
     }
 
     fn qualify(&self, local: &str) -> String {
@@ -74,15 +96,13 @@ impl<'a> Configuration<'a> {
         for address in all {
             instances.entry(without_key(address)).or_default().push(address);
         }
-        Self { root: Rc::new(Scope { address: "", module: root, call: None }), instances }
+        Self { root: Rc::new(Scope { address: "", module: Module::read(root), call: None }), instances }
     }
 
     pub fn site(&'a self, address: &'a str) -> ResourceConfig<'a> {
         let scope = module_prefixes(address).into_iter().fold(self.root.clone(), Scope::enter);
         let local = without_key(address).get(scope.qualify("").len()..);
-        let block = scope
-            .module
-            .and_then(|module| module.items_at("resources").iter().find(|block| block.text_at("address") == local));
+        let block = local.and_then(|local| scope.module.blocks.get(local)).copied();
         ResourceConfig { address, block, configuration: self, scope }
     }
 
@@ -115,7 +135,7 @@ impl<'a> Configuration<'a> {
                 ["module", call, wanted @ ..] => {
                     for address in self.instances_of(&scope.qualify(&format!("module.{call}")), key, found) {
                         let inner = scope.clone().enter(address);
-                        let outputs = inner.module.map_or(&[][..], |module| module.members_at("outputs")).iter();
+                        let outputs = inner.module.outputs.iter();
                         let outputs = outputs
                             .filter(|(name, _)| wanted.first().is_none_or(|wanted| without_key(wanted) == &**name));
                         for expression in outputs.filter_map(|(_, output)| output.get("expression")) {

@@ -3,10 +3,10 @@
 use super::bedrock;
 use super::record::{Record, new_tool, parameters, provide};
 use crate::analysis::libraries::wildcard_match;
-use crate::base::source::{Location, SourceFile};
+use crate::base::source::Location;
 use crate::base::vocabulary::{Capability, Control, ToolKind};
-use crate::discover::terraform::deployment::{Kinds, Resource};
-use crate::discover::terraform::package::{Package, fit};
+use crate::discover::terraform::deployment::{Deployment, Kinds, Resource};
+use crate::discover::terraform::package::Package;
 use crate::discover::terraform::value::Value;
 use crate::model::facts::ToolFacts;
 
@@ -27,24 +27,21 @@ pub fn serves_tools(resource: &Resource) -> bool {
         && [protocol.at("server_protocol"), protocol].iter().any(|protocol| protocol.text() == Some("MCP"))
 }
 
+pub fn runtime_count(deployment: &Deployment) -> usize {
+    deployment.of_kind(RUNTIMES).filter(|runtime| !serves_tools(runtime)).count()
+}
+
 pub fn runtime(record: &mut Record) {
     let runtime = record.resource;
     let settings = [&format!("{CODE}.code.s3.prefix"), "agent_runtime_artifact.container_configuration.container_uri"];
-    let mut package = Package::of(runtime, &settings, record.deployment, record.context.files);
+    let mut package = Package::of(runtime, &settings, record.deployment, record.context.sources);
     let script = runtime.at(&format!("{CODE}.entry_point")).items().pop();
-    let module = script.as_ref().and_then(Value::text).and_then(|script| script.rsplit_once('.'));
-    let mut entry = module.and_then(|(module, _)| package.module(module));
-    if package.code().next().is_none() {
-        let is_entry = |file: &SourceFile| match module {
-            Some((module, _)) => fit(module, file) > 0,
-            None => file.code().contains("BedrockAgentCoreApp("),
-        };
-        let mut rivals = record.deployment.of_kind(RUNTIMES).filter(|other| !serves_tools(other));
-        entry = entry.or_else(|| {
-            package
-                .presume(is_entry, rivals.nth(1).is_none())
-                .inspect(|file| record.presumed(file, &runtime.location()))
-        });
+    let module = script.as_ref().and_then(|script| Some(script.text()?.rsplit_once('.')?.0));
+    let mut entry = module.and_then(|module| package.module(module));
+    if entry.is_none() && package.code().next().is_none() {
+        let sign = if module.is_some() { "" } else { "BedrockAgentCoreApp(" };
+        entry = package.presume(module, sign, record.context.runtimes == 1);
+        entry.inspect(|file| record.presumed(file, &runtime.location()));
     }
     record.adopt_source(&package, entry);
     if record.facts.recognized_only {

@@ -1,9 +1,13 @@
 //! Databricks serving endpoints, supervisor agents and knowledge assistants.
 
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
 use crate::base::wording::{folded, some_of};
 
 use super::record::{MAX_LISTED, Record, new_tool, provide};
-use crate::discover::terraform::deployment::{Kinds, Resource};
+use crate::discover::terraform::deployment::{Deployment, Kinds, Resource};
 use crate::model::facts::WideGrant;
 use crate::model::facts::{Bound, BoundKind, Effect, Reach};
 
@@ -115,6 +119,50 @@ pub fn endpoint(record: &mut Record) {
     }
 }
 
+/// The service principals of a deployment.
+#[derive(Default)]
+pub struct Principals<'a> {
+    by_name: FxHashMap<String, Vec<&'a Resource>>,
+    /// By a principal's address: each grant, with the resource that holds it.
+    grants: FxHashMap<&'a str, Vec<(&'a Resource, Value)>>,
+}
+
+impl<'a> Principals<'a> {
+    pub fn of(deployment: &'a Deployment) -> Self {
+        let mut principals = Self::default();
+        for principal in deployment.of_kind(PRINCIPALS) {
+            names(principal, "display_name")
+                .for_each(|name| principals.by_name.entry(name).or_default().push(principal));
+        }
+        let several = deployment
+            .of_kind(&["databricks_grants"])
+            .flat_map(|resource| resource.at("grant").items().into_iter().map(move |grant| (resource, grant)));
+        let single = deployment.of_kind(&["databricks_grant"]).map(|resource| (resource, resource.settings.clone()));
+        for (resource, grant) in several.chain(single) {
+            for principal in deployment.find(&grant.at("principal"), PRINCIPALS) {
+                principals.grants.entry(&principal.address).or_default().push((resource, grant.clone()));
+            }
+        }
+        principals
+    }
+}
+
+/// What a resource is called, in its address and in a setting, without the words that only say what it is.
+fn names(resource: &Resource, setting: &str) -> impl Iterator<Item = String> {
+    let core = |name: &str| {
+        let words = name.split(['_', '-', ' ']).filter(|word| {
+            !["sp", "spn", "service", "principal", "agent", "endpoint", "serving"]
+                .contains(&word.to_lowercase().as_str())
+        });
+        folded(&words.collect::<String>())
+    };
+    // The address holds the module and the key, so that instances of one block are told apart.
+    let (module, rest) =
+        resource.address.rsplit_once(&format!("{}.{}", resource.kind, resource.name)).unwrap_or_default();
+    let given = Some(core(&resource.at(setting).shown())).filter(|name| !name.is_empty());
+    std::iter::once(format!("{module}{}{rest}", core(&resource.name))).chain(given)
+}
+
 /// An endpoint names no principal. Its own are those that its settings refer to, else its namesakes.
 fn principals<'a>(record: &Record<'a>) -> Vec<&'a Resource> {
     let (deployment, endpoint) = (record.deployment, record.resource);
@@ -131,43 +179,14 @@ fn principals<'a>(record: &Record<'a>) -> Vec<&'a Resource> {
     if !referred.is_empty() {
         return referred;
     }
-    let core = |name: &str| {
-        let words = name.split(['_', '-', ' ']).filter(|word| {
-            !["sp", "spn", "service", "principal", "agent", "endpoint", "serving"]
-                .contains(&word.to_lowercase().as_str())
-        });
-        folded(&words.collect::<String>())
-    };
-    // The address holds the module and the key, so that instances of one block are told apart.
-    let names = |resource: &Resource, setting: &str| {
-        let (module, rest) =
-            resource.address.rsplit_once(&format!("{}.{}", resource.kind, resource.name)).unwrap_or_default();
-        [
-            Some(format!("{module}{}{rest}", core(&resource.name))),
-            Some(core(&resource.at(setting).shown())).filter(|name| !name.is_empty()),
-        ]
-    };
-    let own = names(endpoint, "name");
-    let is_namesake = |principal: &&Resource| {
-        names(principal, "display_name").iter().any(|name| name.is_some() && own.contains(name))
-    };
-    deployment.of_kind(PRINCIPALS).filter(is_namesake).collect()
+    let by_name = &record.context.databricks_principals.by_name;
+    let namesakes = names(endpoint, "name").filter_map(|name| by_name.get(&name)).flatten();
+    namesakes.map(|principal| (&principal.address, *principal)).collect::<BTreeMap<_, _>>().into_values().collect()
 }
 
 fn grants(record: &mut Record, principal: &Resource, reach: &mut Reach) {
-    let deployment = record.deployment;
-    let several = deployment
-        .children(principal, &["databricks_grants"], "grant.principal")
-        .into_iter()
-        .flat_map(|resource| resource.at("grant").items().into_iter().map(move |grant| (resource, grant)));
-    let single = deployment
-        .children(principal, &["databricks_grant"], "principal")
-        .into_iter()
-        .map(|resource| (resource, resource.settings.clone()));
-    for (resource, grant) in several.chain(single) {
-        if !deployment.find(&grant.at("principal"), PRINCIPALS).iter().any(|found| found.address == principal.address) {
-            continue;
-        }
+    for (resource, grant) in record.context.databricks_principals.grants.get(&*principal.address).into_iter().flatten()
+    {
         let location = grant.position_of("privileges").map_or_else(|| resource.location(), Position::location);
         let (known, unknown): (Vec<Value>, Vec<Value>) =
             grant.at("privileges").items().into_iter().partition(Value::is_known);

@@ -3,7 +3,7 @@
 use super::record::{Record, new_tool, parameters, provide};
 use crate::base::vocabulary::{Capability, Control, ToolKind};
 use crate::discover::terraform::deployment::{Kinds, Resource};
-use crate::discover::terraform::package::{Package, fit};
+use crate::discover::terraform::package::Package;
 use crate::discover::terraform::value::Value;
 use crate::model::facts::ToolFacts;
 
@@ -109,15 +109,13 @@ pub fn reasoning_engine(record: &mut Record) {
         "spec.package_spec.dependency_files_gcs_uri",
         "spec.container_spec.image_uri",
     ];
-    let mut package = Package::of(engine, &settings, record.deployment, record.context.files);
+    let mut package = Package::of(engine, &settings, record.deployment, record.context.sources);
     let module = engine.at("spec.source_code_spec.python_spec.entrypoint_module");
     let entry = module.text().and_then(|module| {
-        let is_only_user = record.deployment.of_kind(&[&engine.kind]).nth(1).is_none();
+        let is_only_user = record.deployment.count_of(&engine.kind) == 1;
         let packaged = package.module(module);
         packaged.or_else(|| {
-            package
-                .presume(|file| fit(module, file) > 0, is_only_user)
-                .inspect(|file| record.presumed(file, &engine.location()))
+            package.presume(Some(module), "", is_only_user).inspect(|file| record.presumed(file, &engine.location()))
         })
     });
     record.adopt_source(&package, entry);

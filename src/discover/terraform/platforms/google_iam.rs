@@ -152,7 +152,7 @@ impl Record<'_> {
         tool.resolved = !services.is_empty();
         for service in services {
             let settings = ["build_config.source.storage_source.object", "source_archive_object"];
-            let package = Package::of(service, &settings, self.deployment, self.context.files);
+            let package = Package::of(service, &settings, self.deployment, self.context.sources);
             let function = [service.at("build_config.entry_point"), service.at("entry_point")]
                 .into_iter()
                 .find(|name| !name.is_null());

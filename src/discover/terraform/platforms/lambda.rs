@@ -11,7 +11,7 @@ use crate::base::vocabulary::{Capability, PermissionTag};
 use crate::base::wording::some_of;
 use crate::discover::terraform::deployment::{Deployment, Kinds, Resource};
 use crate::discover::terraform::iam::{Statement, actions};
-use crate::discover::terraform::package::{Package, fit};
+use crate::discover::terraform::package::Package;
 use crate::discover::terraform::value::Value;
 use crate::model::facts::WideGrant;
 use crate::model::facts::{Effect, Reach, ToolFacts};
@@ -150,12 +150,12 @@ impl<'a> Record<'a> {
         let handler =
             function.at("handler").items().pop().or_else(|| function.at("image_config.command").items().pop())?;
         let (module, name) = handler.text()?.rsplit_once('.')?;
-        let mut package = Package::of(function, CODE_SETTINGS, self.deployment, self.context.files);
+        let mut package = Package::of(function, CODE_SETTINGS, self.deployment, self.context.sources);
         if let Some(file) = package.module(module) {
             return self.handler(file, name, tools, &function.location());
         }
         let is_only_user = self.context.handler_uses.get(&handler.shown()).is_none_or(|uses| *uses == 1);
-        let file = package.presume(|file| fit(module, file) > 0 && file.code().contains(name), is_only_user)?;
+        let file = package.presume(Some(module), name, is_only_user)?;
         let reaches = self.handler(file, name, tools, &function.location())?;
         self.presumed(file, &function.location());
         Some(reaches)

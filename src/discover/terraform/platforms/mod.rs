@@ -14,7 +14,7 @@ mod runtime;
 use super::DeployedAgent;
 use super::deployment::{Deployment, Resource};
 use super::iam::Iam;
-use crate::base::files::Files;
+use super::source_index::SourceIndex;
 use crate::discover::context::{Code, Notices};
 use crate::model::facts::Evidence;
 use record::Record;
@@ -123,19 +123,29 @@ struct PlatformContext<'a> {
     deployment: &'a Deployment,
     iam: Iam<'a>,
     google_bindings: google_iam::Bindings,
-    files: Files<'a>,
+    databricks_principals: databricks::Principals<'a>,
+    sources: &'a SourceIndex<'a>,
+    /// How many AgentCore runtimes host agents.
+    runtimes: usize,
     invocation_logs: Vec<&'a Resource>,
     /// How many Lambda functions have each handler.
     handler_uses: rustc_hash::FxHashMap<String, usize>,
 }
 
-pub fn agents(deployment: &Deployment, files: Files, code: &mut dyn Code, notices: &mut Notices) -> Vec<DeployedAgent> {
+pub fn agents(
+    deployment: &Deployment,
+    sources: &SourceIndex,
+    code: &mut dyn Code,
+    notices: &mut Notices,
+) -> Vec<DeployedAgent> {
     let invocation_logs = deployment.of_kind(&["aws_bedrock_model_invocation_logging_configuration"]).collect();
     let context = PlatformContext {
         deployment,
         iam: Iam::new(deployment),
         google_bindings: google_iam::Bindings::of(deployment),
-        files,
+        databricks_principals: databricks::Principals::of(deployment),
+        sources,
+        runtimes: agentcore::runtime_count(deployment),
         invocation_logs,
         handler_uses: lambda::handler_uses(deployment),
     };

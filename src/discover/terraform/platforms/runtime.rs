@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::record::Record;
-use crate::base::paths::is_test_path;
 use crate::base::source::{Location, SourceFile};
 use crate::base::vocabulary::Capability;
 use crate::discover::terraform::package::Package;
-use crate::model::facts::{AgentFacts, Origin, Reach, ToolFacts};
+use crate::model::facts::{AgentFacts, Reach, ToolFacts};
 
 impl Record<'_> {
     /// What a handler does for each of the named tools, with its chains starting at `deployed_at`.
@@ -37,20 +36,10 @@ impl Record<'_> {
 
     /// Takes the tools of the agents in a runtime's source; failing those, what its entry point does.
     pub fn adopt_source(&mut self, package: &Package, entry: Option<&Arc<SourceFile>>) {
-        let in_code = |agent: &&AgentFacts| {
-            agent.origin == Origin::Code && !agent.is_mcp_server() && !is_test_path(&agent.location.path)
-        };
-        let candidates: Vec<&AgentFacts> = self.code.agents().iter().filter(in_code).collect();
-        let in_entry: Vec<&AgentFacts> = candidates
-            .iter()
-            .copied()
-            .filter(|agent| entry.is_some_and(|entry| entry.path == agent.location.path))
-            .collect();
-        let packaged = if in_entry.is_empty() {
-            candidates.into_iter().filter(|agent| package.holds(&agent.location.path)).collect()
-        } else {
-            in_entry
-        };
+        let in_entry: BTreeSet<usize> =
+            entry.into_iter().flat_map(|entry| self.context.sources.agents_in(&entry.path)).collect();
+        let packaged = if in_entry.is_empty() { package.agents() } else { in_entry };
+        let packaged: Vec<&AgentFacts> = packaged.into_iter().map(|index| &self.code.agents()[index]).collect();
         let subordinate: BTreeSet<&String> = packaged
             .iter()
             .flat_map(|agent| {
@@ -72,7 +61,9 @@ impl Record<'_> {
                 .unresolved_tools
                 .insert("no agent was found in the runtime's code, which holds its tools".to_owned());
         }
-        for agent in adopted {
+        let identity = |tool: &ToolFacts| (tool.name.clone(), tool.location.clone());
+        let mut known: BTreeSet<_> = self.facts.tools.iter().map(identity).collect();
+        for mut agent in adopted {
             self.evidence(
                 "IAC_CODE_JOIN",
                 &location,
@@ -80,14 +71,9 @@ impl Record<'_> {
             );
             let facts = &mut self.facts;
             facts.recognized_only = false;
-            let fresh: Vec<ToolFacts> = agent
-                .tools
-                .into_iter()
-                .filter(|tool| {
-                    !facts.tools.iter().any(|known| known.name == tool.name && known.location == tool.location)
-                })
-                .collect();
-            facts.tools.extend(fresh);
+            agent.tools.retain(|tool| !known.contains(&identity(tool)));
+            known.extend(agent.tools.iter().map(identity));
+            facts.tools.extend(agent.tools);
             facts.own.merge(agent.own);
             facts.unresolved_tools.extend(agent.unresolved_tools);
             facts.delegates.extend(agent.delegates);
