@@ -1,28 +1,29 @@
 //! Joins agents of every origin to the servers and the agents whose reach they borrow.
 
+mod local;
+
 use rustc_hash::FxHashMap;
 
+use super::autonomy::level_of;
 use super::spec::ReadyMade;
 use crate::analysis::libraries::{McpServerModel, wildcard_match};
 use crate::analysis::resolve::Project;
-use crate::base::paths::{ancestors, join, parent, shared_depth};
 use crate::base::source::Location;
 use crate::base::url::split_url;
 use crate::base::vocabulary::{Capability, Control, GapCause, ToolKind};
 use crate::model::facts::{AgentFacts, Gap, McpServerFacts, PartialApproval, Reach, ToolFacts};
+use local::LocalServers;
 
 /// Lends each agent the reach of its MCP servers and of the agents that its tools run, credits the
 /// controls that follow, and sorts the agents by path and symbol.
 pub fn link(project: &Project, agents: &mut [AgentFacts]) {
     agents.sort_by(|one, other| (&one.location.path, &one.symbol).cmp(&(&other.location.path, &other.symbol)));
     agents.iter_mut().for_each(super::logs::set_aside);
-    let servers: Vec<usize> = (0..agents.len()).filter(|index| agents[*index].is_mcp_server()).collect();
+    let servers = LocalServers::among(agents);
     for index in 0..agents.len() {
         let mut is_linked = !agents[index].mcp_servers.is_empty();
         for server in agents[index].mcp_servers.clone() {
-            let local =
-                local_server(&server, servers.iter().filter(|other| **other != index).map(|other| &agents[*other]));
-            let lent = match local {
+            let lent = match servers.launched_by(&server, index).map(|local| &agents[local]) {
                 Some(local) => Some((
                     local
                         .tools
@@ -105,46 +106,6 @@ fn close_session_gaps(agent: &mut AgentFacts) {
     }
 }
 
-/// The server whose file or module a command names, nearest to where it is launched.
-fn local_server<'a>(
-    server: &McpServerFacts,
-    candidates: impl Iterator<Item = &'a AgentFacts> + Clone,
-) -> Option<&'a AgentFacts> {
-    let stem = |path: &str| {
-        path.rsplit_once('.').map_or(path, |(stem, _)| stem).replace("dist/", "src/").replace("build/", "src/")
-    };
-    let modules = server
-        .command
-        .windows(2)
-        .filter(|pair| pair[0] == "-m")
-        .map(|pair| format!("{}.py", pair[1].replace('.', "/")));
-    let files = server
-        .command
-        .iter()
-        .filter(|word| [".py", ".ts", ".js", ".mjs", ".cjs", ".mts"].iter().any(|extension| word.ends_with(extension)));
-    files.cloned().chain(modules).find_map(|word| {
-        let relative = word.rsplit('}').next().unwrap_or(&word).trim_start_matches('/');
-        let exact: Vec<String> = ancestors(&server.location.path).map(|folder| stem(&join(folder, relative))).collect();
-        let tail = format!("/{}", stem(relative.trim_start_matches(['.', '/'])));
-        let is_named = |path: &str| exact.contains(&stem(path)) || format!("/{}", stem(path)).ends_with(&tail);
-        // An entry point may only start the server that the file beside it defines.
-        let is_beside = |path: &str| {
-            exact.iter().any(|entry| {
-                entry == parent(path)
-                    || (relative.contains('/')
-                        && parent(entry) == parent(path)
-                        && parent(path) != parent(&server.location.path))
-            })
-        };
-        let nearest = |fits: &dyn Fn(&str) -> bool| {
-            candidates.clone().filter(|agent| fits(&agent.location.path)).max_by_key(|agent| {
-                (exact.contains(&stem(&agent.location.path)), shared_depth(&agent.location.path, &server.location.path))
-            })
-        };
-        nearest(&is_named).or_else(|| nearest(&is_beside))
-    })
-}
-
 fn well_known<'a>(project: &Project<'a>, server: &McpServerFacts) -> Option<&'a McpServerModel> {
     let unversioned = |word: &'_ str| {
         word.split("==")
@@ -187,7 +148,8 @@ fn lend_runs(agents: &mut [AgentFacts], positions: &FxHashMap<String, usize>) ->
                 .map(move |tool| (index, tool))
         })
         .collect();
-    // Effects and gaps are kept once for each place, so this ends.
+    // Effects and gaps are kept once for each place, and an effect only loses guards, so this ends.
+    let extent = |reach: &Reach| (reach.effects.iter().map(level_of).collect::<Vec<_>>(), reach.gaps.len());
     let mut has_gained = false;
     loop {
         let mut has_grown = false;
@@ -196,9 +158,9 @@ fn lend_runs(agents: &mut [AgentFacts], positions: &FxHashMap<String, usize>) ->
             let borrowed: Vec<Reach> =
                 runs.filter_map(|run| Some(borrowed_reach(&agents[*positions.get(&run.agent)?], run))).collect();
             let reach = &mut agents[index].tools[tool].reach;
-            let before = (reach.effects.len(), reach.gaps.len());
+            let before = extent(reach);
             borrowed.into_iter().for_each(|borrowed| reach.merge(borrowed));
-            has_grown |= before != (reach.effects.len(), reach.gaps.len());
+            has_grown |= before != extent(reach);
         }
         if !has_grown {
             return has_gained;
