@@ -37,12 +37,12 @@ pub fn run(args: Args) -> Result<Outcome> {
     let agents = agents(args.registry)?;
     let bindings = declarations.bind(&agents);
 
-    let mut report = Vec::new();
+    let (mut report, mut moves) = (Vec::new(), Vec::new());
     for (entry, binding) in declarations.entries.iter().zip(&bindings.of_entries) {
         match binding {
             Binding::Moved(agent) if args.update => {
                 let agent = &agents[*agent];
-                text = stub::rekey(&text, &entry.id, &agent.id);
+                moves.push((&*entry.id, &*agent.id));
                 report.push(format!("Re-keyed `{}` from {} to {} ({}).", entry.name(), entry.id, agent.id, agent.path));
             }
             _ => binding
@@ -51,6 +51,7 @@ pub fn run(args: Args) -> Result<Outcome> {
                 .for_each(|problem| warn(format!("{DECLARATIONS_FILE}:{}: {problem}", entry.line))),
         }
     }
+    text = stub::rekey(&text, &moves);
     let undeclared = agents.iter().zip(&bindings.of_agents).filter(|(_, entry)| entry.is_none());
     let (in_tests, missing): (Vec<&Agent>, Vec<&Agent>) =
         undeclared.map(|(agent, _)| agent).partition(|agent| is_test_path(&agent.path));

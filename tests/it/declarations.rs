@@ -155,6 +155,24 @@ fn a_moved_agent_is_still_checked_and_update_changes_only_its_id() {
 }
 
 #[test]
+fn update_rekeys_entries_by_id_and_by_name_together_and_leaves_the_rest() {
+    let agents =
+        "from agents import Agent\na = Agent(name='Front desk')\nb = Agent(name='Back')\nc = Agent(name='Till')\n";
+    let project = Project::new(&[("team.py", agents)]);
+    let registry = project.scan(&[]);
+    let [front, back, till] = [0, 1, 2].map(|index| registry["agents"][index]["id"].as_str().unwrap());
+    let file = |front: &str, back: &str, till: &str| {
+        format!(
+            "[agents.\"{front}\"]\nowner = \"Front desk\"\n[agents.{back}]\nowner = \"back\"\n\
+             [agents.{till}]  # was {till}\nname = \"till\"\n[agents.bbbbbbbbbbbb]\nname = \"gone\"\n"
+        )
+    };
+    project.write(FILE, file("Front Desk", "back", "AAAAAAAAAAAA"));
+    project.stoa(&["init", "declarations", "--update"]).exits(0).says("No agent has the id bbbbbbbbbbbb");
+    assert_eq!(project.read(FILE), file(front, back, till));
+}
+
+#[test]
 fn a_stale_entry_binds_to_neither_of_two_namesakes() {
     let project = unguarded();
     project.write("copy.py", project.read("billing.py"));

@@ -1,10 +1,14 @@
 //! Binds each entry to the agent that it declares.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use super::{Declarations, Entry};
 use crate::base::paths::is_test_path;
 use crate::model::registry::Agent;
+
+const NAMESAKES_SHOWN: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Binding {
@@ -14,8 +18,8 @@ pub enum Binding {
     Moved(usize),
     /// The id is an alias of this agent, which another entry declares.
     Shadowed(usize),
-    /// The id is stale. These undeclared agents have the entry's name.
-    Stale(Vec<usize>),
+    /// The id is stale. So many undeclared agents have the entry's name, and these are the first.
+    Stale(usize, Vec<usize>),
 }
 
 pub struct Bindings {
@@ -28,9 +32,10 @@ pub struct Bindings {
 impl Declarations {
     pub fn bind(&self, agents: &[Agent]) -> Bindings {
         let by_id: FxHashMap<&String, usize> = self.entries.iter().map(|entry| &entry.id).zip(0..).collect();
-        let mut of_entries = vec![Binding::Stale(Vec::new()); self.entries.len()];
+        let mut of_entries = vec![Binding::Stale(0, Vec::new()); self.entries.len()];
         let mut of_agents = Vec::new();
-        let mut undeclared: FxHashMap<String, Vec<usize>> = FxHashMap::default();
+        // By name, and by whether they are in tests.
+        let mut undeclared: FxHashMap<(String, bool), BTreeSet<usize>> = FxHashMap::default();
         let taken: rustc_hash::FxHashSet<&String> = agents.iter().map(|agent| &agent.id).collect();
         for (index, agent) in agents.iter().enumerate() {
             let aliases = agent.id_aliases.iter().filter(|alias| !taken.contains(alias));
@@ -39,7 +44,7 @@ impl Declarations {
             of_agents.push(chosen);
             match chosen {
                 Some(entry) => of_entries[entry] = Binding::Bound,
-                None => names(agent).for_each(|name| undeclared.entry(name).or_default().push(index)),
+                None => keys(agent).for_each(|key| _ = undeclared.entry(key).or_default().insert(index)),
             }
             for entry in entries {
                 if of_entries[entry] != Binding::Bound {
@@ -48,19 +53,18 @@ impl Declarations {
             }
         }
         for (index, entry) in self.entries.iter().enumerate() {
-            let Binding::Stale(_) = of_entries[index] else { continue };
-            let mut namesakes = undeclared.get(&fold(entry.name())).cloned().unwrap_or_default();
-            namesakes.retain(|agent| of_agents[*agent].is_none());
+            let Binding::Stale(..) = of_entries[index] else { continue };
             // A test's copy of an agent must not make the real one ambiguous.
-            if namesakes.iter().any(|agent| !is_test_path(&agents[*agent].path)) {
-                namesakes.retain(|agent| !is_test_path(&agents[*agent].path));
-            }
-            of_entries[index] = match namesakes[..] {
+            let groups = [false, true].map(|is_test| undeclared.get(&(fold(entry.name()), is_test)));
+            let Some(namesakes) = groups.into_iter().flatten().find(|group| !group.is_empty()) else { continue };
+            let first: Vec<usize> = namesakes.iter().copied().take(NAMESAKES_SHOWN).collect();
+            of_entries[index] = match first[..] {
                 [only] => {
                     of_agents[only] = Some(index);
+                    keys(&agents[only]).for_each(|key| _ = undeclared.entry(key).or_default().remove(&only));
                     Binding::Moved(only)
                 }
-                _ => Binding::Stale(namesakes),
+                _ => Binding::Stale(namesakes.len(), first),
             };
         }
         Bindings { of_entries, of_agents }
@@ -91,14 +95,13 @@ impl Binding {
                 "{id} is another id of {}, which has an entry already, so this one is not checked; merge the two.",
                 describe(agent)
             ),
-            Self::Stale(namesakes) if namesakes.is_empty() => {
+            Self::Stale(0, _) => {
                 format!("No agent has the id {id}, so the entry is not checked; correct the id or delete the entry.")
             }
-            Self::Stale(namesakes) => format!(
-                "No agent has the id {id}, and {} are named `{}`, so the entry is not checked; give it the right id: {}.",
-                namesakes.len(),
+            Self::Stale(count, first) => format!(
+                "No agent has the id {id}, and {count} are named `{}`, so the entry is not checked; give it the right id: {}.",
                 entry.name(),
-                namesakes.iter().take(5).map(describe).collect::<Vec<_>>().join(", ")
+                first.iter().map(describe).collect::<Vec<_>>().join(", ")
             ),
         })
     }
@@ -111,10 +114,8 @@ impl Bindings {
     }
 }
 
-fn names(agent: &Agent) -> impl Iterator<Item = String> {
-    let name = fold(&agent.name);
-    let title = Some(fold(agent.plain_title())).filter(|title| *title != name);
-    std::iter::once(name).chain(title)
+fn keys(agent: &Agent) -> impl Iterator<Item = (String, bool)> {
+    [&agent.name, agent.plain_title()].map(|name| (fold(name), is_test_path(&agent.path))).into_iter()
 }
 
 fn fold(name: &str) -> String {

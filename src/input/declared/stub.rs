@@ -1,5 +1,8 @@
 //! Writes the file's first draft, and edits it without touching another byte.
 
+use regex::{Captures, Regex};
+use rustc_hash::FxHashMap;
+
 use super::format::{self, Field, Shape};
 use crate::model::facts::is_agent_id;
 use crate::model::registry::Agent;
@@ -82,19 +85,21 @@ fn quoted(text: &str) -> String {
     format!("\"{}\"", one_line(text).replace('\\', "\\\\").replace('"', "\\\""))
 }
 
-/// Gives an entry a new id. An id is twelve hexadecimal digits that mean nothing else, so it is
-/// replaced wherever it stands: in sub-tables, in risk ids and in comments. An entry that is keyed
-/// by a name is replaced only after `agents.`.
-pub fn rekey(text: &str, old: &str, new: &str) -> String {
-    let is_id = is_agent_id(old);
-    let old = regex::escape(old);
-    let pattern = if is_id {
-        format!(r"(?i)(?<before>\b){old}(?<after>\b)")
-    } else {
-        format!(r#"(?i)(?<before>\bagents\s*\.\s*["']?){old}(?<after>["']?\s*[.\]=])"#)
+/// Gives entries new ids; each pair is an entry's key and its new id. An id is twelve hexadecimal digits that mean
+/// nothing else, so it is replaced wherever it stands: in sub-tables, in risk ids and in comments. An entry that is
+/// keyed by a name is replaced only after `agents.`.
+pub fn rekey(text: &str, moves: &[(&str, &str)]) -> String {
+    let replace = |text: &str, pattern: &str, are_ids: bool| {
+        let moves: FxHashMap<&str, &str> =
+            moves.iter().copied().filter(|(old, _)| is_agent_id(old) == are_ids).collect();
+        let pattern = Regex::new(pattern).expect("the pattern is valid");
+        let replaced = pattern.replace_all(text, |found: &Captures| {
+            let (whole, old) = (found.get_match(), found.iter().flatten().last().unwrap_or(found.get_match()));
+            let new = moves.get(&*old.as_str().trim().to_lowercase()).copied().unwrap_or(old.as_str());
+            [&text[whole.start()..old.start()], new, &text[old.end()..whole.end()]].concat()
+        });
+        replaced.into_owned()
     };
-    match regex::Regex::new(&pattern) {
-        Ok(pattern) => pattern.replace_all(text, format!("${{before}}{}${{after}}", new.replace('$', "$$"))).into(),
-        Err(_) => text.into(),
-    }
+    let text = replace(text, r"\b[[:xdigit:]]{12}\b", true);
+    replace(&text, r#"(?i)\bagents\s*\.\s*(?:"([^"\n]*)"|'([^'\n]*)'|([\w-]+))\s*[.\]=]"#, false)
 }

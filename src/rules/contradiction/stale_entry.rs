@@ -19,7 +19,7 @@ pub const RULE: Rule = Rule {
 
 pub fn check(agents: &[Agent], declarations: &Declarations, bindings: &Bindings) -> Vec<Diagnostic> {
     let entries = declarations.entries.iter().zip(&bindings.of_entries);
-    let stale = entries.filter(|(_, binding)| matches!(binding, Binding::Moved(_) | Binding::Stale(_)));
+    let stale = entries.filter(|(_, binding)| matches!(binding, Binding::Moved(_) | Binding::Stale(..)));
     stale
         .filter_map(|(entry, binding)| {
             let location = Location { path: DECLARATIONS_FILE.into(), line: entry.line, column: 1, cell: None };
