@@ -171,6 +171,29 @@ fn an_agent_that_shares_a_sink_does_not_carry_another_agents_flow_into_it() {
 }
 
 #[test]
+fn among_more_than_twenty_agents_in_a_file_each_carries_only_what_it_reaches() {
+    let scan = |count: usize| {
+        let agent = |n| format!("@function_tool\ndef t{n}(x: str):\n    os.system(x)\na{n} = Agent(tools=[t{n}])\n");
+        let agents: String = (0..count).map(agent).collect();
+        let code = format!("import os\nfrom agents import Agent, function_tool\n{}{agents}", leak());
+        Project::new(&[("team.py", &code)]).scan(&["--no-html"])
+    };
+    let lines = |findings: &Value, rule: &str| -> Vec<Value> {
+        let of_rule = findings.as_array().unwrap().iter().filter(|finding| finding["rule_id"] == rule);
+        of_rule.map(|finding| finding["line"].clone()).collect()
+    };
+    let (twenty, more) = (scan(20), scan(21));
+    let first = &twenty["agents"][0]["findings"];
+    assert_eq!((lines(first, "AI002").len(), lines(first, "SEC001")), (20, vec![json!(3)]));
+    assert_eq!(twenty["repository_findings"], json!([]));
+    let first = &more["agents"][0]["findings"];
+    assert_eq!((lines(first, "AI002"), lines(first, "SEC001")), (vec![json!(6)], vec![]));
+    assert_eq!(lines(&more["repository_findings"], "SEC001"), [3]);
+    assert!(lines(&more["repository_findings"], "AI002").is_empty());
+    assert_eq!(crate::support::findings_of(&more, "AI002").len(), 21);
+}
+
+#[test]
 fn a_password_that_is_a_word_is_masked_where_it_stands_and_nowhere_else() {
     let desk = "import os\nfrom agents import Agent, function_tool\n@function_tool\ndef look(text: str):\n    \
         os.system('list ' + text + 'payments')\ndesk = Agent(name='authentication', tools=[look])\n";

@@ -8,6 +8,9 @@ use crate::diff::compare::Details;
 use crate::model::facts::AgentFacts;
 use crate::model::registry::{Finding, Registry};
 
+/// In a file with more agents each carries only what it reaches, or the registry would hold agents times findings.
+const MAX_SHARING_A_FILE: usize = 20;
+
 /// Adds findings, sorted by path and line, to the registry, whose agents are the records of `agents`.
 /// `scored` gains, for each agent, the fingerprints that count towards its score.
 pub fn assign(
@@ -36,19 +39,24 @@ pub fn assign(
             .for_each(|index| claimed_in_file[*index] = true);
     }
 
+    let mut agents_in: FxHashMap<&str, usize> = FxHashMap::default();
+    agents.iter().for_each(|agent| *agents_in.entry(&agent.location.path).or_default() += 1);
+    let is_shared = |path: &str| agents_in.get(path).is_some_and(|count| *count <= MAX_SHARING_A_FILE);
+
     for (index, (record, own)) in registry.agents.iter_mut().zip(own).enumerate() {
         let mut carried = reached[index].clone();
-        carried.extend(by_location.within((&record.path, 0, u32::MAX)));
+        if is_shared(&record.path) {
+            carried.extend(by_location.within((&record.path, 0, u32::MAX)));
+        }
         let counts = |at: &&usize| reached[index].contains(at) || !claimed_in_file[**at];
         let counted = carried.iter().filter(counts).map(|at| &shared[*at]).chain(&own);
         scored[index].extend(counted.map(|finding| finding.fingerprint.clone()));
         record.findings.extend(carried.iter().map(|at| shared[*at].clone()).chain(own));
         sort(&mut record.findings);
     }
-    let with_agents: FxHashSet<&str> = agents.iter().map(|agent| &*agent.location.path).collect();
-    registry
-        .repository_findings
-        .extend(shared.into_iter().filter(|finding| !with_agents.contains(finding.path.as_str())));
+    let rest =
+        shared.into_iter().zip(claimed_in_file).filter(|(finding, claimed)| !claimed && !is_shared(&finding.path));
+    registry.repository_findings.extend(rest.map(|(finding, _)| finding));
     sort(&mut registry.repository_findings);
 }
 
