@@ -1,5 +1,7 @@
 //! Hostile code costs at most the code itself: the scan ends, and finds the agent beside it.
 
+mod syntax;
+
 use crate::support::Project;
 
 const PYTHON: &str = "from agents import Agent\n";
@@ -63,14 +65,6 @@ fn import_and_inheritance_cycles_end() {
 }
 
 #[test]
-fn valid_syntax_that_the_grammars_lack_is_not_degraded() {
-    let python = format!("{PYTHON}def f[T = int](x: T):\n    y = (x.\n  real)\n    return Agent(name=x[*[0]])\n");
-    assert_eq!(finds_the_agent(&[("a.py", &python)]), 0);
-    let types = "export type * from \"./b\";\ninterface F<in out T> {}\nlet p: import(\"zod\").shape<{}>;\nlet q = p as import(\"zod\").Item[];\nsql<Row>`a`;\n";
-    assert_eq!(finds_the_agent(&[("a.ts", &format!("{TYPESCRIPT}{types}new Agent({{}});\n"))]), 0);
-}
-
-#[test]
 fn a_minified_megabyte_is_read() {
     let code: String = (0..24_000).map(|n| format!("function f{n}(a){{return a?f{}(a-1):0}}", n / 2)).collect();
     assert!(code.len() > 900_000);
@@ -119,6 +113,29 @@ fn an_effect_beyond_a_limit_leaves_the_agent_indeterminate_and_one_within_it_is_
         let levels = [within, beyond].map(|count| autonomy_with(&shape(count), call));
         assert_eq!(levels, ["unrestricted_autonomous", "indeterminate"], "{call}");
     }
+}
+
+#[test]
+fn an_unapproved_path_shows_through_a_chain_of_agents_that_run_one_another() {
+    let agent = |name: &str, next: &str| {
+        format!(
+            "@function_tool\nasync def step_{name}(x: str):\n    if input('Run it?') == 'y':\n        run(x)\n    \
+             await Runner.run({next}, x)\n{name} = Agent(tools=[step_{name}])\n"
+        )
+    };
+    let levels = |last: &str| {
+        let code = format!(
+            "import os\nfrom agents import Agent, Runner, function_tool\ndef run(x):\n    os.system(x)\n\
+             @function_tool\ndef act(x: str):\n    {last}\nd = Agent(tools=[act])\n{}{}{}",
+            agent("c", "d"),
+            agent("b", "c"),
+            agent("a", "b")
+        );
+        let registry = Project::new(&[("a.py", &code)]).scan(&["--no-git", "--no-html"]);
+        [0, 1, 2].map(|index| registry["agents"][index]["autonomy_level"]["level"].as_str().unwrap().to_owned())
+    };
+    assert_eq!(levels("run(x)"), ["unrestricted_autonomous"; 3]);
+    assert_eq!(levels("return x"), ["human_approved"; 3]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod builder;
 mod claims;
+mod parser;
 mod python;
 mod repair;
 mod syntax;

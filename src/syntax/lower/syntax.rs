@@ -2,12 +2,9 @@
 
 use std::sync::LazyLock;
 
-use tree_sitter::{Language, Parser};
+use tree_sitter::Language;
 
 use crate::base::source::{FileKind, Span};
-
-const PIECE_BYTES: usize = 2_048;
-const MAX_REREADS: usize = 100;
 
 /// What the copy does with a kind of node.
 #[derive(Clone, Copy, PartialEq)]
@@ -66,19 +63,6 @@ impl Grammar {
             _ => &TSX,
         }
     }
-
-    /// The parser is given the text in pieces, so that one which reads it again and again can be stopped.
-    fn parse(&self, code: &[u8]) -> Option<tree_sitter::Tree> {
-        let mut allowance = code.len() * MAX_REREADS + (1 << 20);
-        let mut read = |offset: usize, _| {
-            let piece = &code[offset.min(code.len())..(offset + PIECE_BYTES).min(code.len())];
-            allowance = allowance.saturating_sub(piece.len());
-            if allowance == 0 { &[][..] } else { piece }
-        };
-        let mut parser = Parser::new();
-        parser.set_language(&self.language).ok()?;
-        parser.parse_with_options(&mut read, None, None).filter(|_| allowance > 0)
-    }
 }
 
 struct Entry {
@@ -96,19 +80,24 @@ pub struct Tree {
     pub comments: Vec<Span>,
     /// The outermost stretches that did not parse, and the positions of missing tokens.
     pub errors: Vec<Span>,
+    /// The parser gave up, and the last error is the rest of the text.
+    pub is_cut_short: bool,
 }
 
 impl Tree {
     pub fn parse(kind: FileKind, code: &[u8]) -> Self {
         let grammar = Grammar::of(kind);
-        let mut tree = Self { grammar, entries: Vec::new(), comments: Vec::new(), errors: Vec::new() };
-        match grammar.parse(code) {
-            Some(parsed) => tree.copy(parsed.root_node(), code),
-            None => {
-                let span = Span { start: 0, end: code.len() as u32 };
-                tree.entries.push(Entry { kind: "ERROR", span, end: 1, field: 0, is_named: true });
-                tree.errors.push(span);
-            }
+        let mut tree =
+            Self { grammar, entries: Vec::new(), comments: Vec::new(), errors: Vec::new(), is_cut_short: false };
+        let given_up_at = super::parser::parse(&grammar.language, code, |root| tree.copy(root, code));
+        if tree.entries.is_empty() {
+            tree.entries.push(Entry { kind: "ERROR", span: (0..code.len()).into(), end: 1, field: 0, is_named: true });
+        }
+        if let Some(at) = given_up_at {
+            tree.is_cut_short = true;
+            tree.errors.retain(|error| (error.start as usize) < at);
+            let start = tree.errors.pop_if(|last| last.end as usize >= at).map_or(at, |last| last.start as usize);
+            tree.errors.push((start..code.len()).into());
         }
         tree
     }

@@ -82,6 +82,9 @@ impl<'t> Python<'t> {
                 ExprKind::Yield(Box::new(Expr::new(span, ExprKind::Spread(self.boxed(node.first(), node)))))
             }
             "yield" => ExprKind::Yield(self.boxed(node.first(), node)),
+            // A repair wrote these signs.
+            "unary_operator" if node.text().starts_with('*') => ExprKind::Spread(self.boxed(node.first(), node)),
+            "unary_operator" if node.text().starts_with(' ') => return self.optional(node.first(), node),
             "unary_operator" => {
                 let method = [("-", "__neg__"), ("~", "__invert__")].into_iter().find(|(sign, _)| node.has(sign));
                 ExprKind::Special(method.map_or("__pos__", |(_, method)| method), self.each(node.children()))
