@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::registry_source::scan_with_warnings;
+use super::show::fingerprint_digits;
 use super::{Outcome, say};
 use crate::base::error::{Error, Result};
 use crate::base::source::Redacted;
@@ -18,15 +19,13 @@ const EXAMPLES: &str = "Examples:\n  \
     stoa dismiss 3fa94c07d1e2b865 --reason \"A key for the vendor's public sandbox\"\n  \
     stoa dismiss 3fa94c07 --reason \"Fixed in the next release\" --expires 2031-01-31 --path services/desk\n  \
     stoa dismiss --list";
-/// Fewer digits could fit the wrong finding by a slip.
-const SHORTEST_PREFIX: usize = 8;
 
 /// Suppress a finding from .stoa/dismissed.toml, with no edit to its file
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 #[group(skip)]
 pub struct Args {
-    /// The finding's fingerprint, its first 8 digits or more, or its id; `stoa scan --verbose` prints them
+    /// The finding's fingerprint, its first 8 digits or more, or its id; `stoa findings` prints them
     #[arg(value_name = "FINGERPRINT", required_unless_present = "list")]
     fingerprints: Vec<String>,
     /// Why the finding needs no fix
@@ -100,13 +99,12 @@ fn table(entries: &[Dismissal], status: &dyn Fn(&Dismissal) -> &'static str) -> 
 }
 
 fn find<'a>(findings: &[&'a Finding], wanted: &str) -> Result<&'a Finding> {
-    let digits = wanted.rsplit('-').next().unwrap_or(wanted).trim().to_lowercase();
+    let Some(digits) = fingerprint_digits(wanted) else {
+        return Err(Error::Usage(format!("`{wanted}` is not a fingerprint; `stoa findings` prints each finding's")));
+    };
     let fitting: Vec<&Finding> =
         findings.iter().copied().filter(|finding| finding.fingerprint.starts_with(&digits)).collect();
     let problem = match fitting[..] {
-        _ if digits.len() < SHORTEST_PREFIX || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-            format!("`{wanted}` is not a fingerprint; `stoa scan --verbose` prints each finding's")
-        }
         [finding] if finding.trace_ref.is_some() || finding.category == "runtime" => {
             format!("{wanted} comes from traces; list it under `[runtime] suppress` in stoa.toml")
         }

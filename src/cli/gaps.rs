@@ -1,12 +1,9 @@
 //! `stoa gaps`
 
-use std::collections::HashSet;
-use std::path::PathBuf;
-
-use super::{Outcome, RegistrySource, say, warn};
+use super::inputs::{Inputs, warn_if_old};
+use super::{Outcome, say};
 use crate::base::disk;
 use crate::base::error::Result;
-use crate::model::registry::Version;
 use crate::report::gaps::{self, Counter};
 
 /// Count the places that could not be followed, with what each holds up and its remedy
@@ -14,15 +11,8 @@ use crate::report::gaps::{self, Counter};
 #[command(after_help = "Examples:\n  stoa gaps\n  stoa gaps billing.json support.json --format json")]
 #[group(skip)]
 pub struct Args {
-    /// Registries, or folders to scan [default: scan the working directory]
-    #[arg(value_name = "REGISTRY|FOLDER")]
-    inputs: Vec<PathBuf>,
-    /// The configuration file, when scanning [default: stoa.toml in the scanned folder]
-    #[arg(long, value_name = "PATH")]
-    config: Option<PathBuf>,
-    /// Leave out git metadata, when scanning
-    #[arg(long)]
-    no_git: bool,
+    #[command(flatten)]
+    inputs: Inputs,
     /// Count the agents under test paths too
     #[arg(long)]
     include_tests: bool,
@@ -40,22 +30,12 @@ enum Format {
     Json,
 }
 
-pub fn run(mut args: Args) -> Result<Outcome> {
-    if args.inputs.is_empty() {
-        args.inputs.push(".".into());
-    }
-    let mut seen = HashSet::new();
-    args.inputs.retain(|input| seen.insert(input.canonicalize().unwrap_or_else(|_| input.clone())));
+pub fn run(args: Args) -> Result<Outcome> {
     let mut counter = Counter::default();
-    for input in args.inputs {
-        let name = input.display().to_string();
-        let source = RegistrySource { registry: Some(input), config: args.config.clone(), no_git: args.no_git };
-        let registry = source.load()?;
-        if registry.version() < Version::GAPS {
-            let version = &registry.schema_version;
-            warn(format!("{name}: registry {version} does not record every gap; scan again for a true count"));
-        }
-        counter.add(&name, &registry, args.include_tests);
+    for path in args.inputs.paths() {
+        let registry = args.inputs.load_one(path)?;
+        warn_if_old(path, &registry);
+        counter.add(&path.display().to_string(), &registry, args.include_tests);
     }
     let census = counter.finish();
     match args.format {

@@ -2,6 +2,7 @@
 //!
 //! Invariant: only this folder decides where output goes and how the process ends.
 
+mod agents;
 mod approve;
 mod completions;
 mod dashboard;
@@ -11,8 +12,7 @@ mod drift;
 mod dump;
 mod explain;
 mod export;
-mod export_assurance;
-mod export_cyclonedx;
+mod findings;
 #[cfg(fuzzing)]
 pub mod fuzz;
 mod gaps;
@@ -22,10 +22,12 @@ mod init_declarations;
 mod init_github;
 mod init_library;
 mod init_runtime;
+mod inputs;
 mod man;
 mod mantis;
 mod outputs;
 mod registry_source;
+mod rows;
 mod runtime;
 mod scan;
 mod scan_pages;
@@ -57,6 +59,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Scan(Box<scan::Args>),
+    Agents(agents::Args),
+    Findings(findings::Args),
     Show(show::Args),
     Gaps(gaps::Args),
     Diff(Box<diff::Args>),
@@ -110,6 +114,8 @@ impl Outcome {
 fn dispatch(command: Command) -> Result<Outcome> {
     match command {
         Command::Scan(args) => scan::run(*args),
+        Command::Agents(args) => agents::run(args),
+        Command::Findings(args) => findings::run(args),
         Command::Show(args) => show::run(args),
         Command::Gaps(args) => gaps::run(args),
         Command::Explain(args) => explain::run(args),
@@ -161,6 +167,14 @@ fn say(text: &str) -> Result<()> {
         anstream::ColorChoice::Never => crate::base::disk::print(anstream::adapter::strip_str(text).to_string()),
         _ => crate::base::disk::print(text),
     }
+}
+
+/// `COLUMNS`, else the width of the terminal at standard output. A pipe or a file has none.
+fn terminal_width() -> Option<usize> {
+    const NARROWEST: usize = 30;
+    let named = std::env::var("COLUMNS").ok().and_then(|columns| columns.trim().parse().ok());
+    let measured = || Some(terminal_size::terminal_size_of(std::io::stdout())?.0.0.into());
+    named.filter(|width| *width > 0).or_else(measured).map(|width: usize| width.max(NARROWEST))
 }
 
 /// As [`say`], to standard error, for when a document has standard output to itself.

@@ -84,7 +84,7 @@ pub fn run(args: Args) -> Result<Outcome> {
     }
 
     let mut outputs = Outputs::default();
-    let (page, registry) = side_by_side(|| args.pages.report(&scan), || disk::to_json(&scan.registry));
+    let (page, registry) = side_by_side(|| args.pages.report(&scan, diff.as_ref()), || disk::to_json(&scan.registry));
     outputs.write(Some(&args.json), || registry)?;
     outputs.written.extend(scan_pages::write(&args.pages, page, &scan, diff.as_ref())?);
     outputs.write(args.sarif.as_deref(), || disk::to_json(&sarif::render(&scan)))?;

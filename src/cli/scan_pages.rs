@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
+use super::inputs::decisions_in;
 use super::{dashboard, warn};
 use crate::base::disk;
 use crate::base::error::Result;
 use crate::diff::Diff;
-use crate::report::pages::dashboard::{Repository, history};
-use crate::report::pages::{self, report};
+use crate::report::answers::Repository;
+use crate::report::packet::Decisions;
+use crate::report::pages::report::history::History;
+use crate::report::pages::report::{self, Options, Source};
 use crate::scan::Scan;
 
 #[derive(Debug, Default, clap::Args)]
@@ -22,7 +25,7 @@ pub struct Args {
     /// Leave the pictures out of the report
     #[arg(long)]
     no_graph: bool,
-    /// Write the dashboard too, and record this commit in .stoa/history/
+    /// Record this commit in .stoa/history/, and write the report with its trends too
     #[arg(long, value_name = "PATH", num_args = 0..=1, require_equals = true, default_missing_value = dashboard::FILE_NAME)]
     dashboard: Option<PathBuf>,
 }
@@ -34,9 +37,14 @@ impl Args {
     }
 
     /// `None` if no report is wanted.
-    pub fn report(&self, scan: &Scan) -> Option<String> {
-        (!self.no_html).then(|| report::render(&scan.registry, !self.no_graph))
+    pub fn report(&self, scan: &Scan, diff: Option<&Diff>) -> Option<String> {
+        let options = Options { pictures: !self.no_graph, documents: false };
+        (!self.no_html).then(|| report::render(&[source(scan, diff)], &options))
     }
+}
+
+fn source<'a>(scan: &'a Scan, diff: Option<&'a Diff>) -> Source<'a> {
+    Source { repository: Repository::alone(&scan.registry), diff, history: Vec::new(), decisions: Decisions::default() }
 }
 
 /// Gives the paths that it wrote.
@@ -45,11 +53,10 @@ pub fn write(args: &Args, report: Option<String>, scan: &Scan, diff: Option<&Dif
         disk::write_output(&args.html, report)?;
     }
     if let Some(path) = &args.dashboard {
-        let history = history::record(&scan.root, &scan.registry, scan.config.dashboard.history_keep, warn);
-        disk::write_output(
-            path,
-            pages::dashboard::render(&Repository::new(&scan.registry, diff.cloned(), history), &[]),
-        )?;
+        let history = History::below(&scan.root, warn).record(&scan.registry, scan.config.dashboard.history_keep);
+        let source =
+            Source { history, decisions: dashboard::or_unknown(decisions_in(&scan.root)), ..source(scan, diff) };
+        disk::write_output(path, report::render(&[source], &Options { pictures: !args.no_graph, documents: true }))?;
     }
     Ok(args.paths().cloned().collect())
 }

@@ -2,12 +2,16 @@
 
 use std::borrow::Cow;
 
-use super::style::{BOLD, DIM, ERROR, GOOD, PLAIN, Table, WARNING, autonomy_words, printable, severity_style};
+use super::answers::{self, AgentRow};
+use super::style::{
+    BOLD, DIM, ERROR, GOOD, PLAIN, Table, WARNING, autonomy_words, guard_style, printable, severity_style,
+};
 use crate::assess::itemise;
 use crate::base::vocabulary::is_high_impact;
 use crate::model::registry::{Agent, Effect, Registry, Stated, Tool, UnresolvedCall};
 
-pub fn render(registry: &Registry, agent: &Agent) -> String {
+pub fn render(registry: &Registry, row: &AgentRow) -> String {
+    let agent = row.agent;
     let location = agent.location();
     let heading = format!(
         "{BOLD}{}{BOLD:#}  {}  {DIM}{}{DIM:#}\n",
@@ -22,6 +26,7 @@ pub fn render(registry: &Registry, agent: &Agent) -> String {
     let sections = [
         (tools, agent.tools.iter().map(tool).collect()),
         ("Outside its tools".into(), agent.effects.iter().map(effect).chain(agent.own_gaps().map(gap)).collect()),
+        ("Through handoffs".into(), handoffs(row)),
         ("Stated in comments, and not observed".into(), agent.stated.iter().map(stated).collect()),
         ("Findings".into(), findings(agent)),
         ("Exposure".into(), scores(registry, agent)),
@@ -30,50 +35,46 @@ pub fn render(registry: &Registry, agent: &Agent) -> String {
         .iter()
         .filter(|(_, body)| !body.is_empty())
         .map(|(name, body)| format!("\n{BOLD}{name}{BOLD:#}\n{body}"));
-    heading + &facts(registry, agent) + &sections.collect::<String>()
+    heading + &facts(registry, row) + &sections.collect::<String>()
 }
 
 fn joined<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-fn facts(registry: &Registry, agent: &Agent) -> String {
+fn facts(registry: &Registry, row: &AgentRow) -> String {
+    let agent = row.agent;
     let mut table = Table::default();
     table.row([("autonomy", DIM), autonomy_words(agent.autonomy())]);
     let agents = registry.agents_by_id();
     let name_of = |id: &String| agents.get(&**id).map_or(&**id, |other| other.title()).to_owned();
-    let last_change = agent.last_commit.as_ref().map(|commit| {
-        let author = agent.last_touched_by.as_ref().map_or(String::new(), |name| format!(" by {name}"));
-        format!("{} on {}{author}", commit.hash, commit.date.split('T').next().unwrap_or(""))
-    });
     let rows = [
         ("because", joined(agent.autonomy_level.as_ref().and_then(|level| level.reason.as_ref()))),
-        ("symbol", joined(Some(&agent.symbol).filter(|symbol| *symbol != agent.title()))),
-        ("built on", joined(agent.frameworks.iter().chain(&agent.platform))),
-        ("providers", joined(&agent.providers)),
-        ("models", joined(&agent.models)),
         ("capabilities", joined(&agent.capabilities)),
-        ("integrations", joined(&agent.integrations)),
-        ("permissions", joined(&agent.permission_tags)),
         ("hands off to", joined(agent.delegates_to.iter().map(name_of))),
         ("and so reaches", joined(&agent.delegated_capabilities)),
-        ("MCP servers", joined(agent.mcp_servers.iter().map(|server| server.title()))),
-        ("controls", joined(agent.controls.iter().map(|(control, location)| format!("{control} ({location})")))),
-        ("declared", joined(agent.assessment.declared.as_ref().and_then(|declared| declared.autonomy_intent))),
         ("owners", joined(agent.owner().into_iter().chain(agent.codeowners.iter().map(String::as_str)))),
-        ("last change", joined(last_change)),
-        (
-            "confidence",
-            format!(
-                "{} ({})",
-                agent.confidence,
-                joined(agent.evidence.iter().take(3).map(|evidence| &evidence.description))
-            ),
-        ),
     ];
-    rows.iter()
-        .filter(|(_, value)| !value.is_empty())
-        .for_each(|(name, value)| table.row([(name, DIM), (value, PLAIN)]));
+    let others = answers::facts(agent).into_iter().map(|(name, values)| (name, joined(values)));
+    for (name, value) in rows.into_iter().filter(|(_, value)| !value.is_empty()).chain(others) {
+        table.row([(name, DIM), (&value, PLAIN)]);
+    }
+    table.render("  ")
+}
+
+/// The side effects whose least guarded path is a handoff, and the handoffs that lead to gaps.
+fn handoffs(row: &AgentRow) -> String {
+    let mut table = Table::default();
+    for (path, handoff) in
+        row.reach.iter().filter_map(|path| Some((path, path.handoff.filter(|_| path.is_high_impact)?)))
+    {
+        let place = path.approval.map_or(String::new(), |place| format!(" at {place}"));
+        let words = format!("through {}: {}{place}", handoff.holder.title(), path.guard.words());
+        table.row([(path.capability, guard_style(path.guard)), (&words, PLAIN)]);
+    }
+    for delegate in &row.unseen_handoffs {
+        table.row([("not followed", WARNING), (&format!("{} leads to gaps", delegate.title()), PLAIN)]);
+    }
     table.render("  ")
 }
 

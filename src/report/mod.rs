@@ -3,6 +3,7 @@
 //! Invariant: scanned text stays text in every format.
 
 pub mod agent;
+pub mod answers;
 pub mod comment;
 pub mod diagnostic;
 pub mod diff;
@@ -10,6 +11,7 @@ pub mod gaps;
 pub mod github;
 mod items;
 pub mod library_stub;
+pub mod listing;
 pub mod markdown;
 pub mod packet;
 pub mod pages;

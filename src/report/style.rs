@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use anstyle::{AnsiColor, Style};
-use unicode_width::UnicodeWidthStr;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::answers::reach::Guard;
 use crate::base::vocabulary::{Autonomy, Severity};
 
 pub const PLAIN: Style = Style::new();
@@ -51,6 +52,15 @@ pub fn severity_style(severity: Severity) -> Style {
     }
 }
 
+pub fn guard_style(guard: Guard) -> Style {
+    match guard {
+        Guard::Unapproved => ERROR,
+        Guard::Bounded => WARNING,
+        Guard::Approved => GOOD,
+        Guard::Plain => PLAIN,
+    }
+}
+
 /// An autonomy level in a word or two, and its colour.
 pub fn autonomy_words(level: Autonomy) -> (&'static str, Style) {
     match level {
@@ -75,6 +85,16 @@ impl Table {
 
     pub fn row<const N: usize>(&mut self, cells: [(&str, Style); N]) {
         self.rows.push(cells.iter().map(|(text, style)| (printable(text).into_owned(), *style)).collect());
+    }
+
+    /// Drops each column that holds nothing below its heading.
+    pub fn without_empty_columns(mut self) -> Self {
+        for column in (0..self.rows[0].len()).rev() {
+            if self.rows[1..].iter().all(|row| row[column].0.is_empty()) {
+                self.rows.iter_mut().for_each(|row| _ = row.remove(column));
+            }
+        }
+        self
     }
 
     pub fn render(&self, indent: &str) -> String {
@@ -102,4 +122,89 @@ pub fn wrapped(text: &str, indent: &str) -> String {
         }
     }
     lines.join("\n") + "\n"
+}
+
+/// Text that is at most this wide, with an ellipsis where its end is left out.
+pub fn clipped(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        return text.into();
+    }
+    let mut used = 1;
+    let kept = text.chars().take_while(|letter| {
+        used += letter.width().unwrap_or(1);
+        used <= width
+    });
+    kept.chain(['…']).collect()
+}
+
+/// The columns that styled text takes up.
+fn columns(text: &str) -> usize {
+    anstream::adapter::strip_str(text).map(UnicodeWidthStr::width).sum()
+}
+
+/// No width is that of a pipe or a file, which takes any line.
+pub fn fits(text: &str, width: Option<usize>) -> bool {
+    width.is_none_or(|width| text.lines().all(|line| columns(line) <= width))
+}
+
+/// Styled text with its long lines broken, between words where it can be.
+pub fn fitted(text: &str, width: Option<usize>) -> String {
+    let fit = |line: &str| match width {
+        Some(width) if columns(line) > width => broken(line, width) + "\n",
+        _ => format!("{line}\n"),
+    };
+    text.lines().map(fit).collect()
+}
+
+/// The rest of a table's row hangs below its last column if that leaves room, and of any other line below its start.
+fn broken(line: &str, width: usize) -> String {
+    const NARROWEST_COLUMN: usize = 28;
+    let bare = anstream::adapter::strip_str(line).to_string();
+    let start = bare.len() - bare.trim_start().len();
+    let last_column = bare.rfind("  ").filter(|at| *at > start).map(|at| bare[..at + 2].width());
+    let indent = last_column.filter(|at| at + NARROWEST_COLUMN <= width).unwrap_or((start + 2).min(width / 2));
+    let (mut text, mut used) = (String::new(), 0);
+    let new_line = |text: &mut String| {
+        text.truncate(text.trim_end_matches(' ').len());
+        *text += &format!("\n{:indent$}", "");
+        indent
+    };
+    for word in line.split_inclusive(' ') {
+        let needed = columns(word.trim_end_matches(' '));
+        if used + needed > width && needed > 0 && indent + needed <= width {
+            used = new_line(&mut text);
+        }
+        let (mut is_in_style, mut letters) = (false, word.chars().peekable());
+        while let Some(letter) = letters.next() {
+            is_in_style |= letter == '\x1b';
+            let room = if is_in_style { 0 } else { letter.width().unwrap_or(0) };
+            is_in_style &= letter != 'm';
+            if used + room > width && letter != ' ' && room > 0 {
+                used = new_line(&mut text);
+            }
+            text.push(letter);
+            used += room;
+            // At the start of a line, two colons would command a CI runner.
+            if letter == ':'
+                && letters.peek() == Some(&':')
+                && text[..text.len() - 1].trim_end_matches(' ').ends_with('\n')
+            {
+                text.push(' ');
+                used += 1;
+            }
+        }
+    }
+    text.trim_end_matches(' ').into()
+}
+
+#[test]
+fn a_fitted_line_loses_nothing_and_starts_no_command() {
+    let line =
+        format!("  {BOLD}name{BOLD:#}  {} 表表表表表表表表表表表表 {}", "word ::stop ".repeat(9), "x".repeat(70));
+    let letters = |text: &str| text.replace([' ', '\n'], "");
+    for width in 20..60 {
+        let text = fitted(&line, Some(width));
+        assert!(fits(&text, Some(width)) && !text.lines().any(|line| line.trim_start().starts_with("::")), "{text}");
+        assert_eq!(letters(&text), letters(&line));
+    }
 }

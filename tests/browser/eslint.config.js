@@ -6,7 +6,7 @@ export default [
   { rules: { "no-undef": "off", "eqeqeq": "error", "prefer-const": "error", "no-eval": "error" } },
   {
     // The page's files are joined into one script, so a name that one defines is used in another.
-    files: ["**/dashboard/script/*.js"],
+    files: ["**/report/script/*.js"],
     languageOptions: { sourceType: "script" },
     rules: {
       "no-unused-vars": ["error", { vars: "local" }],

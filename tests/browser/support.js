@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
-import { chromium } from "playwright-core";
+import puppeteer from "puppeteer-core";
 
 /** @param {string} name */
 const fixture = (name) => fileURLToPath(new URL(`../../fixtures/${name}`, import.meta.url));
@@ -32,7 +32,7 @@ export class Project {
 
   /** @param {...string} args */
   stoa(...args) {
-    return execFileSync(process.env.STOA ?? "stoa", args, { cwd: this.root, encoding: "utf8", stdio: "pipe" });
+    return execFileSync(process.env.STOA ?? "stoa", args, { cwd: this.root, encoding: "utf8", stdio: "pipe", maxBuffer: 1e9 });
   }
 
   /** @param {string} message */
@@ -59,24 +59,33 @@ export class Project {
   }
 }
 
-export const launch = () => chromium.launch({ executablePath: process.env.CHROMIUM });
+/** @typedef {import("puppeteer-core").Page} Page */
+
+/** Both are dark, which the page follows. @param {string} name */
+export function launch(name) {
+  if (name === "Firefox") {
+    return puppeteer.launch({ browser: "firefox", executablePath: process.env.FIREFOX, timeout: 120_000, extraPrefsFirefox: { "layout.css.prefers-color-scheme.content-override": 0 } });
+  }
+  // Chromium's sandbox does not start for root, as in a CI container.
+  const args = ["--force-dark-mode", ...(process.getuid?.() === 0 ? ["--no-sandbox"] : [])];
+  return puppeteer.launch({ executablePath: process.env.CHROMIUM, timeout: 120_000, args });
+}
 
 /**
  * Opens a file and hands over its page. Any other request, console message, error or dialog fails the test.
- * @param {import("playwright-core").Browser} browser
- * @param {string} url
- * @param {(page: import("playwright-core").Page) => Promise<void>} use
- * @param {import("playwright-core").BrowserContextOptions} [options]
+ * @param {import("puppeteer-core").Browser} browser @param {string} url @param {(page: Page) => Promise<void>} use
  */
-export async function visit(browser, url, use, options) {
-  const page = await browser.newPage({ offline: true, ...options });
+export async function visit(browser, url, use, width = 1200) {
+  const page = await browser.newPage();
   /** @type {string[]} */
   const faults = [];
-  page.on("request", (request) => request.url() !== url.split("#")[0] && faults.push(`request: ${request.url()}`));
+  // Firefox reports the fonts of its own controls, which are `data:` addresses.
+  page.on("request", (request) => !/^data:/.test(request.url()) && request.url().split("#")[0] !== url.split("#")[0] && faults.push(`request: ${request.url()}`));
   page.on("console", (message) => faults.push(`console: ${message.text()}`));
-  page.on("pageerror", (error) => faults.push(`error: ${error.stack}`));
+  page.on("pageerror", (error) => faults.push(`error: ${error}`));
   page.on("dialog", (dialog) => dialog.dismiss().then(() => faults.push("a dialog")));
   try {
+    await page.setViewport({ width, height: 800 });
     await page.goto(url);
     await use(page);
   } finally {
@@ -85,7 +94,23 @@ export async function visit(browser, url, use, options) {
   }
 }
 
-/** @param {import("playwright-core").Page} page */
-export async function assertFitsTheScreen(page) {
-  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), page.url());
+/** Changes the address, and waits until its view is drawn. @param {Page} page @param {string} address */
+export function go(page, address) {
+  return page.evaluate((hash) => new Promise((resolve) => {
+    history.replaceState(null, "", "#");
+    addEventListener("hashchange", () => resolve(null), { once: true });
+    location.hash = hash;
+  }), address);
 }
+
+/** The text of each element. @param {Page} page @param {string} selector */
+export const texts = (page, selector) => page.$$eval(selector, (all) => all.map((one) => /** @type {HTMLElement} */ (one).innerText.trim()));
+
+/** Clicks the link with this text, and waits until the title starts with that. @param {Page} page @param {string} within @param {string} text */
+export async function follow(page, within, text, heading = text) {
+  await page.locator(`${within} a::-p-text(${text})`).click();
+  await titled(page, heading);
+}
+
+/** @param {Page} page @param {string} heading */
+export const titled = (page, heading) => page.waitForFunction((start) => document.querySelector("h1")?.textContent?.startsWith(start), {}, heading);

@@ -1,5 +1,7 @@
 //! Scores, the crosswalk and the assurance packet.
 
+mod packet;
+
 use crate::support::{Project, assert_valid, findings, findings_of, fixture};
 use serde_json::{Value, json};
 
@@ -192,7 +194,9 @@ fn no_output_calls_anything_compliant_protected_or_secure() {
     outputs.extend(
         ["stoa-registry.json", "stoa-report.html", "stoa-dashboard.html", "log.sarif"].map(|path| project.read(path)),
     );
-    let commands: [&[&str]; 5] = [
+    let commands: [&[&str]; 7] = [
+        &["agents"],
+        &["findings"],
         &["show", "ops"],
         &["graph"],
         &["export", "--assurance"],
@@ -216,7 +220,9 @@ fn the_packet_has_contradictions_first_then_18_areas_with_a_status_on_each_row()
     let project = declared_project();
     let packet = project.stoa(&["export", "--assurance", "--format", "json"]).exits(0).json();
     assert_valid("assurance-packet.schema.json", &packet);
-    assert_eq!(Vec::from_iter(packet.as_object().unwrap().keys()), ["schema", "header", "contradictions", "areas"]);
+    let keys =
+        ["schema", "header", "contradictions", "critical_findings", "approved_drift", "dismissed_findings", "areas"];
+    assert_eq!(Vec::from_iter(packet.as_object().unwrap().keys()), keys);
     assert_eq!(packet["contradictions"][0]["declared_value"], "500 EUR");
     let areas = &packet["areas"];
     assert_eq!(areas.as_object().unwrap().len(), 18);
@@ -231,12 +237,14 @@ fn the_packet_has_contradictions_first_then_18_areas_with_a_status_on_each_row()
 
     let page = project.stoa(&["export", "--assurance"]).exits(0).stdout;
     let headings: Vec<&str> = page.lines().filter_map(|line| line.strip_prefix("## ")).collect();
-    assert_eq!((&headings[..3], headings.len()), (&["Contradictions", "Gaps", "1. AI inventory"][..], 20));
+    let opening =
+        ["Contradictions", "Critical findings", "Approved drift", "Dismissed findings", "Gaps", "1. AI inventory"];
+    assert_eq!((&headings[..6], headings.len()), (&opening[..], 23));
     assert!(page.contains(
         "| max_per_action = 500 EUR (stoa-declared.toml:44) | stripe.Refund.create(charge=charge) (team.py:15) |"
     ));
     assert!(page.contains("- **1. AI inventory:** owner, purpose, users, geography, production status (Ops)"));
-    assert!(page.lines().count() < 170);
+    assert!(page.lines().count() < 190);
 }
 
 #[test]

@@ -1,5 +1,9 @@
 //! The report, the graph, the dashboard's data and the bill of materials. `tests/browser` drives the pages.
 
+mod baselines;
+mod lists;
+mod tutorial;
+
 use crate::support::{Project, fixture};
 use serde_json::{Value, json};
 
@@ -34,28 +38,28 @@ fn hostile() -> Project {
     Project::new(&[("registry.json", &read("hostile-registry.json").replace('@', &markup[1..markup.len() - 1]))])
 }
 
-fn envelope(project: &Project) -> Value {
-    let page = project.read("stoa-dashboard.html");
-    let data = page.split("id=\"stoa-data\">").nth(1).unwrap().split("</script>").next().unwrap();
+fn data(page: &str, id: &str) -> Value {
+    let data = page.split(&format!("id=\"{id}\">")).nth(1).unwrap().split("</script>").next().unwrap();
     assert!(!data.contains('<'));
     serde_json::from_str(data).unwrap()
 }
 
+fn envelope(project: &Project) -> Value {
+    data(&project.read("stoa-dashboard.html"), "stoa-data")
+}
+
 #[test]
-fn every_scan_writes_a_report_with_no_script_whose_verdict_agrees_with_the_registry() {
+fn the_report_and_the_dashboard_are_one_page_that_answers_without_its_script_too() {
     let project = desk();
-    let counts = project.scan(&[])["summary"]["findings"].clone();
-    let serious = counts["critical"].as_u64().unwrap() + counts["high"].as_u64().unwrap();
+    project.scan(&[]);
     let page = project.read("stoa-report.html");
-    assert!(
-        page.contains(&format!(
-            "2 of 2 agents can take high-impact actions with no approval observed; {serious} finding"
-        ))
-    );
-    assert!(page.contains(&format!("<b>{serious}</b>critical or high")));
-    assert!(page.contains("<code>desk.py:10</code>") && page.contains("<svg") && page.contains("not assessed"));
-    assert!(page.contains("default-src 'none'") && !page.contains("<script"));
+    assert!(page.contains("<h1>2 of 2 agents can act with no approval observed, and 0 could not be judged</h1>"));
+    assert!(page.contains("shell_execution (no approval observed); email_send (a person approves)"));
+    assert!(page.contains("default-src 'none'") && !page.contains("id=\"stoa-data\""));
     assert!(!project.path("stoa-dashboard.html").exists() && !project.path(".stoa").exists());
+
+    project.stoa(&["dashboard", "--no-git"]).exits(0);
+    assert!(project.read("stoa-dashboard.html").starts_with(page.strip_suffix("</body>\n</html>\n").unwrap()));
 }
 
 #[test]
@@ -64,7 +68,7 @@ fn flags_move_the_report_or_leave_it_or_its_pictures_out() {
     project.scan(&["--no-html"]);
     project.scan(&["--html", "out/page.html", "--no-graph"]);
     assert!(!project.path("stoa-report.html").exists());
-    assert!(!project.read("out/page.html").contains("<svg"));
+    assert_eq!(data(&project.read("out/page.html"), "stoa-view")["pictures"], false);
 }
 
 #[test]
@@ -72,8 +76,16 @@ fn a_report_with_no_agent_says_what_was_not_read() {
     let project = Project::new(&[("plain.py", "total = 1\n"), ("broken.py", "def f(:\n  )))) class\n")]);
     project.scan(&[]);
     let page = project.read("stoa-report.html");
-    assert!(page.contains("No AI agent was observed in 2 files"));
-    assert!(page.contains("1 file could not be read in full") && page.contains("broken.py"));
+    assert!(page.contains("1 file could not be read in full"));
+    assert_eq!(data(&page, "stoa-view")["files"][0]["path"], "broken.py");
+}
+
+#[test]
+fn markup_stays_text_on_the_page() {
+    let project = hostile();
+    let page = project.stoa(&["dashboard", "registry.json", "--out", "-"]).exits(0).stdout;
+    assert!(page.contains("&lt;/script&gt;&lt;img") && !page.contains("<img") && !page.contains("<!--"));
+    assert_eq!(page.matches("</script>").count(), 3);
 }
 
 #[test]
@@ -90,6 +102,7 @@ fn the_graph_marks_the_unapproved_path_the_gate_and_the_handoff_in_every_format(
         .says("handoff");
     project.stoa(&["graph", "--format", "svg"]).says("node tool unapproved").says("node gate").says("plain handoff");
     project.stoa(&["graph", "--focus", "ops"]).says("shell_execution").never_says("email_send");
+    project.stoa(&["graph", "--focus", "desk"]).says("==> capability_shell_execution");
     project.stoa(&["graph", "--focus", "dsek"]).exits(2).says("did you mean `desk`");
 }
 

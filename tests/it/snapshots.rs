@@ -63,6 +63,19 @@ fn show() {
     assert_snapshot!(output(&service(), "show refund_agent", 0));
 }
 
+#[test]
+fn agents() {
+    assert_snapshot!(output(&service(), "agents", 0));
+}
+
+#[test]
+fn findings() {
+    let project = service();
+    let listed = project.stoa(&["findings", "--format", "json"]).json();
+    let show = format!("show {}", listed["findings"][0]["fingerprint"].as_str().unwrap());
+    assert_snapshot!(output(&project, "findings --severity low", 0) + "\n" + &output(&project, &show, 0));
+}
+
 /// The service with a library that Stoa has no data for, and tools that are loaded at run time.
 fn service_with_gaps() -> Project {
     let project = service();

@@ -2,31 +2,35 @@
 
 use std::collections::BTreeSet;
 
+use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::{AgentRows, Area, Row, Status};
-use crate::base::paths::is_test_path;
 use crate::base::wording::some_of;
 use crate::model::registry::assessment::{Assessability, DECLARATIONS_FILE, Exposure};
 use crate::model::registry::runtime::Window;
 use crate::model::registry::{Agent, Finding, Registry};
+use crate::report::answers::reach::{self, Guard};
+use crate::report::answers::{AgentRow, Repository};
 
 type Fields = Vec<(String, Row)>;
 
-pub fn all(registry: &Registry) -> Vec<(&'static str, Area)> {
+pub fn all(repository: Repository) -> Vec<(&'static str, Area)> {
+    let (registry, agents) = (repository.registry, repository.agents(0));
     let mut title_counts: FxHashMap<&str, usize> = FxHashMap::default();
     registry.agents.iter().for_each(|agent| *title_counts.entry(agent.title()).or_default() += 1);
-    let each = |fields: fn(&Agent) -> Fields| {
-        let rows = registry.agents.iter().map(|agent| {
-            let title = agent.title();
+    let each_row = |fields: &dyn Fn(&AgentRow) -> Fields| {
+        let rows = agents.iter().map(|row| {
+            let (agent, title) = (row.agent, row.agent.title());
             let label = if title_counts[title] > 1 { format!("{title} ({})", agent.id) } else { title.into() };
-            let mut fields = fields(agent);
-            fields.iter_mut().for_each(|(_, row)| row.is_gap &= !is_test_path(&agent.path));
+            let mut fields = fields(row);
+            fields.iter_mut().for_each(|(_, field)| field.is_gap &= !row.is_test);
             AgentRows { agent_id: agent.id.clone(), name: agent.name.clone(), fields, label }
         });
         (None, Some(rows.filter(|rows| !rows.fields.is_empty()).collect::<Vec<_>>()))
     };
+    let each = |fields: fn(&Agent) -> Fields| each_row(&|row| fields(row.agent));
     let whole = |rows: Vec<Row>| (Some(rows), None);
     let pointers = |category| pointers(registry, category);
     let stated = |key| stated(registry, key);
@@ -43,8 +47,8 @@ pub fn all(registry: &Registry) -> Vec<(&'static str, Area)> {
     vec![
         area("ai_inventory", "index", "AI inventory", "scanned + declared", each(inventory)),
         area("historical_evidence", "index", "Historical evidence", "ingested", whole(pointers("historical"))),
-        area("data_access", "A", "Data access", "scanned + declared", each(data_access)),
-        area("permissions", "B", "Permissions", "scanned", each(permissions)),
+        area("data_access", "A", "Data access", "scanned + declared", each_row(&data_access)),
+        area("permissions", "B", "Permissions", "scanned", each_row(&permissions)),
         area("dependencies", "B", "Dependencies", "scanned", each(dependencies)),
         area("technical_controls", "B", "Technical controls", "scanned", each(controls)),
         area("security_testing", "B", "Security testing", "ingested", whole(pointers("testing"))),
@@ -69,7 +73,7 @@ pub fn all(registry: &Registry) -> Vec<(&'static str, Area)> {
             whole(vec![stated("business.societal_risk_flags")]),
         ),
         area("business_exposure", "G", "Business exposure", "declared", whole(business.collect())),
-        area("economic_authority", "G", "Economic authority", "scanned + declared", each(economic_authority)),
+        area("economic_authority", "G", "Economic authority", "scanned + declared", each_row(&economic_authority)),
         area("claims_evidence", "G", "Claims evidence", "observed", whole(claims(registry))),
     ]
 }
@@ -146,7 +150,8 @@ fn inventory(agent: &Agent) -> Fields {
     keyed([location, model, version].into_iter().chain(declared))
 }
 
-fn data_access(agent: &Agent) -> Fields {
+fn data_access(row: &AgentRow) -> Fields {
+    let agent = row.agent;
     let is_financial = |name: &String| matches!(&**name, "payment_access" | "payment_read");
     let mut fields = vec![("declared_data_classes".to_owned(), declared(agent, "data_classes"))];
     for class in ["authentication", "financial", "personal"] {
@@ -154,7 +159,11 @@ fn data_access(agent: &Agent) -> Fields {
         let location = if class == "financial" {
             let tool = agent.tools.iter().find(|tool| tool.capabilities.iter().any(is_financial));
             let own = || agent.capabilities.iter().any(is_financial).then(|| (&agent.path, agent.first_line()));
-            tool.map(|tool| (&tool.path, tool.line)).or_else(own)
+            let handed_off = || {
+                let mut paths = row.reach.iter().filter(|path| is_financial(&path.capability.into()));
+                paths.find_map(|path| path.site()).map(|site| (&site.path, site.line))
+            };
+            tool.map(|tool| (&tool.path, tool.line)).or_else(own).or_else(handed_off)
         } else {
             finding.map(|finding| (&finding.path, finding.line))
         };
@@ -166,12 +175,20 @@ fn data_access(agent: &Agent) -> Fields {
     fields
 }
 
-fn permissions(agent: &Agent) -> Fields {
+fn permissions(row: &AgentRow) -> Fields {
+    let agent = row.agent;
     let mut rows = vec![scanned(agent, "permissions", agent.capabilities.iter().chain(&agent.permission_tags))];
+    let unapproved = row.reach.iter().filter(|path| path.side_effect().is_unapproved());
+    rows.push(scanned(agent, "with_no_approval", unapproved.map(|path| path.capability)));
+    for field in rows.iter_mut().filter(|_| row.has_unapproved_gap) {
+        field.text += "; not known in full";
+    }
     if !agent.delegated_capabilities.is_empty() {
         rows.push(scanned(agent, "through_other_agents", &agent.delegated_capabilities));
     }
-    let gaps: Vec<String> = agent.gaps().map(|(_, gap)| gap.to_string()).collect();
+    let handoffs = row.unseen_handoffs.iter().map(|other| format!("gaps past the handoff to {}", other.title()));
+    let gaps: IndexSet<String> = agent.gaps().map(|(_, gap)| gap.to_string()).chain(handoffs).collect();
+    let gaps = Vec::from_iter(gaps);
     if !gaps.is_empty() {
         rows.push(Row::new("not_followed", Status::Scanned, json!({"value": gaps}), some_of(&gaps, 3)));
     }
@@ -180,8 +197,9 @@ fn permissions(agent: &Agent) -> Fields {
 
 fn dependencies(agent: &Agent) -> Fields {
     let servers = agent.mcp_servers.iter().map(|server| format!("MCP {}", server.title()));
+    let models = agent.models.iter().map(|model| &**model);
     keyed([
-        scanned(agent, "foundation_models", &agent.providers),
+        scanned(agent, "foundation_models", agent.providers.iter().map(String::as_str).chain(models)),
         scanned(agent, "frameworks", agent.frameworks.iter().chain(&agent.platform)),
         scanned(agent, "external_tools_and_apis", agent.integrations.iter().cloned().chain(servers)),
     ])
@@ -209,6 +227,8 @@ fn control(agent: &Agent, field: &str, name: &str, rule: &str) -> Row {
         let evidence = json!({"gap_rule_id": rule, "path": gap.path, "line": gap.line, "suppressed": gap.suppressed});
         let text = if gap.suppressed { "not observed (suppressed)" } else { "not observed" };
         Row::new(field, Status::NotProvided, evidence, text)
+    } else if name == "validation" && (agent.controls.contains_key(name) || is_credited()) {
+        input_validation(agent, field)
     } else if let Some(at) = agent.controls.get(name) {
         Row::new(field, Status::Scanned, json!({"path": at.path, "line": at.line}), at.to_string())
     } else if is_credited() {
@@ -221,6 +241,21 @@ fn control(agent: &Agent, field: &str, name: &str, rule: &str) -> Row {
             "no gap raised",
         )
     }
+}
+
+/// A scan credits any validating call on an agent's paths, such as one that parses a service's response. Only a
+/// guardrail on the agent, or a cap on what a tool is given, is known to check input.
+fn input_validation(agent: &Agent, field: &str) -> Row {
+    let effects = agent.tools.iter().flat_map(|tool| &tool.effects).chain(&agent.effects);
+    let cap = effects.flat_map(|effect| &effect.bounds).find(|bound| bound.subject.is_some());
+    let known = agent.guardrail.as_ref().map(|at| ("guardrail", at)).or(cap.map(|cap| ("cap", &cap.location)));
+    if let Some((kind, at)) = known {
+        let evidence = json!({"path": at.path, "line": at.line, "kind": kind});
+        return Row::new(field, Status::Scanned, evidence, format!("{kind} at {at}"));
+    }
+    let at = agent.controls.get("validation").map_or_else(|| agent.path.clone(), ToString::to_string);
+    let note = format!("not shown: a check at {at} may be of a response");
+    Row::new(field, Status::NotProvided, json!({"note": note}), note)
 }
 
 fn autonomy(agent: &Agent) -> Fields {
@@ -279,27 +314,42 @@ fn monitoring(agent: &Agent) -> Fields {
     keyed([logging].into_iter().chain(traced))
 }
 
-fn economic_authority(agent: &Agent) -> Fields {
+fn economic_authority(row: &AgentRow) -> Fields {
+    let agent = row.agent;
+    let pays = row.reach.iter().find(|path| path.capability == "payment_access");
     let authority = declared(agent, "economic_authority");
     let money_tools: Vec<_> = agent.tools.iter().filter(|tool| tool.money_action).collect();
     let is_binding = |tag: &String| matches!(&**tag, "move_funds" | "approve_transactions" | "sign_contracts");
     if authority.status == Status::NotProvided
         && money_tools.is_empty()
+        && pays.is_none()
         && !agent.permission_tags.iter().any(is_binding)
     {
         return Vec::new();
     }
-    let actions = money_tools.iter().map(|tool| {
-        let bounds = tool.effects.iter().flat_map(|effect| &effect.bounds).map(|bound| &*bound.guard);
-        let guards: BTreeSet<&str> = tool.guards.iter().map(|guard| &**guard).chain(bounds).collect();
+    let action = |name: &str, guards: BTreeSet<&str>, is_approved: bool| {
         let guards = if guards.is_empty() {
             "no cap observed".into()
         } else {
             format!("guard {}", Vec::from_iter(guards).join(", "))
         };
-        let approval = if tool.approval.is_some() { "approval observed" } else { "no approval observed" };
-        format!("{} ({guards}; {approval})", tool.name)
+        format!("{name} ({guards}; {}approval observed)", if is_approved { "" } else { "no " })
+    };
+    let actions = money_tools.iter().filter_map(|tool| {
+        let path = reach::of_tool(agent, tool).into_iter().find(|path| path.capability == "payment_access")?;
+        // A registry from before 1.9 has no effects, and so does not say which one a guard is on.
+        let of_tool = tool.guards.iter().filter(|_| path.effect.is_none()).map(|guard| &**guard);
+        let guards = path.bounds().iter().map(|bound| &*bound.guard).chain(of_tool).collect();
+        Some(action(&tool.name, guards, path.guard == Guard::Approved))
     });
+    let elsewhere = pays.filter(|path| path.handoff.is_some() || money_tools.is_empty()).map(|path| {
+        let name = match (path.handoff, path.tool) {
+            (Some(handoff), _) => format!("through {}", handoff.holder.title()),
+            (None, tool) => tool.map_or("outside its tools", |tool| &tool.name).into(),
+        };
+        action(&name, path.bounds().iter().map(|bound| &*bound.guard).collect(), path.guard == Guard::Approved)
+    });
+    let actions = actions.chain(elsewhere);
     let largest = agent.runtime.runtime_evidence.as_ref().and_then(|evidence| evidence.max_observed_amount.as_ref());
     let largest = largest.map(|money| {
         let text = format!("{} {}", money.amount, money.currency.as_deref().unwrap_or_default());

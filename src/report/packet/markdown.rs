@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use indexmap::IndexMap;
 
-use super::{AgentRows, Area, Contradiction, Packet, Row, Status};
+use super::{AgentRows, Area, Contradiction, NamedFinding, Packet, Packets, Row, Status};
 use crate::base::wording::some_of;
 use crate::report::style::printable;
 
@@ -13,6 +13,40 @@ const NAMES_SHOWN: usize = 4;
 const LEGEND: &str = "Each value has its status: *scanned* from the code, *declared* by an owner, *ingested* as a \
     pointer that Stoa has not opened, *observed* in traces, or *not provided*. The packet records evidence; it \
     certifies nothing.";
+
+impl Packets {
+    /// A table of the repositories, and then each one's packet.
+    pub fn to_markdown(&self) -> String {
+        let headings = [
+            "Repository",
+            "Commit",
+            "Agents outside tests",
+            "With no approval observed",
+            "Could not be judged",
+            "Critical findings",
+            "Contradictions",
+            "Approved drift",
+            "Dismissed findings",
+        ];
+        let rows = self.packets.iter().map(|packet| {
+            let header = &packet.header;
+            [
+                header.repository.clone(),
+                header.git_sha.as_ref().map_or("not recorded".into(), |hash| hash.chars().take(7).collect()),
+                (header.agent_count - header.test_agent_count).to_string(),
+                header.unapproved_agent_count.to_string(),
+                header.indeterminate_agent_count.to_string(),
+                packet.critical_findings.len().to_string(),
+                header.contradiction_count.to_string(),
+                packet.approved_drift.as_ref().map_or("not known".into(), |entries| entries.len().to_string()),
+                packet.dismissed_findings.len().to_string(),
+            ]
+        });
+        let opening =
+            format!("# Assurance packet: {} repositories\n\n{}", self.packets.len(), table(headings, rows, ""));
+        self.packets.iter().fold(opening, |page, packet| page + "\n" + &packet.to_markdown())
+    }
+}
 
 impl Packet {
     pub fn to_markdown(&self) -> String {
@@ -28,12 +62,24 @@ impl Packet {
         let commit = Some(commit.collect::<Vec<_>>().join(", ")).filter(|commit| !commit.is_empty());
         let counts = header.findings_by_severity;
         writeln!(page, "- Commit: {}", commit.as_deref().unwrap_or("not recorded"))?;
-        writeln!(page, "- Agents: {}. Contradictions: {}.", header.agent_count, header.contradiction_count)?;
+        let in_tests = Some(header.test_agent_count).filter(|count| *count > 0);
+        writeln!(
+            page,
+            "- Agents: {}{}. With no approval observed: {}. Could not be judged: {}.",
+            header.agent_count - header.test_agent_count,
+            in_tests.map(|count| format!(", besides {count} under test paths")).unwrap_or_default(),
+            header.unapproved_agent_count,
+            header.indeterminate_agent_count
+        )?;
+        writeln!(page, "- Contradictions: {}", header.contradiction_count)?;
         writeln!(
             page,
             "- Findings of the scan: {} critical, {} high, {} medium, {} low, {} info",
             counts.critical, counts.high, counts.medium, counts.low, counts.info
         )?;
+        if let Some(traced @ 1..) = self.critical_findings.len().checked_sub(counts.critical) {
+            writeln!(page, "- Critical findings from traces: {traced}")?;
+        }
         if !header.degraded_files.is_empty() {
             writeln!(
                 page,
@@ -56,6 +102,7 @@ impl Packet {
             writeln!(page, "These are suppressed, and not counted:\n")?;
             contradiction_table(page, &self.suppressed_contradictions)?;
         }
+        self.decisions(page)?;
         self.gaps(page)?;
         for (number, (_, area)) in (1..).zip(&self.areas) {
             let group = if area.group == "index" { String::new() } else { format!(" ({})", area.group) };
@@ -64,6 +111,46 @@ impl Packet {
         }
         page.pop();
         Ok(())
+    }
+
+    fn decisions(&self, page: &mut String) -> std::fmt::Result {
+        let cells = |it: &NamedFinding| {
+            let rule = format!("{} {}, {} confidence", it.rule_id, it.severity, it.confidence);
+            (rule, format!("{}:{}", it.path, it.line), it.fingerprint.clone())
+        };
+        let critical = self.critical_findings.iter().map(|finding| {
+            let (rule, place, fingerprint) = cells(finding);
+            [rule, place, finding.message.replace('`', ""), some_of(&finding.agents, NAMES_SHOWN), fingerprint]
+        });
+        let critical = table(["Rule", "Location", "Finding", "Agents", "Fingerprint"], critical, "None observed.");
+        writeln!(page, "## Critical findings\n\n{critical}")?;
+
+        let period = |from: &Option<String>, until: &Option<String>| {
+            let until = until.as_ref().map(|day| format!("until {day}"));
+            from.iter().cloned().chain(until).collect::<Vec<_>>().join(" ")
+        };
+        let approved = self.approved_drift.iter().flatten().map(|it| {
+            let (change, when) = (format!("{} {}", it.kind, it.value), period(&it.approved_on, &it.expires));
+            [it.agent.clone(), change, it.approved_by.to_string(), when, it.reason.to_string(), it.status.clone()]
+        });
+        let none = match self.approved_drift {
+            Some(_) => "None is recorded.",
+            None => "Not known: a registry holds no approvals. Export the repository's folder to list them.",
+        };
+        writeln!(
+            page,
+            "## Approved drift\n\n{}",
+            table(["Agent", "Change", "By", "When", "Why", "Status"], approved, none)
+        )?;
+
+        let dismissed = self.dismissed_findings.iter().map(|it| {
+            let (rule, place, fingerprint) = cells(&it.finding);
+            let by = it.dismissed_by.clone().unwrap_or_else(|| "not recorded".into());
+            let why = it.reason.clone().unwrap_or_else(|| "no reason given".into());
+            [rule, place, by, period(&it.dismissed_on, &it.expires), why, fingerprint]
+        });
+        let headings = ["Rule", "Location", "By", "When", "Why", "Fingerprint"];
+        writeln!(page, "## Dismissed findings\n\n{}", table(headings, dismissed, "None is dismissed or suppressed."))
     }
 
     fn has_declarations(&self) -> bool {
@@ -100,6 +187,15 @@ impl Packet {
             }
         }
         writeln!(page, "## Gaps\n\n{}", if lines.is_empty() { "None.\n".into() } else { lines.concat() })
+    }
+}
+
+/// With no rows, the sentence.
+fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>, none: &str) -> String {
+    let rows: String = rows.map(|cells| format!("| {} |\n", cells.map(|cell| escaped(&cell)).join(" | "))).collect();
+    match rows.is_empty() {
+        true => format!("{none}\n"),
+        false => format!("| {} |\n|{}\n{rows}", headings.join(" | "), "---|".repeat(N)),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod areas;
 mod contradiction;
+mod decisions;
 mod markdown;
 
 use schemars::JsonSchema;
@@ -9,10 +10,21 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use contradiction::{Contradiction, contradictions};
+pub use decisions::Decisions;
+use decisions::{ApprovedDrift, DismissedFinding, NamedFinding};
 
-use crate::model::registry::{Extra, Registry, SeverityCounts};
+use super::answers::{Answers, Question, Repository};
+use crate::base::vocabulary::Severity;
+use crate::model::registry::{Extra, SeverityCounts};
 
 const SCHEMA: &str = "assurance-packet/1.2";
+
+/// Several repositories' packets.
+#[derive(Serialize)]
+pub struct Packets {
+    schema: &'static str,
+    packets: Vec<Packet>,
+}
 
 #[derive(Serialize, JsonSchema)]
 pub struct Packet {
@@ -24,6 +36,14 @@ pub struct Packet {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(default)]
     suppressed_contradictions: Vec<Contradiction>,
+    /// Every unsuppressed one, those from traces too.
+    #[schemars(default)]
+    critical_findings: Vec<NamedFinding>,
+    /// The entries of `.stoa/approvals.toml`. Null where that file was out of reach.
+    approved_drift: Option<Vec<ApprovedDrift>>,
+    /// Every suppressed finding.
+    #[schemars(default)]
+    dismissed_findings: Vec<DismissedFinding>,
     #[serde(serialize_with = "as_map")]
     #[schemars(with = "std::collections::BTreeMap<String, Area>")]
     areas: Vec<(&'static str, Area)>,
@@ -38,6 +58,15 @@ struct Header {
     stoa_version: String,
     registry_schema_version: String,
     agent_count: usize,
+    /// Those of them under test paths, which the next two counts leave out.
+    #[schemars(default)]
+    test_agent_count: usize,
+    /// Agents with a side effect for which no approval was observed.
+    #[schemars(default)]
+    unapproved_agent_count: usize,
+    #[schemars(default)]
+    indeterminate_agent_count: usize,
+    /// The scan's, without those from traces.
     findings_by_severity: SeverityCounts,
     contradiction_count: usize,
     /// Files that were not read in full.
@@ -103,23 +132,44 @@ enum Status {
     NotProvided,
 }
 
+impl Packets {
+    pub fn new(packets: Vec<Packet>) -> Self {
+        Self { schema: "stoa-assurance-packets/1.0", packets }
+    }
+}
+
 impl Packet {
-    pub fn of(registry: &Registry) -> Self {
+    pub fn of(repository: Repository, decisions: &Decisions) -> Self {
+        let (registry, answers) = (repository.registry, Answers::of(vec![repository]));
+        let (findings, question) = (answers.findings(), Question { unapproved: true, ..Question::default() });
         let (suppressed_contradictions, contradictions): (Vec<_>, Vec<_>) =
             contradictions(registry).into_iter().partition(|contradiction| contradiction.suppressed);
         let head = registry.repository.head_commit.as_ref();
         let header = Header {
-            repository: registry.repository.name.clone(),
+            repository: repository.name.into(),
             git_sha: head.map(|commit| commit.hash.clone()).or_else(|| registry.repository.git_ref.clone()),
             scan_timestamp: head.map(|commit| commit.date.clone()),
             stoa_version: registry.tool.version.clone(),
             registry_schema_version: registry.schema_version.clone(),
             agent_count: registry.agents.len(),
+            test_agent_count: answers.agents.iter().filter(|row| row.is_test).count(),
+            unapproved_agent_count: answers.agents.iter().filter(|row| question.matches(row)).count(),
+            indeterminate_agent_count: answers.agents.iter().filter(|row| question.cannot_judge(row)).count(),
             findings_by_severity: registry.summary.findings,
             contradiction_count: contradictions.len(),
             degraded_files: registry.unread_files(),
         };
-        Self { schema: SCHEMA, header, contradictions, suppressed_contradictions, areas: areas::all(registry) }
+        let critical = findings.iter().filter(|it| it.finding.severity == Severity::Critical && !it.finding.suppressed);
+        Self {
+            schema: SCHEMA,
+            header,
+            contradictions,
+            suppressed_contradictions,
+            critical_findings: critical.map(|row| NamedFinding::of(&answers, row)).collect(),
+            approved_drift: decisions.approved_drift(registry),
+            dismissed_findings: decisions.dismissed_findings(&answers, &findings),
+            areas: areas::all(repository),
+        }
     }
 }
 

@@ -1,29 +1,7 @@
-//! Templates that escape whatever they are given, and the policy that lets a page load nothing.
+//! Text that stays text in a page, and the policy that lets a page load nothing.
 
 use base64::Engine;
-use minijinja::value::Serde;
-use minijinja::{Environment, UndefinedBehavior};
 use sha2::{Digest, Sha256};
-
-use crate::report::style::counted;
-
-/// What both pages and every picture are styled with.
-pub const STYLE: &str = concat!(include_str!("page.css"), include_str!("graph/picture.css"));
-
-pub fn render(template: &str, context: &impl serde::Serialize) -> String {
-    let mut environment = Environment::new();
-    // A misspelt name should fail a test, and a field that a registry lacks should never fail a scan.
-    let undefined = if cfg!(debug_assertions) { UndefinedBehavior::SemiStrict } else { UndefinedBehavior::Chainable };
-    environment.set_undefined_behavior(undefined);
-    environment.set_formatter(|output, _, value| {
-        let text = if value.is_none() { String::new() } else { value.to_string() };
-        Ok(output.write_str(&if value.is_safe() { text } else { escape(&text) })?)
-    });
-    environment.add_filter("counted", counted);
-    environment.add_filter("words", |name: &str| name.replace(['_', '-'], " "));
-    let page = environment.render_named_str("page.html", template, Serde(context));
-    page.expect("the templates are fixed, and tests render them") + "\n"
-}
 
 /// Text for HTML or XML. Characters that XML forbids, or that reorder their neighbours, are shown by number.
 pub fn escape(text: &str) -> String {
@@ -48,14 +26,18 @@ pub fn is_hidden(letter: char) -> bool {
         || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' | '\u{e0000}'..='\u{e007f}')
 }
 
+/// With no `<`, nothing in the data can close its element or open a comment.
+pub fn data_block(id: &str, data: &impl serde::Serialize) -> String {
+    let json = serde_json::to_string(data).expect("documents have only string keys").replace('<', "\\u003c");
+    format!("<script type=\"application/json\" id=\"{id}\">{json}</script>\n")
+}
+
 /// Allows exactly this style sheet and this script, and no request.
-pub fn content_security_policy(style: &str, script: Option<&str>) -> String {
-    let hash =
-        |text: &str| format!("'sha256-{}'", base64::engine::general_purpose::STANDARD.encode(Sha256::digest(text)));
-    let script = script.map(|script| format!("; script-src {}; require-trusted-types-for 'script'", hash(script)));
+pub fn content_security_policy(style: &str, script: &str) -> String {
+    let [style, script] =
+        [style, script].map(|text| base64::engine::general_purpose::STANDARD.encode(Sha256::digest(text)));
     format!(
-        "default-src 'none'; base-uri 'none'; form-action 'none'; style-src {}{}",
-        hash(style),
-        script.unwrap_or_default()
+        "default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'sha256-{style}'; \
+         script-src 'sha256-{script}'; require-trusted-types-for 'script'"
     )
 }

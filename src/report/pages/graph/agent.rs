@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::{Graph, GraphBuilder, Kind, Node};
 use crate::model::registry::runtime::RuntimeEvidence;
 use crate::model::registry::{Agent, LineRef, Tool};
-use crate::report::pages::reach::{self, Guard, Reach};
+use crate::report::answers::reach::{self, Guard, Reach};
 use crate::report::style::counted;
 
 /// A tool, or whatever else stands between an agent and what it touches.
@@ -21,7 +21,22 @@ struct ToolNode<'a> {
 }
 
 impl<'a> GraphBuilder<'a> {
+    /// Each handoff leads on to the side effects behind it.
     pub fn picture(&self, agent: &'a Agent) -> Graph {
+        let (mut graph, at_worst) = (self.own_picture(agent), self.reach(agent));
+        for (other, _) in self.handoffs(agent) {
+            let from = graph.add(Node::agent(other));
+            for (name, guard) in self.reach(other).into_iter().filter(|(_, guard)| *guard != Guard::Plain) {
+                // A person may confirm the handoff itself.
+                let guard = at_worst.get(name).map_or(guard, |worst| guard.min(*worst));
+                let to = graph.add(Node::touched(Kind::Capability, name, guard));
+                graph.link(from, to, guard, false);
+            }
+        }
+        graph
+    }
+
+    pub(super) fn own_picture(&self, agent: &'a Agent) -> Graph {
         let mut graph = Graph { title: agent.title().into(), has_root: true, ..Graph::default() };
         let root = graph.add(Node::agent(agent));
         let traces = agent.runtime.runtime_evidence.as_ref();
@@ -84,7 +99,7 @@ impl<'a> ToolNode<'a> {
         };
         let kind = if tool.resolved { Kind::Tool } else { Kind::Opaque };
         Self {
-            reach: reach::of_tool(agent, tool),
+            reach: reach::touched(&reach::of_tool(agent, tool)),
             services: tool.integrations.iter().map(|name| &**name).collect(),
             approval: tool.approval.as_ref().or(tool.effects.iter().find_map(|effect| effect.approval.as_ref())),
             is_wholly_gated: tool.approval.is_some(),
@@ -94,7 +109,7 @@ impl<'a> ToolNode<'a> {
     }
 
     fn own_code(agent: &'a Agent) -> Option<Self> {
-        let reach = reach::of_own_code(agent);
+        let reach = reach::touched(&reach::of_own_code(agent));
         let services =
             agent.integrations.iter().filter(|name| agent.tools.iter().all(|tool| !tool.integrations.contains(name)));
         let services: Vec<&str> = services.map(|name| &**name).collect();

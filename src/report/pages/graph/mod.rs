@@ -9,9 +9,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use text::{dot, mermaid};
 
-use super::reach::{self, Guard};
 use crate::model::facts::{is_agent_id, short_digest};
 use crate::model::registry::{Agent, Registry};
+use crate::report::answers::reach::{self, Guard, Reach};
+use crate::report::answers::{AgentRow, Repository};
 
 #[derive(Default)]
 pub struct Graph {
@@ -61,23 +62,29 @@ struct Edge {
 /// Builds graphs of a registry's agents.
 pub struct GraphBuilder<'a> {
     agents: &'a [Agent],
-    by_id: FxHashMap<&'a str, &'a Agent>,
+    by_id: FxHashMap<&'a str, AgentRow<'a>>,
 }
 
 impl<'a> GraphBuilder<'a> {
     pub fn of(registry: &'a Registry) -> Self {
-        Self { agents: &registry.agents, by_id: registry.agents_by_id() }
+        let rows = Repository::alone(registry).agents(0).into_iter();
+        Self { agents: &registry.agents, by_id: rows.map(|row| (&*row.agent.id, row)).collect() }
     }
 
     /// Every agent's picture in one graph, joined where they hand off or touch the same thing.
     pub fn whole(&self) -> Graph {
         let mut whole = Graph::default();
-        for picture in self.agents.iter().map(|agent| self.picture(agent)) {
+        for picture in self.agents.iter().map(|agent| self.own_picture(agent)) {
             let indexes: Vec<usize> = picture.nodes.into_iter().map(|node| whole.add(node)).collect();
             let edges = picture.edges.into_iter();
             whole.edges.extend(edges.map(|edge| Edge { from: indexes[edge.from], to: indexes[edge.to], ..edge }));
         }
         whole
+    }
+
+    /// Through handoffs too.
+    fn reach(&self, agent: &Agent) -> Reach<'a> {
+        reach::touched(&self.by_id[&*agent.id].reach)
     }
 
     /// The agents that one hands work to, each with whether traces show it.
@@ -86,7 +93,7 @@ impl<'a> GraphBuilder<'a> {
         let [scanned, traced] = [&agent.delegates_to[..], observed].map(FxHashSet::from_iter);
         let ids = agent.delegates_to.iter().chain(observed.iter().filter(|id| !scanned.contains(id)));
         let others = ids.filter(|id| **id != agent.id);
-        others.filter_map(|id| Some((*self.by_id.get(&**id)?, traced.contains(id)))).collect()
+        others.filter_map(|id| Some((self.by_id.get(&**id)?.agent, traced.contains(id)))).collect()
     }
 }
 
@@ -106,11 +113,6 @@ impl Graph {
         let is_handoff = self.nodes[to].kind == Kind::Agent;
         self.edges.push(Edge { from, to, guard, is_handoff, observed });
     }
-
-    /// Whether there is anything to see besides the agents themselves.
-    pub fn has_edges(&self) -> bool {
-        !self.edges.is_empty()
-    }
 }
 
 impl Node {
@@ -122,7 +124,7 @@ impl Node {
         Self {
             note: agent.autonomy().to_string().trim_end_matches("_autonomous").replace('_', " "),
             detail: agent.location(),
-            ..Self::new(plain_id(&agent.id), Kind::Agent, agent.title(), reach::of_autonomy(agent))
+            ..Self::new(plain_id(&agent.id), Kind::Agent, agent.title(), Guard::of_level(agent.autonomy()))
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::{Graph, GraphBuilder, Kind, Node};
 use crate::model::registry::Agent;
-use crate::report::pages::reach::{self, Guard, Reach};
+use crate::report::answers::reach::{self, Guard, Reach};
 use crate::report::style::counted;
 
 /// Past this many agents, those with the same high-impact reach share a row.
@@ -14,8 +14,11 @@ const MAX_ROWS: usize = 24;
 impl GraphBuilder<'_> {
     pub fn overview(&self) -> Graph {
         let is_crowded = self.agents.len() > MAX_ROWS;
+        // A crowded overview draws no handoff, so a row has what its handoffs reach.
+        let reach_of =
+            |agent| if is_crowded { self.reach(agent) } else { reach::touched(&reach::least_guarded(agent)) };
         let mut rows: Vec<(Reach, Vec<&Agent>)> =
-            self.agents.iter().map(|agent| (reach::of_agent(agent), vec![agent])).collect();
+            self.agents.iter().map(|agent| (reach_of(agent), vec![agent])).collect();
         if self.agents.len() > MAX_ROWS / 2 {
             rows.iter_mut().for_each(|(reach, _)| reach.retain(|_, guard| *guard != Guard::Plain));
         }

@@ -1,11 +1,12 @@
 //! Lays a graph out in columns, a node to a row, and draws it. Nodes cannot overlap, however many.
 
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 use super::text::palette;
 use super::{Edge, Graph, Kind, Node};
+use crate::report::answers::reach::Guard;
 use crate::report::pages::html::escape;
-use crate::report::pages::reach::Guard;
+use crate::report::style;
 
 const WIDTH: i32 = 880;
 const MARGIN: i32 = 4;
@@ -30,19 +31,6 @@ const TOOLS: Frame = Frame { x: 250, width: 270, y: 0 };
 const GATES: Frame = Frame { x: 536, width: 70, y: 0 };
 const TOUCHED: Frame = Frame { x: WIDTH - MARGIN - 170, width: 170, y: 0 };
 
-/// A picture to put in a page.
-pub fn inline(graph: &Graph) -> String {
-    let (body, height) = draw(graph);
-    let title = escape(&graph.title);
-    format!(
-        r#"<svg class="picture" viewBox="0 0 {WIDTH} {height}" role="img" aria-label="{title}: what can be reached">{body}</svg>"#
-    )
-}
-
-pub fn inline_legend() -> String {
-    format!(r#"<svg class="picture" viewBox="0 0 {WIDTH} {ROW}" role="img" aria-label="Legend">{}</svg>"#, legend())
-}
-
 /// A file with the legend, and then each picture under its title.
 pub fn document(graphs: &[Graph]) -> String {
     const INSET: i32 = 16;
@@ -59,7 +47,7 @@ pub fn document(graphs: &[Graph]) -> String {
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" class=\"picture\" width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {width} {height}\">\n\
          <style>{}</style>\n<rect class=\"paper\" width=\"{width}\" height=\"{height}\"/>\n{}\n</svg>\n",
-        include_str!("picture.css"),
+        concat!(include_str!("../colours.css"), include_str!("picture.css")),
         parts.join("\n"),
     )
 }
@@ -176,7 +164,10 @@ fn shape(node: &Node, Frame { x, width, y }: Frame, is_root: bool) -> String {
     } else if node.kind == Kind::Gate {
         text("note middle", x + width / 2, y + 4, node.label.clone())
     } else {
-        let note = clipped(&node.note, room / 2, SMALL_LETTER);
+        // An agent's colour gives its level too, so that yields to a long name.
+        let is_crowded = (node.label.width() + node.note.width()) as f32 * LETTER > room as f32;
+        let yields = is_crowded && node.kind == Kind::Agent && x == TOOLS.x;
+        let note = if yields { String::new() } else { clipped(&node.note, room / 2, SMALL_LETTER) };
         let room = room - if note.is_empty() { 0 } else { (note.width() as f32 * SMALL_LETTER) as i32 + 6 };
         let note = if note.is_empty() { note } else { text("note end", x + width - PADDING, y + 4, note) };
         text("label", left, y + 4, clipped(&node.label, room, LETTER)) + &note
@@ -192,14 +183,5 @@ fn shape(node: &Node, Frame { x, width, y }: Frame, is_root: bool) -> String {
 }
 
 fn clipped(text: &str, room: i32, letter: f32) -> String {
-    let columns = (room as f32 / letter) as usize;
-    if text.width() <= columns {
-        return text.into();
-    }
-    let mut used = 1;
-    let kept = text.chars().take_while(|letter| {
-        used += letter.width().unwrap_or(1);
-        used <= columns
-    });
-    kept.chain(['…']).collect()
+    style::clipped(text, (room as f32 / letter) as usize)
 }

@@ -1,8 +1,8 @@
 //! The graph as Mermaid and as DOT.
 
 use super::{Edge, Graph, Kind, Node};
+use crate::report::answers::reach::Guard;
 use crate::report::pages::html::is_hidden;
-use crate::report::pages::reach::Guard;
 
 const GUARDS: [Guard; 4] = [Guard::Unapproved, Guard::Bounded, Guard::Approved, Guard::Plain];
 
