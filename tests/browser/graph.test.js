@@ -15,8 +15,8 @@ test("a picture with markup in every label is well-formed, and 30 tools neither 
   project.stoa("graph", "registry.json", "--format", "svg", "--out", "graph.svg");
   return visit(browser, project.url("graph.svg"), async (page) => {
     assert.equal((await page.$$("parsererror, img, script")).length, 0);
-    const nodes = await page.$$eval(".node", (all) =>
-      all.map((node) => [node, ...node.querySelectorAll("rect")].map((part) => part.getBoundingClientRect().toJSON())));
+    const nodes = await page.evaluate(() =>
+      [...document.querySelectorAll(".node")].map((node) => [node, ...node.querySelectorAll("rect")].map((part) => part.getBoundingClientRect().toJSON())));
     assert.ok(nodes.length > 60);
     nodes.forEach(([whole, box], index) => {
       assert.ok(whole.width <= box.width + 1);

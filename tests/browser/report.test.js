@@ -89,7 +89,7 @@ for (const name of ["Chromium", "Firefox"]) {
         const counts = new Map();
         for (const view of VIEWS) {
           await go(page, `view=${view}`);
-          const links = await page.$$eval("a[data-count]", (all) => all.map((one) => [one.hash, one.text.match(/[\d,]+/)?.[0] ?? ""]));
+          const links = await page.evaluate(() => [...document.links].filter((one) => one.dataset.count).map((one) => [one.hash, one.textContent?.match(/[\d,]+/)?.[0] ?? ""]));
           for (const [hash, count] of links) counts.set(hash, count);
         }
         assert.ok(counts.size > 60 && [...counts.keys()].some((hash) => hash.includes("class=LLM06")));
@@ -139,7 +139,8 @@ for (const name of ["Chromium", "Firefox"]) {
         assert.equal(await page.evaluate(() => getComputedStyle(document.body).backgroundColor), "rgb(20, 23, 29)");
         for (const address of [...VIEWS.map((view) => `view=${view}`), pageOf("front"), pageOf("refunds"), pageOf("janitor"), "view=agent&id=gone", "view=agents&page=9&sort=x"]) {
           await go(page, address);
-          const cut = await page.$$eval("body *", (all) => all.filter((one) => one.getBoundingClientRect().right > innerWidth).map((one) => one.outerHTML.slice(0, 80)));
+          const cut = await page.evaluate(() =>
+            [...document.querySelectorAll("body *")].filter((one) => one.getBoundingClientRect().right > innerWidth).map((one) => one.outerHTML.slice(0, 80)));
           assert.deepEqual(cut, [], address);
         }
         assert.match((await texts(page, "tbody tr")).find((row) => row.startsWith("Mixed")) ?? "", /No approval observed: send mail\s+A person approves: run shell commands/);
@@ -148,7 +149,7 @@ for (const name of ["Chromium", "Firefox"]) {
     test("on paper a list is whole, and the overview has its lists behind it", () =>
       open("view=gaps", async (page) => {
         await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
-        assert.equal((await page.$$("tbody tr")).length, 121);
+        assert.equal((await texts(page, "tbody tr")).length, 121);
         await go(page, "view=overview");
         assert.deepEqual((await texts(page, "h2")).slice(-2), ["Agents", "Code not followed"]);
         await page.evaluate(() => dispatchEvent(new Event("afterprint")));

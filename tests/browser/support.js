@@ -104,9 +104,10 @@ export function go(page, address) {
 }
 
 /** The text of each element. @param {Page} page @param {string} selector */
-export const texts = (page, selector) => page.$$eval(selector, (all) => all.map((one) => /** @type {HTMLElement} */ (one).innerText.trim()));
+export const texts = (page, selector) =>
+  page.evaluate((wanted) => [...document.querySelectorAll(wanted)].map((one) => /** @type {HTMLElement} */ (one).innerText.trim()), selector);
 
-/** Clicks the link with this text, and waits until the title starts with that. @param {Page} page @param {string} within @param {string} text */
+/** Clicks the link with this text, and waits for the view with that title. @param {Page} page @param {string} within @param {string} text */
 export async function follow(page, within, text, heading = text) {
   await page.locator(`${within} a::-p-text(${text})`).click();
   await titled(page, heading);

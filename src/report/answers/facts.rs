@@ -1,6 +1,7 @@
 //! What is known of an agent besides its reach, in words.
 
-use crate::model::registry::{Agent, Route};
+use crate::base::vocabulary::Starter;
+use crate::model::registry::{Agent, Route, Trigger};
 use crate::report::style::counted;
 
 fn texts<T: ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> {
@@ -16,7 +17,9 @@ pub fn facts(agent: &Agent) -> Vec<(&'static str, Vec<String>)> {
     });
     let evidence = texts(agent.evidence.iter().take(3).map(|evidence| &evidence.description)).join(", ");
     let mut facts = vec![
-        ("started by", texts(agent.routes.iter().map(route))),
+        ("started by", texts(agent.assessment.triggers.iter().map(trigger).chain(agent.routes.iter().map(route)))),
+        ("token", texts(agent.assessment.token.iter().map(|token| format!("{token} ({})", token.location)))),
+        ("secrets", texts(&agent.assessment.secrets)),
         ("purpose", texts(declared.map(|declared| &declared.purpose))),
         ("status", texts(declared.and_then(|declared| declared.production_status.as_ref()))),
         ("declared", texts(declared.and_then(|declared| declared.autonomy_intent))),
@@ -34,6 +37,19 @@ pub fn facts(agent: &Agent) -> Vec<(&'static str, Vec<String>)> {
     ];
     facts.retain(|(_, values)| !values.is_empty());
     facts
+}
+
+fn trigger(trigger: &Trigger) -> String {
+    let who = match trigger.who.parse() {
+        Ok(Starter::Anyone) => "anyone",
+        Ok(Starter::Authenticated) => "an authenticated caller",
+        Ok(Starter::Service) => "an outside service",
+        Ok(Starter::Writers) => "those with write access",
+        Ok(Starter::Caller) => "another workflow",
+        Ok(Starter::Schedule) => "a schedule",
+        Err(_) => &trigger.who,
+    };
+    format!("{who}, through {} ({})", trigger.event, trigger.location)
 }
 
 fn route(route: &Route) -> String {

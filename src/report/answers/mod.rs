@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 
 use crate::base::paths::is_test_path;
 use crate::base::vocabulary::{Autonomy, Capability};
-use crate::model::registry::{Agent, Registry, UnresolvedCall};
+use crate::model::registry::{Agent, Registry, Trigger, UnresolvedCall};
 
 /// What readers ask about first.
 pub const GRAVEST: [Capability; 3] = [Capability::ShellExecution, Capability::CodeExecution, Capability::PaymentAccess];
@@ -98,7 +98,7 @@ impl<'a> Answers<'a> {
             let unapproved = || row.reach.iter().filter(|path| path.is_high_impact && path.guard.is_unapproved());
             let is_grave = unapproved().any(Path::is_gravest);
             let breadth = (unapproved().count(), unapproved().filter(|path| path.handoff.is_none()).count());
-            Reverse((!row.is_test, row.agent.autonomy(), is_grave, row.agent.highest_severity, breadth))
+            Reverse((!row.is_test, row.agent.autonomy(), row.is_open(), is_grave, row.agent.highest_severity, breadth))
         });
         Self { repositories, agents }
     }
@@ -122,6 +122,11 @@ impl<'a> AgentRow<'a> {
 
     pub fn has_lost_sight(&self) -> bool {
         self.has_unapproved_gap || self.gaps() > 0
+    }
+
+    /// Whether a trigger lets anyone start it.
+    pub fn is_open(&self) -> bool {
+        self.agent.assessment.triggers.iter().any(Trigger::is_open)
     }
 
     /// Whether some side effect has no approval.

@@ -56,6 +56,8 @@ struct Row<'a> {
     approver: Option<String>,
     /// The places that were not followed. A handoff that leads to some counts as one.
     gaps: usize,
+    /// Whether a trigger in CI or in n8n lets anyone start it.
+    anyone_can_start: bool,
     /// Whether it is under a test path.
     test: bool,
     /// The least guarded path to each capability that was asked about, or else to each high-impact one.
@@ -121,6 +123,7 @@ impl<'a> Row<'a> {
             cap: by_capability(|path| path.cap.as_ref()),
             approver: by_capability(|path| path.approver.as_ref()),
             gaps: row.gaps(),
+            anyone_can_start: row.is_open(),
             test: row.is_test,
             paths,
         }
@@ -133,6 +136,7 @@ impl<'a> Row<'a> {
             Some(format!("{}:{}", self.path, self.line)),
             with_repository.then(|| format!("in {}", self.repository)),
             self.owner.as_ref().map(|owner| format!("owner {owner}")),
+            self.anyone_can_start.then(|| "anyone can start it".into()),
         ];
         let notes = notes.into_iter().flatten().collect::<Vec<_>>().join(", ");
         let gaps = if self.gaps > 0 { format!(", {}", counted(self.gaps, "gap")) } else { String::new() };
@@ -183,6 +187,7 @@ impl<'a> Listing<'a> {
             "CAP",
             "APPROVER",
             "GAPS",
+            "STARTED BY",
         ]);
         for row in &self.agents {
             let (location, gaps) = (format!("{}:{}", row.path, row.line), row.gaps.to_string());
@@ -200,6 +205,7 @@ impl<'a> Listing<'a> {
                     (path.and_then(|path| path.cap.as_deref()).unwrap_or("-"), PLAIN),
                     (path.map_or("-", PathRow::approval), PLAIN),
                     (once(&gaps), PLAIN),
+                    (once(if row.anyone_can_start { "anyone" } else { "" }), WARNING),
                 ]);
             }
         }
@@ -248,6 +254,7 @@ impl<'a> Listing<'a> {
             "cap",
             "approver",
             "gaps",
+            "anyone_can_start",
             "id",
         ];
         let optional = |text: &Option<String>| Cell::from(text.as_deref().unwrap_or(""));
@@ -264,6 +271,7 @@ impl<'a> Listing<'a> {
                 optional(&row.cap),
                 optional(&row.approver),
                 Cell::Number(row.gaps),
+                (if row.anyone_can_start { "yes" } else { "" }).into(),
                 row.id.into(),
             ]
         };

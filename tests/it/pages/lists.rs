@@ -171,3 +171,29 @@ fn text_stays_text_in_a_spreadsheet_and_a_terminal() {
         Run::of(command.env("CLICOLOR_FORCE", "1")).exits(0).never_says("\u{1b}[2J");
     }
 }
+
+#[test]
+fn an_agent_in_ci_says_who_can_start_it() {
+    let workflow = r#"
+on: issues
+permissions: {contents: write}
+jobs:
+  triage:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: anthropics/claude-code-action@v1
+        with:
+          prompt: "Triage ${{ github.event.issue.body }}"
+          github_token: ${{ secrets.GITHUB_TOKEN }}
+          allowed_non_write_users: "*"
+          claude_args: --allowedTools Bash
+"#;
+    let project = Project::new(&[(".github/workflows/triage.yml", workflow)]);
+    let row = &run(&project, "agents --can shell --unapproved --format json").exits(0).json()["agents"][0];
+    assert_eq!(row["anyone_can_start"], true);
+    run(&project, &format!("show {}", row["id"].as_str().unwrap()))
+        .says("anyone, through issues")
+        .says("writes contents");
+    project.edit(".github/workflows/triage.yml", "allowed_non_write_users: \"*\"", "");
+    assert_eq!(run(&project, "agents --format json").json()["agents"][0]["anyone_can_start"], false);
+}

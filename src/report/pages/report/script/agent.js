@@ -3,7 +3,7 @@
 /** @typedef {{ tool: Tool, gaps: Gap[], anchor: string }} ToolEntry */
 
 /** The facts that bear on who is exposed come before the tools, and the rest after. */
-const LEADING_FACTS = ["started by", "purpose", "status", "declared", "stated"];
+const LEADING_FACTS = ["started by", "token", "secrets", "purpose", "status", "declared", "stated"];
 
 const MOST_GAPS = 20;
 
@@ -29,7 +29,7 @@ function agentPage(agent) {
   const someFacts = (isLeading) => agent.facts.filter(([name]) => LEADING_FACTS.includes(name) === isLeading)
     .map(([name, values]) => [capital(name), isLeading || name === "controls" ? values.map((value) => box("", prose(value))) : values.join(", ")]);
   return [
-    title(agent.name, " ", levelTag(agent.level), agent.is_test && [" ", tag("test")]),
+    title(agent.name, " ", levelTag(agent.level), marksOf(agent)),
     paragraph(placeIn(agent, `${agent.place} · ${agent.id}`)),
     bullets("answer", agentAnswer(agent)),
     facts([

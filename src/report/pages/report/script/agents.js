@@ -43,8 +43,11 @@ const gapsLink = (agent) => agent.gaps > 0 && link({ ...agentAddress(agent), at:
 /** @param {Agent} agent */
 const findingsTally = (agent) => tally(findingList, { ...scopeOf(agent), agent: agent.id }, { among: findingsByAgent().get(agent) ?? [] });
 
+/** @param {Agent} agent */
+const marksOf = (agent) => [agent.is_open && [" ", tag("medium", "anyone can start it")], agent.is_test && [" ", tag("test")]];
+
 /** @type {Column<Agent>} */
-const agentColumn = { heading: "Agent", order: (agent) => agent.name, cell: (agent) => [agentLink(agent), agent.is_test && [" ", tag("test")], placeIn(agent, agent.place)] };
+const agentColumn = { heading: "Agent", order: (agent) => agent.name, cell: (agent) => [agentLink(agent), marksOf(agent), placeIn(agent, agent.place)] };
 
 /** @type {Column<Agent>} */
 const ownerColumn = { heading: "Owner", order: (agent) => ownersOf(agent)[0], cell: (agent) => agent.owners.join(", ") };
@@ -74,6 +77,7 @@ const agentList = {
     repositoryFilter,
     { key: "owner", unset: "Any owner", values: ownersOf },
     { key: "framework", unset: "Any framework", values: (agent) => agent.frameworks },
+    { key: "starter", unset: "Any starter", values: (agent) => (agent.is_open ? ["anyone"] : []), name: () => "Anyone can start it" },
     { key: "exposure", unset: "Any exposure", values: (agent) => agent.scores.map(([dimension, exposure]) => `${dimension}: ${exposure}`), name: words, isHidden: true },
     testsFilter,
   ],

@@ -11,7 +11,7 @@ const extensionList = {
   view: "extensions",
   noun: "entry",
   rows: () => data.extensions,
-  text: (row) => [row.name, row.kind, row.client, row.place, row.detail, row.capabilities, repositoryName(row)],
+  text: (row) => [row.name, row.kind, row.client, row.place, row.detail, row.capabilities, row.scripts.map(({ path }) => path), repositoryName(row)],
   filters: [
     { key: "kind", unset: "Any kind", values: (row) => [row.kind], name: capital },
     { key: "can", unset: "Any capability", values: (row) => row.capabilities, order: [...actions.keys()], name: (choice) => capital(actionOf(choice)) },
@@ -21,7 +21,7 @@ const extensionList = {
   columns: [
     { heading: "Name", order: (row) => row.name, cell: (row) => [element("span", { class: "subject" }, row.name), placeIn(row, row.place)] },
     { heading: "Kind", order: (row) => row.kind, cell: (row) => [row.kind, row.client && small(row.client)] },
-    { heading: "Runs", cell: detailOf },
+    { heading: "Runs", cell: (row) => [detailOf(row), row.scripts.map(({ path, complete }) => small(code(path), !complete && ", not followed in full"))] },
     { heading: "Can", cell: (row) => joined(row.capabilities.map((name) => tag(actions.has(name) ? "notable" : "plain", actionOf(name))), " ") },
     { heading: "Used by", cell: (row) => allAgents(agentsAt(row.agents)) },
   ],

@@ -57,6 +57,7 @@ function notices() {
   /** @param {string} noun @param {string} rest */
   const saying = (noun, rest) => ({ text: (/** @type {number} */ count) => `${counted(count, noun)} ${rest}` });
   const all = [
+    tally(agentList, { starter: "anyone", approval: "none" }, saying("agent", "that anyone can start, with no approval observed")),
     tally(changeList, { kind: UNAPPROVED_DRIFT }, saying("change", "of high drift, not approved")),
     tally(findingList, { state: "contradiction" }, saying("contradiction", "with the declarations")),
     tally(riskList, { review: OVERDUE }, { among: data.risks, ...saying("risk", "past the review date") }),

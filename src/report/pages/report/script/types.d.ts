@@ -61,6 +61,7 @@ interface Agent extends Row {
   level: string;
   reason: string | null;
   is_unattended: boolean;
+  is_open: boolean;
   has_unapproved_gap: boolean;
   owners: string[];
   frameworks: string[];
@@ -150,6 +151,7 @@ interface Extension extends Row {
   place: string;
   detail: string;
   capabilities: string[];
+  scripts: { path: string; complete: boolean }[];
   approver: string | null;
   agents: number[];
 }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod changes;
+mod extensions;
 mod findings;
 mod unseen;
 
@@ -15,8 +16,8 @@ pub use unseen::GapView;
 use super::{Source, history};
 use crate::assess::{ARTICLES, Crosswalk, OWASP_AGENTIC, OWASP_LLM};
 use crate::base::vocabulary::{Autonomy, Capability};
+use crate::model::registry::Version;
 use crate::model::registry::assessment::{DimensionRollup, Risk};
-use crate::model::registry::{McpServer, Version};
 use crate::report::answers::{Answers, GRAVEST};
 
 #[derive(Serialize)]
@@ -29,7 +30,7 @@ pub struct View<'a> {
     kinds: Vec<findings::Kind<'a>>,
     pub gaps: Vec<GapView<'a>>,
     files: Vec<unseen::FileView<'a>>,
-    extensions: Vec<Extension<'a>>,
+    extensions: Vec<extensions::Extension<'a>>,
     risks: Vec<RiskView<'a>>,
     changes: Vec<changes::ChangeView<'a>>,
     /// The high-impact capabilities, the gravest first, each with the words that follow "can".
@@ -54,21 +55,6 @@ struct RepositoryView<'a> {
     warnings: Vec<&'a str>,
     dimensions: &'a [DimensionRollup],
     history: Vec<history::Point<'a>>,
-}
-
-/// An MCP server, a skill or a hook.
-#[derive(Serialize)]
-struct Extension<'a> {
-    repository: usize,
-    kind: &'static str,
-    name: &'a str,
-    client: &'a str,
-    place: String,
-    /// A server's command or address, a skill's pre-approved tools, or a hook's event.
-    detail: String,
-    capabilities: &'a [String],
-    approver: Option<String>,
-    agents: Vec<usize>,
 }
 
 #[derive(Serialize)]
@@ -127,7 +113,7 @@ impl<'a> View<'a> {
             kinds,
             gaps: unseen::gaps(answers),
             files: unseen::files(answers),
-            extensions: extensions(answers),
+            extensions: extensions::all(answers),
             risks: risks(answers, &positions),
             changes: changes::all(sources, &positions),
             actions: GRAVEST.iter().chain(others).filter_map(action).collect(),
@@ -161,54 +147,6 @@ fn repository<'a>(source: &'a Source) -> RepositoryView<'a> {
         dimensions: registry.assessment.dimension_summary.as_ref().map_or(&[], |summary| &summary.dimensions),
         history: source.history.iter().map(history::Entry::point).collect(),
     }
-}
-
-fn extensions<'a>(answers: &Answers<'a>) -> Vec<Extension<'a>> {
-    let mut servers: indexmap::IndexMap<(usize, &str, String), Extension> = indexmap::IndexMap::new();
-    let mut add_server = |repository, server: &'a McpServer, agent: Option<usize>| {
-        let place = server.location.to_string();
-        let known = servers.entry((repository, server.title(), place.clone())).or_insert_with(|| Extension {
-            repository,
-            kind: "MCP server",
-            name: server.title(),
-            client: "",
-            place,
-            detail: server.command.as_ref().or(server.url.as_ref()).map(ToString::to_string).unwrap_or_default(),
-            capabilities: &[],
-            approver: server.approval.as_ref().map(ToString::to_string),
-            agents: Vec::new(),
-        });
-        known.approver = known.approver.take().filter(|_| server.approval.is_some());
-        known.agents.extend(agent);
-    };
-    for (index, row) in answers.agents.iter().enumerate() {
-        row.agent.mcp_servers.iter().for_each(|server| add_server(row.repository, server, Some(index)));
-    }
-    let mut others = Vec::new();
-    for (repository, source) in answers.repositories.iter().enumerate() {
-        source.registry.mcp_servers.iter().for_each(|server| add_server(repository, server, None));
-        let extension = |kind, name, client, place: String, detail, capabilities| Extension {
-            repository,
-            kind,
-            name,
-            client,
-            place,
-            detail,
-            capabilities,
-            approver: None,
-            agents: Vec::new(),
-        };
-        for hook in &source.registry.hooks {
-            let (place, event) = (hook.location.to_string(), hook.event.to_string());
-            others.push(extension("hook", &hook.name, &hook.client, place, event, &hook.capabilities));
-        }
-        for skill in &source.registry.skills {
-            let tools = skill.allowed_tools.iter().map(|tool| &**tool).collect::<Vec<_>>().join(", ");
-            let place = skill.location.to_string();
-            others.push(extension("skill", &skill.name, &skill.client, place, tools, &skill.capabilities));
-        }
-    }
-    servers.into_values().chain(others).collect()
 }
 
 fn risks<'a>(answers: &Answers<'a>, positions: &Positions) -> Vec<RiskView<'a>> {
