@@ -18,7 +18,7 @@ const BASELINE: &str = ".stoa/baseline.json";
 
 /// Check traces of what agents did against the code and the declarations
 ///
-/// Reads stoa-trace/1.0, OTLP JSON, and the transcripts of Claude Code and Codex.
+/// Reads stoa-trace/1.0, OTLP JSON, and the transcripts of Claude Code and Codex, plain or gzipped.
 #[derive(Debug, clap::Args)]
 #[group(skip)]
 #[command(after_help = "Example:\n  stoa runtime merge traces/ --registry stoa-registry.json")]

@@ -34,7 +34,10 @@ pub fn analysis(analysis: &Analysis, registry: Option<&Registry>) -> String {
         text += &format!(", {}", window.window);
     }
     text += "\n";
-    for (count, why) in [(header.duplicate_spans, "delivered twice"), (header.other_spans, "not about an agent")] {
+    for (count, why) in [
+        (header.duplicate_spans, "delivered twice"),
+        (header.other_spans, "not about an agent, or a second span of one call"),
+    ] {
         if count > 0 {
             text += &format!("{DIM}Left out: {} {why}{DIM:#}\n", spans(count));
         }

@@ -1,5 +1,8 @@
 //! `stoa runtime timeline`
 
+mod auditd;
+mod coding_agents;
+
 use crate::support::{Project, assert_valid};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};

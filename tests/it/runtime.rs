@@ -1,5 +1,10 @@
 //! The overlay: `stoa runtime analyze | map | merge | baseline | drift`, `scan --with-runtime` and `init runtime`.
 
+mod approvals;
+mod files;
+mod frameworks;
+mod layers;
+
 use crate::support::{Project, assert_valid, findings_of, fixture};
 use serde_json::{Value, json};
 
@@ -222,7 +227,7 @@ fn bad_lines_are_located_and_a_repeated_span_counts_once() {
     );
     project.write("traces/deeper/again", &trace);
     project.write("traces/notes.txt", "no trace");
-    project.write("traces/old.jsonl.gz", b"\x1f\x8b\x08");
+    project.write("traces/old.jsonl.zst", b"\x28\xb5\x2f\xfd");
     let header = &output(&project, "analyze")["header"];
     assert_eq!(["files_read", "files_skipped", "bad_lines", "duplicate_spans"].map(|key| &header[key]), [2, 2, 4, 2]);
     assert_eq!([0, 1, 2, 3].map(|index| &header["bad_line_locations"][index]["line"]), [1, 2, 7, 8]);

@@ -8,7 +8,8 @@ use serde::Serialize;
 use super::binder::{Binder, Owner};
 use super::event::{Approval, Kind, Outcome, label};
 use super::read::ReadSummary;
-use super::read::transcript::built_in_capability;
+use super::read::coding_agents::CODING_AGENTS;
+use super::span_refs::Approved;
 use super::tally::{Bucket, BucketKey, Citation, Shape, Sum};
 use super::timestamp::{Period, Timestamp};
 use crate::base::source::Redacted;
@@ -90,15 +91,15 @@ impl Activity {
     pub fn add(&mut self, bucket_key: BucketKey, shape: &Shape, bucket: &Bucket, binder: &Binder) {
         self.evidence.span_count += bucket.count;
         count(&mut self.evidence.spans_by_kind, shape.kind.into(), bucket.count);
-        count(&mut self.statuses, shape.outcome.into(), bucket.count);
+        count(&mut self.statuses, bucket_key.outcome.into(), bucket.count);
         self.period.extend(bucket.period);
         self.files.extend(&bucket.files);
         self.qualities.insert(if shape.holds_content { "content" } else { "redacted" });
         self.providers.extend(shape.provider.clone());
         self.models.extend(shape.model.clone());
-        self.records_approval |= shape.kind == Kind::Approval || shape.approval == Approval::Granted;
+        self.records_approval |= shape.kind == Kind::Approval || bucket_key.approved == Approved::Yes;
         // An approval repeats the capability and the amount of the action that it allows.
-        if shape.kind == Kind::Approval || shape.outcome == Outcome::NotRun {
+        if shape.kind == Kind::Approval || bucket_key.outcome == Outcome::NotRun {
             return;
         }
         if let Some(target) = &shape.target {
@@ -114,13 +115,17 @@ impl Activity {
         }
         let tool = tool.filter(|_| !bucket_key.is_restated);
         self.add_reach(bucket_key, shape, bucket, tool);
-        if !shape.is_amount_inferred || tool.is_some_and(|tool| tool.money_action) {
+        // A call that failed may have met a cap.
+        let has_paid = bucket_key.outcome == Outcome::Ok && tool.is_some_and(|tool| tool.money_action);
+        if !shape.is_amount_inferred || has_paid {
             self.add_amounts(shape, bucket);
         }
     }
 
     fn add_reach(&mut self, bucket_key: BucketKey, shape: &Shape, bucket: &Bucket, tool: Option<&Tool>) {
-        let built_in = || shape.tool.as_deref().filter(|_| shape.is_from_transcript).and_then(built_in_capability);
+        let built_in = || {
+            shape.tool.as_deref().filter(|_| shape.is_of_coding_agent).and_then(|name| CODING_AGENTS.capability(name))
+        };
         let capabilities = match (&shape.capability, tool) {
             (Some(stated), _) => vec![stated.clone()],
             (None, Some(tool)) if !tool.capabilities.is_empty() => tool.capabilities.clone(),
@@ -139,9 +144,9 @@ impl Activity {
             return;
         }
         self.evidence.high_impact_actions += bucket.count;
-        let first = if bucket_key.is_approved || shape.approval == Approval::Granted {
+        let first = if bucket_key.approved != Approved::No {
             self.evidence.high_impact_approved += bucket.count;
-            self.unresolved_approvals += if bucket_key.is_approval_missing { bucket.count } else { 0 };
+            self.unresolved_approvals += if bucket_key.approved == Approved::Unread { bucket.count } else { 0 };
             self.first_approved.get_or_insert_with(|| bucket.first.clone())
         } else {
             let confidence = match shape.approval {

@@ -53,7 +53,7 @@ pub struct Header {
     dropped_spans_reported: u64,
     /// Spans that were delivered again, and counted once.
     pub duplicate_spans: u64,
-    /// OpenTelemetry spans that are not about an agent, a model or a tool.
+    /// OpenTelemetry spans that are not about an agent, a model or a tool, or that describe the same call as another.
     pub other_spans: u64,
     pub warnings: Vec<String>,
 }
@@ -99,7 +99,9 @@ impl Analysis {
         }
         let files = some_of(unread_files, 3);
         let problem = match () {
-            () if !files.is_empty() => Some(format!("{files} could not be read; decompress or move such files")),
+            () if !files.is_empty() => {
+                Some(format!("{files} could not be read; see the warnings, and unpack or move such files"))
+            }
             () if *bad_lines > 0 => Some(format!("lines that could not be read: {bad_lines}; repair or remove them")),
             () => self.unmatched_warning(),
         };
@@ -202,20 +204,19 @@ fn suggestions(owner: Owner, summary: &Summary, binder: &Binder) -> Vec<Suggesti
     let Owner::Unbound(identity) = owner else { return Vec::new() };
     let (identity, agent_index) = (binder.identity(identity), &binder.agent_index);
 
-    let in_module = |agent: &usize| identity.module.as_ref().is_some_and(|name| agent_index.is_in_module(*agent, name));
-    let agents_with_tool: BTreeSet<usize> =
-        summary.evidence.tool_counts.keys().flat_map(|tool| agent_index.agents_with_tool(tool)).copied().collect();
-    fn names(agent: &Agent) -> impl Iterator<Item = &str> {
-        [Some(&*agent.name), agent.display_name.as_deref()].into_iter().flatten()
+    let first = |lists: &mut dyn Iterator<Item = &[usize]>| -> BTreeSet<usize> {
+        lists.flat_map(|agents| agents.iter().take(MOST)).copied().collect()
+    };
+    let mut chosen = first(&mut std::iter::once(&*identity.candidates));
+    if chosen.is_empty() {
+        chosen = first(&mut identity.module.iter().flat_map(|module| agent_index.in_module(module)));
     }
-    let near = identity.name.as_ref().and_then(|name| nearest(name, agent_index.agents.iter().flat_map(names)));
-    let choices = [
-        identity.candidates.clone(),
-        (0..agent_index.agents.len()).filter(in_module).collect(),
-        agents_with_tool.into_iter().collect(),
-        near.map(|name| agent_index.named(name)).unwrap_or_default(),
-    ];
-    let chosen = choices.into_iter().find(|agents| !agents.is_empty()).unwrap_or_default();
+    if chosen.is_empty() {
+        chosen = first(&mut summary.evidence.tool_counts.keys().map(|tool| agent_index.agents_with_tool(tool)));
+    }
+    if let Some(name) = identity.name.as_ref().filter(|_| chosen.is_empty()) {
+        chosen.extend(agent_index.nearly_named(name).iter().take(MOST));
+    }
     let suggest = |agent: &Agent| Suggestion {
         agent_id: agent.id.clone(),
         name: agent.name.clone(),

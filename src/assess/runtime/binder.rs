@@ -9,12 +9,13 @@ use std::hash::{BuildHasher, Hash};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::agent_index::AgentIndex;
-use super::event::{AgentRef, Event, Format, Kind, Outcome, label};
-use super::span_refs::{IdentityId, Key, SpanRef, SpanRefs, key};
+use super::agent_index::{AgentIndex, Agents, called_names, common};
+use super::calls::Calls;
+use super::event::{AgentRef, Approval, Event, Format, Kind, label};
+use super::read::coding_agents::CODING_AGENTS;
+use super::span_refs::{Approved, IdentityId, Key, SpanRef, SpanRefs, key};
+use crate::model::registry::Tool;
 
-/// Ancestors may form a loop.
-const DEEPEST_ANCESTOR: usize = 128;
 /// An id this long is unique beyond its session, so a resumed session's copy of a record is a duplicate.
 const GLOBAL_ID_LENGTH: usize = 20;
 
@@ -44,7 +45,7 @@ pub struct Identity {
     pub name: Option<String>,
     pub module: Option<String>,
     pub is_guess: bool,
-    pub candidates: Vec<usize>,
+    pub candidates: Agents,
 }
 
 impl Identity {
@@ -58,28 +59,40 @@ impl Identity {
     }
 }
 
+/// The agents among which a tool's holder is looked for. Many identities may share one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Pool {
+    All,
+    Servers,
+    /// An agent whose name the scan knows would have been traced under that name.
+    Unnamed,
+    /// An identity's candidates, by the address of their list.
+    Candidates(usize),
+}
+
 pub struct Binder<'r> {
     pub agent_index: AgentIndex<'r>,
-
     pub span_refs: SpanRefs,
+    calls: Calls,
     agent_refs: Interner,
     identities: Vec<Identity>,
     tools: IndexSet<String, FxBuildHasher>,
-    agents_with_tool: FxHashMap<(IdentityId, u32), Option<usize>>,
+    /// The only agent of a pool that has a tool.
+    holders: FxHashMap<(Pool, u32), Option<usize>>,
     /// The agent whose own tools were called under an identity in a trace; `None` for several.
     votes: FxHashMap<(u64, IdentityId), Option<usize>>,
 }
 
 impl<'r> Binder<'r> {
     pub fn new(agent_index: AgentIndex<'r>) -> Self {
-        let (span_refs, agent_refs, identities, tools, agents_with_tool, votes) = Default::default();
-        let mut binder = Self { agent_index, span_refs, agent_refs, identities, tools, agents_with_tool, votes };
+        let (span_refs, calls, agent_refs, identities, tools, holders, votes) = Default::default();
+        let mut binder = Self { agent_index, span_refs, calls, agent_refs, identities, tools, holders, votes };
         binder.intern(&AgentRef::default(), None);
         binder
     }
 
     /// Adds the event to [`Self::span_refs`].
-    pub fn add(&mut self, event: &Event) -> SpanRef {
+    pub fn add(&mut self, event: &Event) {
         let trace = FxBuildHasher.hash_one(event.trace.as_deref());
         let is_record = event.format.is_transcript() && event.kind != Kind::Other;
         let is_silent = event.agent.id.is_none() && event.agent.name.is_none();
@@ -88,18 +101,24 @@ impl<'r> Binder<'r> {
             parent: key(trace, event.parent.as_deref()),
             trace,
             identity: if is_silent { 0 } else { self.intern(&event.agent, None) },
-            has_succeeded: event.outcome == Outcome::Ok,
-            is_call: matches!(event.kind, Kind::ToolCall | Kind::Action),
+            kind: event.kind,
+            outcome: event.outcome,
+            hold: event.hold,
+            approved: if event.approval == Approval::Granted { Approved::Yes } else { Approved::No },
+            states_approval: event.approval == Approval::Granted,
+            has_details: event.arguments.is_some() || event.amount.is_some() || event.capability.is_some(),
+            is_otlp: event.format == Format::Otlp,
+            is_served: event.is_served,
             ..SpanRef::default()
         };
-        if self.known_owner(&span_ref).is_none() {
+        if span_ref.is_otlp || self.known_owner(&span_ref).is_none() {
             span_ref.origin = self.origin(event);
             span_ref.tool = event.tool.as_deref().map_or(0, |tool| {
                 1 + self.tools.get_index_of(tool).unwrap_or_else(|| self.tools.insert_full(tool.to_owned()).0) as u32
             });
         }
+        self.calls.note(self.span_refs.len() as u32, event, &span_ref);
         self.span_refs.push(span_ref);
-        span_ref
     }
 
     /// The owner, where the span itself names it.
@@ -111,20 +130,26 @@ impl<'r> Binder<'r> {
 
     pub fn finish(&mut self) {
         self.span_refs.index();
+        for tool in 1..=self.tools.len() as u32 {
+            self.find_holder(Pool::All, 0, tool);
+            self.find_holder(Pool::Servers, 0, tool);
+        }
         for number in 0..self.span_refs.len() {
+            // Under its client's span, a server's is part of the client's call.
+            if self.span_refs[number].is_served && self.is_inside_call(&self.span_refs[number]) {
+                self.span_refs[number].is_served = false;
+            }
             let span_ref = self.span_refs[number];
-            if span_ref.tool != 0 && !span_ref.is_repeat {
+            if span_ref.tool != 0 && !span_ref.is_repeat && self.known_owner(&span_ref).is_none() {
                 self.vote(&span_ref);
             }
         }
+        std::mem::take(&mut self.calls).settle(self);
     }
 
     fn vote(&mut self, span_ref: &SpanRef) {
         let (scope, _) = self.lineage(span_ref);
-        let holder = self.agents_with_tool.get(&(scope, span_ref.tool)).copied();
-        let holder =
-            holder.unwrap_or_else(|| self.only_agent_with_tool(scope, &self.tools[span_ref.tool as usize - 1]));
-        self.agents_with_tool.insert((scope, span_ref.tool), holder);
+        let holder = self.pool(scope, span_ref).and_then(|pool| self.find_holder(pool, scope, span_ref.tool));
         if let Some(holder) = holder.filter(|holder| !self.agent_index.is_server(*holder)) {
             let vote = self.votes.entry((span_ref.trace, scope)).or_insert(Some(holder));
             *vote = vote.filter(|agent| *agent == holder);
@@ -133,19 +158,60 @@ impl<'r> Binder<'r> {
 
     pub fn owner_of(&self, span_ref: &SpanRef) -> Owner {
         if let Some(owner) = self.known_owner(span_ref) {
-            return owner;
+            return self.inner_agent(span_ref, span_ref.identity).unwrap_or(owner);
         }
         let (scope, shown) = self.lineage(span_ref);
-        let by_tool = || *self.agents_with_tool.get(&(scope, span_ref.tool))?;
+        let by_tool = || self.holder(self.pool(scope, span_ref)?, span_ref.tool);
         let by_trace = || {
             let agent = (*self.votes.get(&(span_ref.trace, scope))?)?;
-            let tool = span_ref.tool.checked_sub(1).map(|tool| &self.tools[tool as usize]);
             // Without a name, another agent in the same trace may have made this call.
-            (scope != 0 || tool.is_none_or(|tool| self.agent_index.tool(agent, tool).is_some())).then_some(agent)
+            let may_be_own = |tool| self.agent_index.tool(agent, tool).is_some();
+            (scope != 0 || self.tool_name(span_ref.tool).is_none_or(may_be_own)).then_some(agent)
         };
         let by_origin = || self.identity(span_ref.origin).agent().filter(|_| scope == 0);
         let inferred = || by_tool().or_else(by_trace).map(|agent| Owner::Agent(agent as u32));
-        self.identity(scope).agent().or_else(inferred).or_else(by_origin).unwrap_or(Owner::Unbound(shown))
+        let named = self.inner_agent(span_ref, scope).or(self.identity(scope).agent());
+        named.or_else(inferred).or_else(by_origin).unwrap_or(Owner::Unbound(shown))
+    }
+
+    /// An agent that runs inside a tool, and has no name, inherits a guessed one. Its own tools give it away.
+    fn inner_agent(&self, span_ref: &SpanRef, scope: IdentityId) -> Option<Owner> {
+        let identity = Some(self.identity(scope)).filter(|it| span_ref.is_otlp && it.is_guess && it.id.is_none())?;
+        let (outer, tool) = (only(&identity.candidates)?, self.tool_name(span_ref.tool)?);
+        let holder = self.holder(Pool::All, span_ref.tool).filter(|holder| !self.agent_index.is_server(*holder))?;
+        let is_inner = self.agent_index.tool(outer, tool).is_none() && self.is_inside_call(span_ref);
+        is_inner.then_some(Owner::Agent(holder as u32))
+    }
+
+    fn is_inside_call(&self, span_ref: &SpanRef) -> bool {
+        self.span_refs.lineage(span_ref).skip(1).any(SpanRef::is_call)
+    }
+
+    /// Whether the span itself says which agent it belongs to.
+    pub fn names_agent(&self, span_ref: &SpanRef) -> bool {
+        self.identity(span_ref.identity).is_explicit()
+    }
+
+    fn tool_name(&self, tool: u32) -> Option<&str> {
+        tool.checked_sub(1).map(|tool| &*self.tools[tool as usize])
+    }
+
+    /// The tool that an OpenTelemetry span calls, if its agent has it.
+    pub fn scanned_tool(&self, span_ref: &SpanRef) -> Option<&'r Tool> {
+        let Owner::Agent(agent) = self.owner_of(span_ref) else { return None };
+        self.agent_index.tool(agent as usize, self.tool_name(span_ref.tool)?)
+    }
+
+    /// Whether two OpenTelemetry spans are of one agent's calls to one tool.
+    pub fn is_same_tool(&self, one: &SpanRef, other: &SpanRef) -> bool {
+        let names = [one, other].map(|span| self.tool_name(span.tool).and_then(|name| called_names(name).last()));
+        let is_scanned_as_one =
+            || self.scanned_tool(one).zip(self.scanned_tool(other)).is_some_and(|(a, b)| std::ptr::eq(a, b));
+        let has_one_owner = || match (self.owner_of(one), self.owner_of(other)) {
+            (Owner::Unbound(_), Owner::Unbound(_)) => true,
+            (one, other) => one == other,
+        };
+        (names[0] == names[1] || is_scanned_as_one()) && has_one_owner()
     }
 
     /// The agent that an ancestor of the span names.
@@ -166,8 +232,7 @@ impl<'r> Binder<'r> {
     /// The nearest explicit identity, and the identity to show should the span stay unbound.
     fn lineage(&self, span_ref: &SpanRef) -> (IdentityId, IdentityId) {
         let mut guess = 0;
-        for node in std::iter::successors(Some(span_ref), |span| self.span_refs.get(span.parent)).take(DEEPEST_ANCESTOR)
-        {
+        for node in self.span_refs.lineage(span_ref) {
             if self.identity(node.identity).is_explicit() {
                 return (node.identity, node.identity);
             } else if guess == 0 {
@@ -179,26 +244,46 @@ impl<'r> Binder<'r> {
         (scope, if guess == 0 { span_ref.origin } else { guess })
     }
 
-    fn only_agent_with_tool(&self, scope: IdentityId, tool: &str) -> Option<usize> {
+    fn pool(&self, scope: IdentityId, span_ref: &SpanRef) -> Option<Pool> {
         let identity = self.identity(scope);
-        let fits = |agent: &usize| match identity.candidates.as_slice() {
-            _ if scope == 0 => true,
-            // An agent whose name the scan knows would have been traced under that name.
-            [] => identity.id.is_none() && self.agent_index.agents[*agent].display_name.is_none(),
-            candidates => candidates.contains(agent),
-        };
-        only(
-            &self.agent_index.likeliest(self.agent_index.agents_with_tool(tool).iter().copied().filter(fits).collect()),
-        )
+        match &*identity.candidates {
+            _ if scope == 0 && span_ref.is_served && self.holder(Pool::Servers, span_ref.tool).is_some() => {
+                Some(Pool::Servers)
+            }
+            _ if scope == 0 => Some(Pool::All),
+            [] => identity.id.is_none().then_some(Pool::Unnamed),
+            candidates => Some(Pool::Candidates(candidates.as_ptr().addr())),
+        }
+    }
+
+    fn holder(&self, pool: Pool, tool: u32) -> Option<usize> {
+        *self.holders.get(&(pool, tool))?
+    }
+
+    fn find_holder(&mut self, pool: Pool, scope: IdentityId, tool: u32) -> Option<usize> {
+        let agent_index = &self.agent_index;
+        *self.holders.entry((pool, tool)).or_insert_with(|| {
+            let all = agent_index.agents_with_tool(&self.tools[tool as usize - 1]);
+            let those = |fits: &dyn Fn(usize) -> bool| all.iter().copied().filter(|agent| fits(*agent)).collect();
+            only(&agent_index.likeliest(match pool {
+                Pool::All => all.to_vec(),
+                Pool::Servers => those(&|agent| agent_index.is_server(agent)),
+                Pool::Unnamed => those(&|agent| agent_index.agents[agent].display_name.is_none()),
+                Pool::Candidates(_) => common(all, &self.identities[scope as usize].candidates).collect(),
+            }))
+        })
     }
 
     fn origin(&mut self, event: &Event) -> IdentityId {
-        let product = AgentRef { name: Some(event.format.product().into()), ..AgentRef::default() };
-        match (event.format, &event.service) {
-            (Format::ClaudeCode, _) => self.intern(&product, Some("claude_agent_sdk")),
-            (Format::Codex, _) => self.intern(&product, None),
-            (_, Some(name)) => self.intern(&AgentRef { name: Some((**name).into()), is_guess: true, ..product }, None),
-            (_, None) => 0,
+        match (event.product(), &event.service) {
+            (Some(product), _) => {
+                let agent_ref = AgentRef { name: Some(product.product().into()), ..AgentRef::default() };
+                self.intern(&agent_ref, CODING_AGENTS.framework(product))
+            }
+            (None, Some(name)) => {
+                self.intern(&AgentRef { name: Some((**name).into()), is_guess: true, ..AgentRef::default() }, None)
+            }
+            (None, None) => 0,
         }
     }
 
@@ -208,9 +293,9 @@ impl<'r> Binder<'r> {
         if is_new {
             let agent_index = &self.agent_index;
             let candidates = match (id.and_then(|id| agent_index.with_id(id)), framework, name, module) {
-                (Some(agent), ..) => vec![agent],
+                (Some(agent), ..) => Agents::from([agent]),
                 (_, Some(framework), ..) => agent_index.built_on(framework),
-                (_, _, Some(_), _) if id.is_some() && agent_ref.is_guess => Vec::new(),
+                (_, _, Some(_), _) if id.is_some() && agent_ref.is_guess => Agents::default(),
                 (_, _, Some(name), Some(module)) => agent_index.hinted(module, name),
                 _ => name.or(id).map(|name| agent_index.named(name)).unwrap_or_default(),
             };

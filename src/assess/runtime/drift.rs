@@ -1,6 +1,6 @@
 //! `runtime-baseline/1.0` and `runtime-drift/1.0`: how agents behave, and how that changed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use schemars::JsonSchema;
@@ -235,7 +235,8 @@ pub fn compare(baseline: &Baseline, analysis: &Analysis, registry: Option<&Regis
 }
 
 fn only_in<'a>(ours: &'a [String], theirs: &'a [String]) -> impl Iterator<Item = String> + 'a {
-    ours.iter().filter(|word| !theirs.contains(word)).cloned()
+    let theirs: BTreeSet<&String> = theirs.iter().collect();
+    ours.iter().filter(move |word| !theirs.contains(word)).cloned()
 }
 
 fn changes(before: &AgentBaseline, now: &AgentBaseline, scanned: Option<&Agent>, limits: &RuntimeDrift) -> Vec<Change> {

@@ -23,6 +23,10 @@ impl Format {
         matches!(self, Self::ClaudeCode | Self::Codex)
     }
 
+    pub fn of_coding_agent(product: &str) -> Option<Self> {
+        [Self::ClaudeCode, Self::Codex].into_iter().find(|format| format.product() == product)
+    }
+
     pub fn product(self) -> &'static str {
         match self {
             Self::Stoa => "stoa-trace",
@@ -65,13 +69,13 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, IntoStaticStr)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Outcome {
     #[default]
     Ok,
     Error,
-    /// A person, a policy or a check of the arguments stopped the call before it ran.
+    /// A person, a policy or a check of the arguments stopped the call before it ran, or it waits for a person.
     NotRun,
     /// The record ends before the result.
     Unknown,
@@ -82,7 +86,7 @@ impl Outcome {
         let is_any = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(status));
         if is_any(&["error", "failed", "timeout"]) {
             Self::Error
-        } else if is_any(&["denied", "rejected", "declined", "blocked"]) {
+        } else if is_any(&["denied", "refused", "rejected", "declined", "blocked"]) {
             Self::NotRun
         } else {
             Self::Ok
@@ -97,6 +101,16 @@ pub enum Approval {
     Unrecordable,
     Absent,
     Granted,
+}
+
+/// Whether a span is that of a call which waits for a person.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Hold {
+    #[default]
+    None,
+    Held,
+    /// The span of a call that ran can look the same, so the tool's code decides.
+    IfGated,
 }
 
 /// Which agent a span says it belongs to.
@@ -145,6 +159,15 @@ pub struct Event<'a> {
     pub start: Option<Timestamp>,
     pub end: Option<Timestamp>,
     pub outcome: Outcome,
+    /// What this span shows of its parent.
+    pub parent_outcome: Option<Outcome>,
+    pub hold: Hold,
+    /// What a held call shares with the call that runs once it is confirmed.
+    pub resumed_by: Field<'a>,
+    /// The span is a server's side of a call.
+    pub is_served: bool,
+    /// The product that wrote the span, where its built-in tools are known.
+    pub coding_agent: Option<Format>,
     pub agent: AgentRef<'a>,
     pub service: Field<'a>,
     pub tool: Field<'a>,
@@ -193,6 +216,11 @@ impl Event<'_> {
     pub fn gap(format: Format, position: Position, note: String) -> Self {
         let detail = Detail { note: Some(note), ..Detail::default() };
         Self { kind: Kind::Gap, format, position, detail: Some(Box::new(detail)), ..Self::default() }
+    }
+
+    /// The coding agent whose transcript or span this is.
+    pub fn product(&self) -> Option<Format> {
+        self.coding_agent.or(self.format.is_transcript().then_some(self.format))
     }
 
     pub fn detail_mut(&mut self) -> &mut Detail {

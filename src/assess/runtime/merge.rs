@@ -1,6 +1,6 @@
 //! Lays an analysis over a registry. What an earlier merge added is taken off first, so merging is idempotent.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
@@ -23,12 +23,14 @@ const WITHOUT_TRACES: &str = "without_traces";
 pub fn merge(registry: &mut Registry, analysis: &Analysis, config: &Config, crosswalk: &Crosswalk) {
     let pointers = registry.assessment.evidence.as_ref().and_then(|evidence| evidence.get("monitoring"));
     let is_monitoring_declared = pointers.is_some_and(|pointers| !pointers.is_empty());
+    let named = config.runtime.suppress.iter().filter_map(|entry| Some((entry.split_once(':')?, entry.as_str())));
+    let suppressions = named.map(|((rule, id), entry)| ((rule.trim().to_uppercase(), id.trim()), entry)).collect();
     let mut rt_findings = 0;
     for agent in &mut registry.agents {
         agent.findings.retain(|finding| finding.category != CATEGORY);
         for observation in rules::check(agent, analysis.behaviour.get(&agent.id), is_monitoring_declared) {
             if config.is_enabled(observation.diagnostic.rule.id) {
-                let mut finding = finding(observation, agent, config);
+                let mut finding = finding(observation, agent, config, &suppressions);
                 crosswalk.label(&mut finding);
                 rt_findings += usize::from(!finding.suppressed);
                 agent.findings.push(finding);
@@ -57,20 +59,19 @@ pub fn merge(registry: &mut Registry, analysis: &Analysis, config: &Config, cros
     });
 }
 
-fn finding(Observation { diagnostic, snippet, span }: Observation, agent: &Agent, config: &Config) -> Finding {
+/// The entries of `[runtime] suppress`, by rule and agent's id.
+type Suppressions<'c> = BTreeMap<(String, &'c str), &'c str>;
+
+fn finding(observation: Observation, agent: &Agent, config: &Config, suppressions: &Suppressions) -> Finding {
+    let Observation { diagnostic, snippet, span } = observation;
     let rule = diagnostic.rule.id;
     // Counts and amounts stay out of the fingerprint, so that a finding keeps it from one window to the next.
     let context = format!("{} {}", agent.id, diagnostic.distinguisher.as_deref().unwrap_or(""));
     let mut finding = diagnostic.into_finding(&context, Redacted::new(&snippet));
     finding.trace_ref = span;
     finding.severity = config.severity_of(rule).unwrap_or(finding.severity);
-    let names_it = |entry: &&String| {
-        entry.split_once(':').is_some_and(|(named, id)| {
-            named.trim().eq_ignore_ascii_case(rule)
-                && std::iter::once(&agent.id).chain(&agent.id_aliases).any(|known| known == id.trim())
-        })
-    };
-    if let Some(entry) = config.runtime.suppress.iter().find(names_it) {
+    let mut ids = std::iter::once(&agent.id).chain(&agent.id_aliases);
+    if let Some(entry) = ids.find_map(|id| suppressions.get(&(rule.to_owned(), id))) {
         finding.suppressed = true;
         finding.suppression_reason = Some(Redacted::new(&format!("[runtime] suppress lists {entry}")));
     }

@@ -4,8 +4,13 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
+use super::event::{Hold, Kind, Outcome};
+
 /// Lists grow by blocks of this length, because doubling a long one needs half as much memory again.
 pub const BLOCK: usize = 1 << 14;
+
+/// Ancestors may form a loop.
+const DEEPEST_ANCESTOR: usize = 128;
 
 /// The digest of a span's trace and id. Zero is no span.
 pub type Key = u64;
@@ -13,7 +18,24 @@ pub type Key = u64;
 pub type IdentityId = u32;
 
 pub fn key(trace: u64, id: Option<&str>) -> Key {
-    id.map_or(0, |id| FxBuildHasher.hash_one((trace, id)).max(1))
+    id.map_or(0, |id| key_of_digest(trace, id_digest(id)))
+}
+
+pub fn id_digest(id: &str) -> u64 {
+    FxBuildHasher.hash_one(id)
+}
+
+pub fn key_of_digest(trace: u64, id: u64) -> Key {
+    FxBuildHasher.hash_one((trace, id)).max(1)
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Approved {
+    #[default]
+    No,
+    /// It names an approval span that was not read.
+    Unread,
+    Yes,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,10 +48,27 @@ pub struct SpanRef {
     pub origin: IdentityId,
     /// One more than the number of its tool.
     pub tool: u32,
-    pub has_succeeded: bool,
-    pub is_call: bool,
+    pub kind: Kind,
+    pub outcome: Outcome,
+    pub hold: Hold,
+    pub approved: Approved,
+    pub states_approval: bool,
+    /// It has arguments, an amount or a capability.
+    pub has_details: bool,
+    pub is_otlp: bool,
+    pub is_served: bool,
+    /// A child span states the tool's effect, which must not be counted twice.
+    pub is_restated: bool,
     /// An earlier span has its key.
     pub is_repeat: bool,
+    /// Another span stands for the same call.
+    pub is_folded: bool,
+}
+
+impl SpanRef {
+    pub fn is_call(&self) -> bool {
+        matches!(self.kind, Kind::ToolCall | Kind::Action)
+    }
 }
 
 #[derive(Default)]
@@ -61,14 +100,34 @@ impl SpanRefs {
             let (key, key_of) = (self[number].key, |number: &u32| self[*number as usize].key);
             if key != 0 {
                 let first = *numbers.entry(key, |other| key_of(other) == key, key_of).or_insert(number as u32).get();
-                self.blocks[number / BLOCK][number % BLOCK].is_repeat = first as usize != number;
+                self[number].is_repeat = first as usize != number;
             }
         }
         self.numbers = numbers;
     }
 
+    pub fn number_of(&self, key: Key) -> Option<usize> {
+        self.numbers.find(key, |number| self[*number as usize].key == key).map(|number| *number as usize)
+    }
+
     pub fn get(&self, key: Key) -> Option<&SpanRef> {
-        self.numbers.find(key, |number| self[*number as usize].key == key).map(|number| &self[*number as usize])
+        self.number_of(key).map(|number| &self[number])
+    }
+
+    /// The span, then its ancestors, each looked up only when it is wanted.
+    pub fn lineage<'s>(&'s self, span_ref: &'s SpanRef) -> impl Iterator<Item = &'s SpanRef> {
+        let mut last = None;
+        let next = move || {
+            last = last.map_or(Some(span_ref), |span: &SpanRef| self.get(span.parent));
+            last
+        };
+        std::iter::from_fn(next).fuse().take(DEEPEST_ANCESTOR)
+    }
+
+    /// The number of the nearest ancestor that is about an agent, a model or a tool.
+    pub fn enclosing(&self, span_ref: &SpanRef) -> Option<usize> {
+        let found = self.lineage(span_ref).skip(1).find(|span| span.kind != Kind::Other)?;
+        self.number_of(found.key).filter(|_| found.key != span_ref.key)
     }
 }
 
@@ -77,5 +136,11 @@ impl std::ops::Index<usize> for SpanRefs {
 
     fn index(&self, number: usize) -> &SpanRef {
         &self.blocks[number / BLOCK][number % BLOCK]
+    }
+}
+
+impl std::ops::IndexMut<usize> for SpanRefs {
+    fn index_mut(&mut self, number: usize) -> &mut SpanRef {
+        &mut self.blocks[number / BLOCK][number % BLOCK]
     }
 }

@@ -8,20 +8,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::binder::{Binder, Interner, Owner};
 use super::event::{Amount, Approval, Event, Kind, Outcome, Position, label};
 use super::read::json::Member;
-use super::span_refs::{BLOCK, Key, key};
+use super::span_refs::{Approved, BLOCK};
 use super::timestamp::{Period, Timestamp};
-use crate::base::vocabulary::is_high_impact;
 
 #[derive(Debug)]
 pub struct Shape {
     pub kind: Kind,
-    pub outcome: Outcome,
     pub approval: Approval,
     pub holds_content: bool,
-    pub is_from_transcript: bool,
+    is_from_transcript: bool,
+    pub is_of_coding_agent: bool,
     /// The amount was read from a call's arguments, so its unit is assumed.
     pub is_amount_inferred: bool,
-    states_high_impact: bool,
     pub tool: Option<String>,
     pub capability: Option<String>,
     pub integration: Option<String>,
@@ -35,10 +33,8 @@ pub struct Shape {
 pub struct BucketKey {
     pub owner: Owner,
     pub shape: u32,
-    /// By an approval span that it names, or that is its child.
-    pub is_approved: bool,
-    /// The approval span that it names was not read.
-    pub is_approval_missing: bool,
+    pub outcome: Outcome,
+    pub approved: Approved,
     /// A child span states the tool's effect, which must not be counted twice.
     pub is_restated: bool,
 }
@@ -108,7 +104,6 @@ struct Row {
     line: u32,
     id_length: u8,
     has_amount: bool,
-    has_approval_span: bool,
 }
 
 /// Rows, and their other parts in the same order.
@@ -117,14 +112,6 @@ struct Block {
     rows: Vec<Row>,
     ids: String,
     amounts: Vec<f64>,
-    approval_spans: Vec<Key>,
-}
-
-/// The spans that a child span approves, and those whose effect a child span states.
-#[derive(Default)]
-struct Parents {
-    approved: FxHashSet<Key>,
-    restated: FxHashSet<Key>,
 }
 
 pub struct Tally<'r> {
@@ -168,7 +155,7 @@ impl<'r> Tally<'r> {
         if event.has_bad_amount {
             self.bad_amounts.get_or_insert((0, event.position)).0 += 1;
         }
-        let span_ref = self.binder.add(event);
+        self.binder.add(event);
         let inferred = self.amount_in_arguments(event);
         let amount = event.amount.as_ref().or(inferred.as_ref());
         let shape = self.shape(event, amount, inferred.is_some());
@@ -181,7 +168,6 @@ impl<'r> Tally<'r> {
         let id = &id[..id.floor_char_boundary(u8::MAX.into())];
         block.ids.push_str(id);
         block.amounts.extend(amount.map(|amount| amount.value));
-        block.approval_spans.extend(event.approval_span.as_deref().map(|id| key(span_ref.trace, Some(id))));
         block.rows.push(Row {
             start: event.start,
             end: event.end,
@@ -190,46 +176,25 @@ impl<'r> Tally<'r> {
             line: event.position.line,
             id_length: id.len() as u8,
             has_amount: amount.is_some(),
-            has_approval_span: event.approval_span.is_some(),
         });
     }
 
     /// Counts what was added.
     pub fn finish(&mut self) {
         self.binder.finish();
-        let (blocks, span_refs) = (std::mem::take(&mut self.blocks), &self.binder.span_refs);
-        let mut parents = Parents::default();
-        for (number, Row { shape, .. }) in blocks.iter().flat_map(|block| &block.rows).enumerate() {
-            let span_ref = &span_refs[number];
-            let shape = &self.shapes[*shape as usize];
-            let is_under_tool =
-                || !span_ref.is_repeat && span_refs.get(span_ref.parent).is_some_and(|parent| parent.is_call);
-            if shape.kind == Kind::Approval && shape.outcome == Outcome::Ok && is_under_tool() {
-                parents.approved.insert(span_ref.parent);
-            } else if shape.kind == Kind::Action && shape.states_high_impact && is_under_tool() {
-                parents.restated.insert(span_ref.parent);
-            }
-        }
-        for (index, block) in blocks.into_iter().enumerate() {
-            self.count(block, index * BLOCK, &parents);
+        for (index, block) in std::mem::take(&mut self.blocks).into_iter().enumerate() {
+            self.count(block, index * BLOCK);
         }
     }
 
-    fn count(&mut self, block: Block, first: usize, parents: &Parents) {
-        let verdicts: Vec<_> = block
-            .approval_spans
-            .iter()
-            .map(|span| self.binder.span_refs.get(*span).map(|span| span.has_succeeded))
-            .collect();
-        let (mut ids, mut amounts, mut verdicts) =
-            (block.ids.as_str(), block.amounts.into_iter(), verdicts.into_iter());
+    fn count(&mut self, block: Block, first: usize) {
+        let (mut ids, mut amounts) = (block.ids.as_str(), block.amounts.into_iter());
         for (row, number) in block.rows.into_iter().zip(first..) {
             let id;
             (id, ids) = ids.split_at(row.id_length.into());
             let amount = row.has_amount.then(|| amounts.next()).flatten();
-            let verdict = row.has_approval_span.then(|| verdicts.next()).flatten();
             let (span_ref, shape) = (&self.binder.span_refs[number], &self.shapes[row.shape as usize]);
-            if span_ref.is_repeat || shape.kind == Kind::Other {
+            if span_ref.is_repeat || span_ref.is_folded || shape.kind == Kind::Other {
                 self.duplicates += u64::from(span_ref.is_repeat && shape.kind.is_span());
                 self.other_spans += u64::from(!span_ref.is_repeat && !shape.is_from_transcript);
                 continue;
@@ -241,14 +206,13 @@ impl<'r> Tally<'r> {
             let bucket_key = BucketKey {
                 owner,
                 shape: row.shape,
-                is_approved: verdict.is_some_and(|succeeded| succeeded != Some(false))
-                    || parents.approved.contains(&span_ref.key),
-                is_approval_missing: verdict == Some(None),
-                is_restated: shape.kind == Kind::ToolCall && parents.restated.contains(&span_ref.key),
+                outcome: span_ref.outcome,
+                approved: span_ref.approved,
+                is_restated: span_ref.is_restated,
             };
             let period = Period::between(row.start, row.end);
             self.undated_spans += u64::from(period.start().is_none());
-            self.dangling_approvals += u64::from(bucket_key.is_approval_missing);
+            self.dangling_approvals += u64::from(span_ref.approved == Approved::Unread);
             self.buckets
                 .entry(bucket_key)
                 .or_default()
@@ -256,11 +220,10 @@ impl<'r> Tally<'r> {
         }
     }
 
-    /// The amount that a money tool was asked to move, if the call succeeded: one that failed may have met a cap.
+    /// The amount that a money tool was asked to move.
     fn amount_in_arguments(&self, event: &Event) -> Option<Amount> {
         let arguments = Member::Raw(event.arguments.as_deref()?.trim());
-        let is_payment = self.binder.agent_index.moves_money(event.tool.as_deref()?);
-        if !is_payment || event.amount.is_some() || event.outcome != Outcome::Ok {
+        if event.amount.is_some() || !self.binder.agent_index.moves_money(event.tool.as_deref()?) {
             return None;
         }
         let [amount, currency] = arguments.pair(["amount", "currency"])?;
@@ -269,8 +232,8 @@ impl<'r> Tally<'r> {
     }
 
     fn shape(&mut self, event: &Event, amount: Option<&Amount>, is_amount_inferred: bool) -> u32 {
-        let Event { kind, outcome, approval, holds_content, .. } = *event;
-        let is_from_transcript = event.format.is_transcript();
+        let Event { kind, approval, holds_content, .. } = *event;
+        let (is_from_transcript, is_of_coding_agent) = (event.format.is_transcript(), event.product().is_some());
         let marks = u8::from(holds_content) | u8::from(is_from_transcript) << 1 | u8::from(is_amount_inferred) << 2;
         let texts = [
             event.tool.as_deref(),
@@ -282,18 +245,18 @@ impl<'r> Tally<'r> {
             event.target.as_deref().filter(|_| !is_from_transcript),
             amount.and_then(|amount| amount.currency.as_deref()),
         ];
-        let (number, is_new) =
-            self.shape_numbers.number((u32::from_le_bytes([kind as u8, outcome as u8, approval as u8, marks]), &texts));
+        let (number, is_new) = self
+            .shape_numbers
+            .number((u32::from_le_bytes([kind as u8, is_of_coding_agent.into(), approval as u8, marks]), &texts));
         if is_new {
             let [tool, capability, integration, provider, model, target, currency] = texts.map(|text| text.map(label));
             self.shapes.push(Shape {
                 kind,
-                outcome,
                 approval,
                 holds_content,
                 is_from_transcript,
+                is_of_coding_agent,
                 is_amount_inferred,
-                states_high_impact: capability.as_deref().is_some_and(is_high_impact),
                 tool,
                 capability,
                 integration,

@@ -1,16 +1,14 @@
 //! Checks each recorded command against the processes that witnesses saw.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::entry::Entry;
 use super::record::State;
 use super::shell::{self, Words};
-use super::witness::{Process, Witness};
+use super::witness::{Process, SKEW, Witness};
 use crate::assess::runtime::event::Outcome;
 use crate::base::paths::file_name;
 
-/// Seconds by which the clocks of a trace and a witness may differ.
-const SKEW: i64 = 5;
 /// Seconds that a call with no recorded end is given to start its process.
 const DEFAULT_DURATION: i64 = 60;
 
@@ -24,6 +22,13 @@ struct Candidate<'w> {
     commands: Vec<Words>,
 }
 
+/// The candidates that can confirm each command, and each program, in the order of time.
+#[derive(Default)]
+struct Seen<'c> {
+    commands: FxHashMap<&'c [String], Vec<&'c Candidate<'c>>>,
+    programs: FxHashMap<&'c [String], Vec<&'c Candidate<'c>>>,
+}
+
 pub fn apply(entries: &mut [Entry], witnesses: &[Witness]) {
     let mut candidates: Vec<Candidate> = witnesses
         .iter()
@@ -31,8 +36,15 @@ pub fn apply(entries: &mut [Entry], witnesses: &[Witness]) {
         .map(|(witness, process)| Candidate { witness, process, commands: commands_of(&process.words) })
         .collect();
     candidates.sort_by_key(|candidate| candidate.process.position.timestamp);
+    let mut seen = Seen::default();
+    for candidate in &candidates {
+        for words in &candidate.commands {
+            seen.commands.entry(words).or_default().push(candidate);
+            seen.programs.entry(&words[..1]).or_default().push(candidate);
+        }
+    }
     for entry in entries.iter_mut().filter(|entry| entry.outcome != Outcome::NotRun) {
-        judge(entry, &candidates, witnesses);
+        judge(entry, &seen, witnesses);
     }
 }
 
@@ -48,7 +60,7 @@ fn commands_of(words: &[String]) -> Vec<Words> {
     commands
 }
 
-fn judge(entry: &mut Entry, candidates: &[Candidate], witnesses: &[Witness]) {
+fn judge<'c>(entry: &mut Entry, seen: &Seen<'c>, witnesses: &[Witness]) {
     let (Some(line), Some(start)) = (&entry.detail.command, entry.start) else { return };
     let all = shell::commands(line);
     let external: Vec<&Words> = all.iter().filter(|words| !shell::is_built_in(words)).collect();
@@ -59,25 +71,25 @@ fn judge(entry: &mut Entry, candidates: &[Candidate], witnesses: &[Witness]) {
     let end = entry.end.map(|end| end.max(start));
     let (from, until) =
         (start.plus_seconds(-SKEW), end.map_or(start.plus_seconds(DEFAULT_DURATION), |end| end.plus_seconds(SKEW)));
-    let first = candidates.partition_point(|candidate| candidate.process.position.timestamp < from);
-    let nearby = candidates[first..].iter().take_while(|candidate| candidate.process.position.timestamp <= until);
-    let nearby: Vec<&Candidate> = nearby.filter(|candidate| candidate.process.may_be_on(host)).collect();
+    let nearby = |candidates: &Vec<&'c Candidate<'c>>| {
+        let first = candidates.partition_point(|candidate| candidate.process.position.timestamp < from);
+        let in_time = candidates[first..].iter().take_while(|candidate| candidate.process.position.timestamp <= until);
+        in_time.copied().find(|candidate| candidate.process.may_be_on(host))
+    };
 
     let (mut exact, mut cited) = (0, FxHashSet::default());
     for words in &expected {
-        let find =
-            |fits: &dyn Fn(&Words) -> bool| nearby.iter().position(|candidate| candidate.commands.iter().any(fits));
-        let same = find(&|seen| seen == *words);
+        let same = seen.commands.get(&words[..]).and_then(nearby);
         exact += usize::from(same.is_some());
-        let alike = || find(&|seen| seen[0] == words[0] && !external.is_empty());
-        if let Some(index) = same.or_else(alike).filter(|index| cited.insert(*index)) {
-            entry.witness_records.push(nearby[index].witness.witness_record(nearby[index].process));
+        let alike = || seen.programs.get(&words[..1]).filter(|_| !external.is_empty()).and_then(nearby);
+        if let Some(candidate) = same.or_else(alike).filter(|candidate| cited.insert(std::ptr::from_ref(*candidate))) {
+            entry.witness_records.push(candidate.witness.witness_record(candidate.process));
         }
     }
-    // Another kind of tool may run its command elsewhere, a line that failed may have stopped before its
-    // program, and a program named by a variable cannot be looked for.
+    // Another kind of tool may run its command elsewhere, a line that failed or has no result may have stopped before
+    // its program, and a program named by a variable cannot be looked for.
     let is_knowable = entry.states_shell
-        && entry.outcome != Outcome::Error
+        && entry.outcome == Outcome::Ok
         && !external.is_empty()
         && external.iter().all(|words| !words[0].contains('$'));
     let cover = || witnesses.iter().find_map(|witness| witness.covering(start, end.unwrap_or(start), host));

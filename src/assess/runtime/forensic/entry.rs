@@ -7,12 +7,12 @@ use super::witness::WitnessRecord;
 use crate::assess::runtime::binder::{Binder, Owner};
 use crate::assess::runtime::event::{Detail, Event, Format, Kind, Outcome, Position, label, mcp_parts, one_line};
 use crate::assess::runtime::read::ReadSummary;
-use crate::assess::runtime::read::transcript::{built_in_capability, describe};
+use crate::assess::runtime::read::coding_agents::CODING_AGENTS;
+use crate::assess::runtime::read::transcript::describe;
 use crate::assess::runtime::span_refs::SpanRef;
 use crate::assess::runtime::timestamp::Timestamp;
 use crate::base::source::Redacted;
 use crate::base::url::Url;
-use crate::base::vocabulary::Capability;
 use crate::model::facts::short_digest;
 
 const LONGEST_COMMAND: usize = 1000;
@@ -40,7 +40,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn new(source: &Event, span_ref: SpanRef) -> Self {
+    pub fn new(source: &Event) -> Self {
         let mut detail = source.detail.as_deref().cloned().unwrap_or_default();
         let tool = source.tool.as_deref();
         if let Some(input) = source.arguments.as_deref().and_then(|json| serde_json::from_str(json).ok())
@@ -100,14 +100,14 @@ impl Entry {
             }),
             ..record::Event::default()
         };
-        let is_built_in_shell = tool.and_then(built_in_capability) == Some(Capability::ShellExecution);
+        let is_built_in_shell = tool.and_then(|tool| CODING_AGENTS.capability(tool)) == Some("shell_execution");
         Self {
             event,
             kind: source.kind,
             format: source.format,
             outcome: source.outcome,
             position: source.position,
-            span_ref,
+            span_ref: SpanRef::default(),
             start: source.start,
             end: source.end,
             detail,
@@ -117,6 +117,18 @@ impl Entry {
             states_shell: is_built_in_shell || source.capability.as_deref() == Some("shell_execution"),
             witness_records: Vec::new(),
         }
+    }
+
+    /// Takes what other spans showed of this one. `None` if another stands for it.
+    pub fn settled(mut self, span_ref: SpanRef) -> Option<Self> {
+        if span_ref.outcome != self.outcome {
+            self.event.result = Some(<&str>::from(span_ref.outcome).into());
+        }
+        if span_ref.outcome == Outcome::NotRun && self.event.actor_type == ActorType::Agent {
+            self.event.corroboration_state = State::Requested;
+        }
+        (self.span_ref, self.outcome) = (span_ref, span_ref.outcome);
+        (!span_ref.is_repeat && !span_ref.is_folded).then_some(self)
     }
 
     /// Gives a span the id of its scanned agent, or else the id or name that it carries.
@@ -164,16 +176,15 @@ pub fn is_recorded(event: &Event) -> bool {
 }
 
 fn classify(source: &Event, detail: &Detail) -> (EventType, ActorType, State) {
-    let recorded = if source.outcome == Outcome::NotRun { State::Requested } else { State::Observed };
     match source.kind {
         // What a sub-agent is asked comes from its parent.
         Kind::Prompt if detail.is_subagent => (EventType::AgentMessage, ActorType::Agent, State::Requested),
         Kind::Prompt => (EventType::HumanPrompt, ActorType::Human, State::Requested),
         Kind::LlmCall => (EventType::ModelResponse, ActorType::Model, State::Reported),
-        Kind::ToolCall | Kind::Action | Kind::Retrieval => (EventType::ToolCall, ActorType::Agent, recorded),
+        Kind::ToolCall | Kind::Action | Kind::Retrieval => (EventType::ToolCall, ActorType::Agent, State::Observed),
         Kind::ToolResult => (EventType::ToolResult, ActorType::System, State::Observed),
-        Kind::Delegation => (EventType::AgentSpawn, ActorType::Agent, recorded),
-        Kind::Message | Kind::Resume => (EventType::AgentMessage, ActorType::Agent, recorded),
+        Kind::Delegation => (EventType::AgentSpawn, ActorType::Agent, State::Observed),
+        Kind::Message | Kind::Resume => (EventType::AgentMessage, ActorType::Agent, State::Observed),
         Kind::Approval => (EventType::SessionMeta, ActorType::Human, State::Observed),
         Kind::AgentRun | Kind::Session | Kind::Other => (EventType::SessionMeta, ActorType::System, State::Observed),
         Kind::Gap => (EventType::TraceGap, ActorType::System, State::Unknown),

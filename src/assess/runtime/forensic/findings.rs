@@ -7,6 +7,7 @@ use super::entry::Entry;
 use super::record::{Finding, State};
 use crate::assess::runtime::binder::Binder;
 use crate::assess::runtime::event::{Kind, Outcome};
+use crate::assess::runtime::read::CONVENTIONS;
 
 /// How many events one finding cites.
 const CITED: usize = 20;
@@ -60,7 +61,7 @@ fn contradicted_commands(entries: &[Entry]) -> Vec<Finding> {
                 "The trace records `{command}`. A witness covers that time and shows no such process."
             ),
             false_positive_notes: "The command may have run in a container, on another host or as a user that the witness \
-                does not audit, or the two clocks may differ.",
+                does not audit, or the two clocks may differ. The kernel counts the records that it lost: see `auditctl -s`.",
             ..finding_from(&[entry])
         };
         finding
@@ -101,10 +102,9 @@ fn unlisted_tools(entries: &[Entry], binder: &Binder) -> Vec<Finding> {
     let agent_index = &binder.agent_index;
     let calls = grouped(entries, |entry| {
         let (agent, tool) = (entry.scanned?, entry.event.tool.as_ref()?);
-        // Frameworks make a tool of each handoff, and of the typed result.
-        let is_implicit = tool.starts_with("transfer_to_") || tool.starts_with("final_result");
         let is_call = matches!(entry.kind, Kind::ToolCall | Kind::Action) && entry.outcome != Outcome::NotRun;
-        (is_call && !is_implicit && agent_index.tool(agent, tool).is_none()).then_some((agent, tool))
+        (is_call && agent_index.tool(agent, tool).is_none() && !CONVENTIONS.is_framework_tool(tool))
+            .then_some((agent, tool))
     });
     let report = |((agent, tool), entries): ((usize, &String), Vec<&Entry>)| {
         let agent = &agent_index.agents[agent];

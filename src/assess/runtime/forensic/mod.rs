@@ -1,6 +1,7 @@
 //! The forensic record: every event in order, each pointing at its evidence, and what follows from them.
 
 mod actors;
+mod auditd;
 mod corroborate;
 mod entry;
 mod findings;
@@ -19,7 +20,6 @@ use super::agent_index::AgentIndex;
 use super::binder::Binder;
 use super::event::Kind;
 use super::read;
-use super::span_refs::SpanRef;
 use crate::base::disk;
 use crate::base::error::Result;
 use crate::model::facts::short_digest;
@@ -39,15 +39,18 @@ pub fn reconstruct(traces: &[PathBuf], witnesses: &[PathBuf], registry: Option<&
     let mut entries = Vec::new();
     let reading = read::read(traces, true, &mut |event| {
         if event.kind == Kind::Gap {
-            entries.push((None, Entry::new(event, SpanRef::default())));
+            entries.push((None, Entry::new(event)));
         } else {
-            let (number, span_ref) = (binder.span_refs.len(), binder.add(event));
-            entries.extend(entry::is_recorded(event).then(|| (Some(number), Entry::new(event, span_ref))));
+            entries.extend(entry::is_recorded(event).then(|| (Some(binder.span_refs.len()), Entry::new(event))));
+            binder.add(event);
         }
     })?;
     binder.finish();
-    entries.retain(|(number, _)| number.is_none_or(|number| !binder.span_refs[number].is_repeat));
-    let mut entries: Vec<Entry> = entries.into_iter().map(|(_, entry)| entry).collect();
+    let settled = |(number, entry): (Option<usize>, Entry)| match number {
+        Some(number) => entry.settled(binder.span_refs[number]),
+        None => Some(entry),
+    };
+    let mut entries: Vec<Entry> = entries.into_iter().filter_map(settled).collect();
     entries.iter_mut().for_each(|entry| entry.attribute(&binder));
 
     let mut digests: Vec<&str> = reading.files.iter().filter_map(|file| file.sha256.as_deref()).collect();

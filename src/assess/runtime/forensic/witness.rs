@@ -1,10 +1,11 @@
 //! A record of processes that the agent did not write: an auditd log, or JSON Lines.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde_json::Value;
 
+use super::auditd::AuditLog;
 use super::record::evidence_ref;
 use super::shell::{self, Words};
 use crate::assess::runtime::event::label;
@@ -15,15 +16,21 @@ use crate::base::disk::cause;
 use crate::base::error::{Error, Result};
 use crate::base::paths::file_name;
 
+/// Seconds by which the clocks of a trace and a witness may differ.
+pub const SKEW: i64 = 5;
+
 #[derive(Clone, Copy)]
 pub struct LogPosition {
     pub timestamp: Timestamp,
-    line: u32,
+    pub line: u32,
 }
+
+/// The first and last record of a time in which none was lost.
+pub type Interval = [LogPosition; 2];
 
 pub struct Process {
     pub position: LogPosition,
-    pid: Option<String>,
+    pub pid: Option<String>,
     pub host: Option<String>,
     pub words: Words,
 }
@@ -44,13 +51,14 @@ pub struct Witness {
     sha256: String,
     /// In the order of time.
     pub processes: Vec<Process>,
-    /// The first and last record of each interval in which none was lost.
-    intervals: Vec<[LogPosition; 2]>,
+    /// The hosts of the processes, by their short names.
+    hosts: BTreeSet<Option<String>>,
+    /// By the host that they hold for, if not for all. Each list is in order, and ends later with each interval.
+    intervals: BTreeMap<Option<String>, Vec<Interval>>,
     is_recording: bool,
     bad_lines: Vec<u32>,
-    /// The process id in auditd's last SYSCALL record, with that record's serial number.
-    last_syscall: Option<(String, Option<String>)>,
-    last_execve: Option<String>,
+    /// The first line before which records are missing.
+    first_loss: Option<u32>,
 }
 
 impl Witness {
@@ -60,30 +68,42 @@ impl Witness {
         let name = label(&path.file_name().unwrap_or_default().to_string_lossy());
         let mut witness = Self { name, ..Self::default() };
         let mut lines = Lines::open(path, true).map_err(unreadable)?;
+        let mut audit_log = AuditLog::default();
         let reading = lines.for_each(|position, text| {
             let read = |text: &str| match text.starts_with('{') {
                 true => witness.read_json(text, position.line),
-                false => witness.read_audit(text, position.line),
+                false => audit_log.read(text, position.line),
             };
             if text.and_then(read).is_none() {
                 // The lost line may have been the process in question.
                 witness.is_recording = false;
+                audit_log.note_bad_line();
                 witness.bad_lines.push(position.line);
             }
             true
         });
         reading.map_err(unreadable)?;
+        for (host, recording) in audit_log.finish() {
+            witness.processes.extend(recording.processes);
+            witness.first_loss = witness.first_loss.or(recording.first_loss);
+            witness.intervals.entry(host.as_deref().map(short_name)).or_default().extend(recording.intervals);
+        }
         if witness.intervals.is_empty() {
             let help =
                 "give a raw auditd log (`ausearch --raw`), or JSON Lines with `timestamp` and `argv` or `command`";
             return Err(Error::in_file(&shown, witness.bad_lines.first().copied(), format!("not a witness; {help}")));
         }
-        witness.sha256 = lines.sha256().unwrap_or_default();
+        witness.sha256 = lines.sha256().map_err(unreadable)?.unwrap_or_default();
         witness.processes.retain(|process| !process.words.is_empty());
         for process in &mut witness.processes {
             process.words[0] = file_name(&process.words[0]).to_owned();
         }
         witness.processes.sort_by_key(|process| process.position.timestamp);
+        witness.hosts = witness.processes.iter().map(|process| process.host.as_deref().map(short_name)).collect();
+        for intervals in witness.intervals.values_mut() {
+            intervals.sort_by_key(|[first, _]| first.timestamp);
+            intervals.dedup_by(|[_, last], [_, last_before]| last.timestamp <= last_before.timestamp);
+        }
         Ok(witness)
     }
 
@@ -96,16 +116,29 @@ impl Witness {
             )
         });
         let idle = format!("{}: records no process, so it neither confirms nor contradicts a command", self.name);
-        skipped.into_iter().chain(self.processes.is_empty().then_some(idle)).collect()
+        let lost = self.first_loss.map(|line| {
+            format!(
+                "{}:{line}: records before this one were lost or filtered out; nothing near a loss is contradicted",
+                self.name
+            )
+        });
+        skipped.into_iter().chain(lost).chain(self.processes.is_empty().then_some(idle)).collect()
     }
 
     /// The records that show that the witness watched processes from one time to the other.
     pub fn covering(&self, start: Timestamp, end: Timestamp, host: Option<&str>) -> Option<[WitnessRecord; 2]> {
-        let interval = self.intervals.iter().find(|[first, last]| first.timestamp <= start && end <= last.timestamp)?;
-        self.processes
-            .iter()
-            .any(|process| process.may_be_on(host))
-            .then(|| interval.map(|position| self.cite(position)))
+        let around = |intervals: &Vec<Interval>| {
+            let begun = intervals.partition_point(|[first, _]| first.timestamp <= start);
+            intervals[..begun].last().copied().filter(|[_, last]| end <= last.timestamp)
+        };
+        let host = host.map(short_name);
+        let interval = match &host {
+            Some(_) if !self.hosts.contains(&host) && !self.hosts.contains(&None) => None,
+            Some(_) => self.intervals.get(&host).or(self.intervals.get(&None)).and_then(around),
+            // The command may have run on any of the hosts.
+            None => self.intervals.values().try_fold(None, |_, intervals| around(intervals).map(Some))?,
+        };
+        interval.filter(|_| !self.hosts.is_empty()).map(|interval| interval.map(|position| self.cite(position)))
     }
 
     pub fn witness_record(&self, process: &Process) -> WitnessRecord {
@@ -122,11 +155,12 @@ impl Witness {
     }
 
     fn note(&mut self, position: LogPosition) {
-        match self.intervals.last_mut().filter(|_| self.is_recording) {
+        let intervals = self.intervals.entry(None).or_default();
+        match intervals.last_mut().filter(|_| self.is_recording) {
             Some([first, _]) if position.timestamp < first.timestamp => *first = position,
             Some([_, last]) if position.timestamp > last.timestamp => *last = position,
             Some(_) => {}
-            None => self.intervals.push([position; 2]),
+            None => intervals.push([position; 2]),
         }
         self.is_recording = true;
     }
@@ -155,51 +189,15 @@ impl Witness {
         self.note(position);
         Some(())
     }
+}
 
-    fn read_audit(&mut self, text: &str, line: u32) -> Option<()> {
-        if text == "----" || text.starts_with("time->") {
-            return Some(());
-        }
-        // An enriched log appends its interpretation after this separator.
-        let fields: Vec<(&str, &str)> =
-            text.split('\x1d').next()?.split(' ').filter_map(|field| field.split_once('=')).collect();
-        let field = |name: &str| fields.iter().find(|(key, _)| *key == name).map(|(_, value)| *value);
-        let (time, serial) = field("msg")?.strip_prefix("audit(")?.split_once(')')?.0.split_once(':')?;
-        let position = LogPosition { timestamp: Timestamp::parse(time)?, line };
-        let record_type = field("type")?;
-        self.is_recording &= record_type != "DAEMON_START";
-        if record_type == "SYSCALL" {
-            self.last_syscall = Some((serial.to_owned(), field("pid").map(str::to_owned)));
-        } else if record_type == "EXECVE" {
-            let words = audit_arguments(&fields)?;
-            match self.processes.last_mut().filter(|_| self.last_execve.as_deref() == Some(serial)) {
-                // A long command line continues in a further record.
-                Some(process) if field("argc").is_none() => {
-                    for (index, word) in words {
-                        match process.words.get_mut(index) {
-                            Some(begun) => begun.push_str(&word),
-                            None => process.words.push(word),
-                        }
-                    }
-                }
-                _ => {
-                    let pid = self.last_syscall.take().filter(|(last, _)| last == serial).and_then(|(_, pid)| pid);
-                    let host = field("node").map(str::to_owned);
-                    self.processes.push(Process { position, pid, host, words: words.into_values().collect() });
-                }
-            }
-            self.last_execve = Some(serial.to_owned());
-        }
-        self.note(position);
-        self.is_recording = !matches!(record_type, "DAEMON_END" | "DAEMON_ABORT");
-        Some(())
-    }
+fn short_name(host: &str) -> String {
+    host.split('.').next().unwrap_or(host).to_ascii_lowercase()
 }
 
 impl Process {
     pub fn may_be_on(&self, host: Option<&str>) -> bool {
-        let short = |name: &str| name.split('.').next().unwrap_or(name).to_ascii_lowercase();
-        self.host.as_deref().zip(host).is_none_or(|(ours, theirs)| short(ours) == short(theirs))
+        self.host.as_deref().zip(host).is_none_or(|(ours, theirs)| short_name(ours) == short_name(theirs))
     }
 }
 
@@ -214,21 +212,4 @@ fn unquoted_script(line: &str) -> &str {
         }
         _ => line,
     }
-}
-
-/// The arguments `a0`, `a1` and so on, each quoted or in hexadecimal, and a long one in parts: `a1[0]`.
-fn audit_arguments(fields: &[(&str, &str)]) -> Option<BTreeMap<usize, String>> {
-    let mut arguments = BTreeMap::<usize, Vec<u8>>::new();
-    for (key, value) in fields {
-        let Some(index) = key.strip_prefix('a').and_then(|rest| rest.split('[').next()?.parse().ok()) else { continue };
-        let bytes = arguments.entry(index).or_default();
-        if let Some(quoted) = value.strip_prefix('"') {
-            bytes.extend(quoted.strip_suffix('"')?.as_bytes());
-        } else if *value != "(null)" {
-            for at in (0..value.len()).step_by(2) {
-                bytes.push(u8::from_str_radix(value.get(at..at + 2)?, 16).ok()?);
-            }
-        }
-    }
-    Some(arguments.into_iter().map(|(index, bytes)| (index, String::from_utf8_lossy(&bytes).into_owned())).collect())
 }

@@ -1,35 +1,19 @@
 //! Claude Code's session transcripts, and the messages that it and its SDK stream as JSON.
 
+use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
+use super::coding_agents::CODING_AGENTS;
 use super::json::first_text;
+use super::pattern::fits_any;
 use super::transcript::{OpenCalls, call, message_event, texts};
 use super::{LineError, Sink};
-use crate::assess::runtime::event::{Detail, Event, Format, Kind, Outcome, Position};
+use crate::assess::runtime::event::{Approval, Detail, Event, Format, Kind, Outcome, Position};
 use crate::assess::runtime::timestamp::Timestamp;
 
-/// Records that say nothing of what an agent did.
-#[rustfmt::skip]
-const BOOKKEEPING: &[&str] = &[
-    "summary", "system", "result", "attachment", "file-history-snapshot", "file-history-delta", "queue-operation",
-    "custom-title", "ai-title", "agent-name", "agent-setting", "agent-color", "last-prompt", "mode", "permission-mode",
-    "pr-link", "tag", "stream_event", "rate_limit_event", "tool_progress", "fork-context-ref", "continued-in",
-];
-
-/// How the result of a call that never ran begins.
-const REFUSALS: &[&str] = &[
-    "The user doesn't want to",
-    "Permission to use",
-    "Permission for this",
-    "Claude requested permissions",
-    "This command requires approval",
-    "PreToolUse",
-    "<tool_use_error>",
-];
-
 pub fn knows(record_type: &str) -> bool {
-    matches!(record_type, "user" | "assistant" | "progress") || BOOKKEEPING.contains(&record_type)
+    fits_any(&CODING_AGENTS.claude_code.records, record_type)
 }
 
 #[derive(Default)]
@@ -40,6 +24,13 @@ pub struct Reader {
     last_reply: Option<String>,
     record_ids: FxHashSet<String>,
     follows_gap: bool,
+    /// Calls known only from the note that they started, which may be written before their reply is. `None` once
+    /// the reply was read.
+    started: IndexMap<String, Option<Event<'static>>>,
+    /// The calls that a notice says were denied.
+    denied: FxHashSet<String>,
+    /// Whether any record was of a known type.
+    pub is_certain: bool,
 }
 
 impl Reader {
@@ -47,12 +38,14 @@ impl Reader {
         let record_type = record["type"].as_str().filter(|record_type| knows(record_type));
         let is_turn = matches!(record_type, Some("user" | "assistant"));
         let breaks_chain = self.breaks_chain(record);
-        if record_type.is_none() || (is_turn && !record["message"].is_object()) {
+        let session = first_text(record, &["sessionId", "session_id"]);
+        // Each release adds types of record about the session itself.
+        let is_bookkeeping = record["type"].is_string() && session.is_some() && !record["message"].is_object();
+        if (record_type.is_none() && !is_bookkeeping) || (is_turn && !record["message"].is_object()) {
             return Err(LineError::Unknown);
         }
-        if let Some(session) = first_text(record, &["sessionId", "session_id"]) {
-            self.session = Some(session);
-        }
+        self.is_certain |= record_type.is_some();
+        self.session = session.or(self.session.take());
         if is_turn && breaks_chain {
             let note = "the record that this one follows is not in the file";
             sink(&Event::gap(Format::ClaudeCode, position, note.into()));
@@ -60,6 +53,15 @@ impl Reader {
         match record_type {
             Some("assistant") => self.read_reply(record, position, sink),
             Some("user") => self.read_user(record, position, sink),
+            Some("call-started") => {
+                if let (Some(id), Some(tool)) = (first_text(record, &["toolUseId"]), record["name"].as_str()) {
+                    let call = call(&self.blank_event(record, position), Some(id.clone()), tool, &record["input"]);
+                    self.started.entry(id).or_insert(Some(Event { outcome: Outcome::Unknown, ..call }));
+                }
+            }
+            Some("system") if record["subtype"] == "permission_denied" => {
+                self.denied.extend(first_text(record, &["tool_use_id"]));
+            }
             Some("progress") => {
                 let spawn = record["parentToolUseID"].as_str().and_then(|id| self.calls.get_mut(id));
                 if let Some((spawn, child)) = spawn.zip(first_text(&record["data"], &["agentId"])) {
@@ -77,6 +79,7 @@ impl Reader {
     }
 
     pub fn finish(self, sink: Sink) {
+        self.started.values().flatten().for_each(&mut *sink);
         self.calls.finish(sink);
     }
 
@@ -101,8 +104,9 @@ impl Reader {
             }
             None => return None,
         };
-        let Some(spawn) = spawn else { return Some(unnamed) };
-        spawn.target = spawn.target.take().or(spawn.id.clone());
+        let stated = first_text(record, &["agent_id"]);
+        let Some(spawn) = spawn else { return stated.or(Some(unnamed)) };
+        spawn.target = spawn.target.take().or(stated.map(Into::into)).or(spawn.id.clone());
         spawn.target.as_deref().map(str::to_owned)
     }
 
@@ -152,6 +156,7 @@ impl Reader {
                 call.detail_mut().alias = first_text(input, &["name"]);
                 call.arguments = first_text(input, &["subagent_type"]).map(Into::into);
             }
+            self.started.extend(call.id.as_deref().map(|id| (id.to_owned(), None)));
             self.calls.open(call, sink);
         }
     }
@@ -162,19 +167,26 @@ impl Reader {
         for block in blocks(message, "tool_result") {
             let id = block["tool_use_id"].as_str().unwrap_or("");
             let output = texts(&block["content"]);
-            let is_refusal = || output.first().is_some_and(|text| REFUSALS.iter().any(|words| text.starts_with(words)));
+            let notes = record["tool_result_meta"].as_array().into_iter().flatten().find(|notes| notes["id"] == id);
+            let ending = Ending::of(record, notes.unwrap_or(&Value::Null));
             let outcome = match block["is_error"].as_bool() {
-                Some(true) if is_refusal() => Outcome::NotRun,
+                Some(true) if self.denied.remove(id) || ending.is_before_run(&output) => Outcome::NotRun,
                 Some(true) => Outcome::Error,
                 _ => Outcome::Ok,
             };
-            if let Some(spawn) = self.calls.get_mut(id).filter(|call| call.kind == Kind::Delegation) {
-                name_child(spawn, record, &output, sink);
+            if let Some(call) = self.calls.get_mut(id) {
+                if ending.is_approved() {
+                    call.approval = Approval::Granted;
+                }
+                if call.kind == Kind::Delegation {
+                    name_child(call, record, &output, sink);
+                }
             }
             self.calls.close(id, outcome, &line, sink);
         }
         let said = texts(&message["content"]);
-        if !said.is_empty() && record["isMeta"] != true && record["isCompactSummary"] != true {
+        let is_spoken = said.first().is_some_and(|text| !fits_any(&CODING_AGENTS.claude_code.injected, text));
+        if is_spoken && record["isMeta"] != true && record["isCompactSummary"] != true {
             let mut prompt = message_event(&line, Kind::Prompt, &said);
             if let Some(sender) = sender(said[0]) {
                 prompt.kind = Kind::Message;
@@ -182,6 +194,40 @@ impl Reader {
             }
             sink(&prompt);
         }
+    }
+}
+
+/// What Claude Code notes beside a call's result. A transcript and a stream spell it differently.
+struct Ending<'v> {
+    permission: &'v Value,
+    stopped: &'v Value,
+    denial: &'v Value,
+}
+
+impl<'v> Ending<'v> {
+    fn of(record: &'v Value, notes: &'v Value) -> Self {
+        let either = |in_transcript: &str, in_stream: &str| record.get(in_transcript).unwrap_or(&notes[in_stream]);
+        Self {
+            permission: either("permissionDecision", "permission_decision"),
+            stopped: either("toolCallEnded", "call_ended"),
+            denial: either("toolDenialKind", "non_execution_kind"),
+        }
+    }
+
+    /// A call that a person interrupts while it runs gets the same words and the same denial as one that was refused.
+    fn is_before_run(&self, output: &[&str]) -> bool {
+        let reads_as_refusal =
+            || output.first().is_some_and(|text| fits_any(&CODING_AGENTS.claude_code.refusals, text));
+        match (self.stopped.as_str(), self.permission["decision"].as_str()) {
+            (Some(stopped), _) => stopped == "stopped_before_run",
+            (_, Some(decision)) => decision == "reject",
+            _ => self.denial.is_string() || reads_as_refusal(),
+        }
+    }
+
+    /// A rule or an earlier "always" is no answer about this call.
+    fn is_approved(&self) -> bool {
+        self.permission["decision"] == "accept" && self.permission["source"] == "user_temporary"
     }
 }
 

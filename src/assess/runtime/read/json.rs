@@ -29,6 +29,21 @@ impl<'a> Member<'a> {
         }
     }
 
+    /// A member of an object, or as `0` the first item of a list: its text, or the JSON of a list or an object.
+    pub fn member(self, wanted: &str) -> Option<Cow<'a, str>> {
+        let Self::Raw(json) = self else { return None };
+        if wanted == "0" && json.starts_with('[') {
+            return Cursor { json, at: 1 }.raw(Cursor::other).map(|item| item.trim_start().into());
+        }
+        let mut found = None;
+        members(json, |key, member| match member {
+            _ if key != wanted => {}
+            Self::Raw(json) if json.starts_with(['{', '[']) => found = Some(json.into()),
+            _ => found = member.text(),
+        })?;
+        found
+    }
+
     /// The text of two members of an object.
     pub fn pair(self, keys: [&str; 2]) -> Option<[Option<Cow<'a, str>>; 2]> {
         let Self::Raw(json) = self else { return None };

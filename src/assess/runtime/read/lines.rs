@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
+use flate2::bufread::MultiGzDecoder;
 use sha2::{Digest, Sha256};
 
 use crate::assess::runtime::event::Position;
@@ -11,6 +12,9 @@ use crate::base::source::hex;
 
 /// A collector writes a whole batch on one line, so this is generous.
 const LONGEST_LINE: u64 = 128 << 20;
+/// Indented JSON is held whole, and a small compressed file can unpack to any size.
+const LONGEST_DOCUMENT: u64 = 1 << 30;
+const EMPTY: &str = "the file is empty";
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// Digests the very bytes that are read, so that a file still being written is cited truly.
@@ -29,22 +33,60 @@ impl Read for Digesting {
     }
 }
 
-pub struct Lines(BufReader<Digesting>);
+/// A file's bytes, unpacked.
+enum Content {
+    Plain(BufReader<Digesting>),
+    /// Reading ends where the data is cut or damaged.
+    Gzip {
+        decoder: Box<MultiGzDecoder<BufReader<Digesting>>>,
+        is_damaged: bool,
+    },
+}
+
+impl Read for Content {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self {
+            Self::Plain(file) => file.read(buffer),
+            Self::Gzip { is_damaged: true, .. } => Ok(0),
+            Self::Gzip { decoder, is_damaged } => decoder.read(buffer).or_else(|error| {
+                *is_damaged = error.raw_os_error().is_none();
+                if *is_damaged { Ok(0) } else { Err(error) }
+            }),
+        }
+    }
+}
+
+pub fn is_empty(error: &io::Error) -> bool {
+    error.to_string() == EMPTY
+}
+
+pub struct Lines(BufReader<Content>);
 
 impl Lines {
     pub fn open(path: &Path, with_digest: bool) -> io::Result<Self> {
-        let file = Digesting { file: File::open(path)?, digest: with_digest.then(Sha256::new) };
-        let mut reader = BufReader::with_capacity(1 << 17, file);
-        let problem = match reader.fill_buf()? {
-            [] => "the file is empty",
-            [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => "the file is compressed; unpack it first",
+        let mut file = BufReader::new(Digesting { file: File::open(path)?, digest: with_digest.then(Sha256::new) });
+        let content = match file.fill_buf()? {
+            [0x1f, 0x8b, ..] => Content::Gzip { decoder: Box::new(MultiGzDecoder::new(file)), is_damaged: false },
+            _ => Content::Plain(file),
+        };
+        let mut lines = Self(BufReader::with_capacity(1 << 17, content));
+        lines.0.fill_buf()?;
+        let problem = match lines.0.buffer() {
+            [] if lines.is_damaged() => "the compressed data is cut short or damaged",
+            [] => EMPTY,
+            [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] => "only one layer of gzip is read; unpack it first",
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] => "the file is UTF-16; save it as UTF-8",
             start if start.strip_prefix(b"[").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"{")) => {
                 "the file is one JSON list; write a record a line, as `jq -c '.[]'` does"
             }
-            _ => return Ok(Self(reader)),
+            _ => return Ok(lines),
         };
         Err(io::Error::other(problem))
+    }
+
+    /// Whether reading ended before the file did.
+    pub fn is_damaged(&self) -> bool {
+        matches!(self.0.get_ref(), Content::Gzip { is_damaged: true, .. })
     }
 
     /// The whole file, if it is indented JSON that opens with the key.
@@ -59,11 +101,16 @@ impl Lines {
             return Ok(None);
         }
         let mut document = Vec::new();
-        self.0.read_to_end(&mut document)?;
+        if self.0.by_ref().take(LONGEST_DOCUMENT).read_to_end(&mut document)? as u64 == LONGEST_DOCUMENT {
+            return Err(io::Error::other(
+                "the file is over 1 GiB of indented JSON; write a batch a line, as `jq -c` does",
+            ));
+        }
         Ok(Some(document))
     }
 
-    /// Visits each line that is not blank, while `visit` returns true. A line that is not UTF-8 has no text.
+    /// Visits each line that is not blank, while `visit` returns true. A line that is not UTF-8 has no text, and
+    /// neither has the one at which damaged compressed data ends.
     pub fn for_each(&mut self, mut visit: impl FnMut(Position, Option<&str>) -> bool) -> io::Result<()> {
         let mut next = Position { file: 0, line: 1, offset: 0 };
         let mut take = |length: usize, text: Option<&str>| {
@@ -93,13 +140,25 @@ impl Lines {
             let count = self.0.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)?;
             let is_cut = count as u64 == LONGEST_LINE && !line.ends_with(b"\n");
             let unread = if is_cut { self.0.skip_until(b'\n')? } else { 0 };
-            if count == 0 || !take(count + unread, str::from_utf8(&line).ok()) {
+            if self.is_damaged() && !line.ends_with(b"\n") {
+                take(count, None);
+                return Ok(());
+            } else if count == 0 || !take(count + unread, str::from_utf8(&line).ok()) {
                 return Ok(());
             }
         }
     }
 
-    pub fn sha256(self) -> Option<String> {
-        self.0.into_inner().digest.map(|digest| hex(&digest.finalize()))
+    /// Of the file as it is stored.
+    pub fn sha256(self) -> io::Result<Option<String>> {
+        let file = match self.0.into_inner() {
+            Content::Plain(file) => file,
+            Content::Gzip { decoder, .. } => {
+                let mut file = decoder.into_inner();
+                io::copy(&mut file, &mut io::sink())?;
+                file
+            }
+        };
+        Ok(file.into_inner().digest.map(|digest| hex(&digest.finalize())))
     }
 }

@@ -1,10 +1,14 @@
 //! Streams trace files as events. A line that cannot be read becomes a gap, and reading goes on.
 
+mod approval;
 mod claude;
 mod codex;
+pub mod coding_agents;
+mod folder;
 pub mod json;
 pub mod lines;
 mod otlp;
+mod pattern;
 mod stoa;
 pub mod transcript;
 
@@ -12,7 +16,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use self::lines::Lines;
-use super::event::{Event, Format, Kind, Position, label};
+pub use self::otlp::CONVENTIONS;
+use super::event::{Event, Format, Kind, Position};
 use crate::base::disk::cause;
 use crate::base::error::{Error, Result};
 
@@ -91,14 +96,15 @@ impl ReadSummary {
 /// Reads files, and every file below folders, in the order of their names.
 pub fn read(paths: &[PathBuf], with_digests: bool, sink: Sink) -> Result<ReadSummary> {
     let mut reading = ReadSummary::default();
-    for (path, name) in list(paths, &mut reading.skipped)? {
+    for (path, name) in folder::list(paths, &mut reading.skipped)? {
         let mut file = FileReader::new(&mut reading, sink);
         let outcome = Lines::open(&path, with_digests).and_then(|mut lines| {
             file.read_all(&mut lines)?;
-            Ok(lines.sha256())
+            lines.sha256()
         });
         let is_trace = file.finish();
-        reading.spanless.extend((!is_trace && is_spanless(&path)).then(|| name.clone()));
+        let is_empty = outcome.as_ref().is_err_and(lines::is_empty);
+        reading.spanless.extend((!is_trace && (is_empty || is_spanless(&path))).then(|| name.clone()));
         let sha256 = match outcome {
             Ok(_) if !is_trace => {
                 reading.skipped.push((name, "no line is in a known trace format".into()));
@@ -116,46 +122,12 @@ pub fn read(paths: &[PathBuf], with_digests: bool, sink: Sink) -> Result<ReadSum
     Ok(reading)
 }
 
-/// An empty file, as log rotation leaves one, a folder's own notes, or a document of Stoa's.
+/// A folder's own notes, or a document of Stoa's.
 fn is_spanless(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     matches!(&*name, ".gitignore" | ".gitkeep" | ".DS_Store")
         || name.ends_with(".md")
         || (path.is_file() && crate::base::disk::is_replaceable(path).unwrap_or(false))
-}
-
-fn list(paths: &[PathBuf], skipped: &mut Vec<(String, String)>) -> Result<Vec<(PathBuf, String)>> {
-    let shown = |path: &Path| label(&path.to_string_lossy().replace('\\', "/"));
-    let mut files = Vec::new();
-    let mut seen = BTreeSet::new();
-    for given in paths {
-        let metadata = given.metadata().map_err(|error| {
-            Error::in_file(&shown(given), None, format!("{}; give a trace file or a folder of them", cause(&error)))
-        })?;
-        let base = if metadata.is_dir() { given } else { given.parent().unwrap_or(given) };
-        for entry in ignore::WalkBuilder::new(given).standard_filters(false).sort_by_file_name(Ord::cmp).build() {
-            let path = match entry {
-                // A pipe is read only where it was named, and a link to a folder is not followed.
-                Ok(entry) if entry.path().is_file() || (entry.depth() == 0 && !metadata.is_dir()) => entry.into_path(),
-                Ok(_) => continue,
-                Err(error) => {
-                    skipped.push((shown(given), label(&error.to_string())));
-                    continue;
-                }
-            };
-            let is_sidecar = metadata.is_dir() && path.to_string_lossy().ends_with(".meta.json");
-            if !is_sidecar && seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
-                let name = shown(path.strip_prefix(base).unwrap_or(&path));
-                files.push((path, name));
-            }
-        }
-    }
-    // Evidence is cited by name, so two files must not share one.
-    let mut names = BTreeSet::new();
-    if !files.iter().all(|(_, name)| names.insert(name)) {
-        files.iter_mut().for_each(|(path, name)| *name = shown(path));
-    }
-    Ok(files)
 }
 
 struct FileReader<'r> {
@@ -179,7 +151,8 @@ impl<'r> FileReader<'r> {
     fn read_all(&mut self, lines: &mut Lines) -> std::io::Result<()> {
         let file = self.reading.files.len() as u32;
         if let Some(document) = lines.indented_document("resourceSpans")? {
-            let malformed_at = otlp::read_document(&document, file, self.sink);
+            let cut_at = lines.is_damaged().then_some(Position { file, line: 1, offset: 0 });
+            let malformed_at = otlp::read_document(&document, file, self.sink).or(cut_at);
             self.is_recognised = true;
             self.pending_errors.extend(malformed_at.map(|position| (position, LineError::Malformed)));
             self.report_errors();
@@ -188,7 +161,7 @@ impl<'r> FileReader<'r> {
         lines.for_each(|position, text| {
             let position = Position { file, ..position };
             match text.ok_or(LineError::Malformed).and_then(|text| self.read_line(text, position)) {
-                Ok(()) => self.is_recognised = true,
+                Ok(()) => self.is_recognised |= self.format != Some(Format::ClaudeCode) || self.claude.is_certain,
                 Err(error) => self.pending_errors.push((position, error)),
             }
             if self.is_recognised && !self.pending_errors.is_empty() {
@@ -245,19 +218,20 @@ impl<'r> FileReader<'r> {
 
 fn recognise(line: &str) -> std::result::Result<Format, LineError> {
     let mut format = None;
-    let mut record_type = None;
+    let (mut record_type, mut names_session) = (None, false);
     json::members(line, |key, member| match key {
         "kind" if member.text().is_some_and(|kind| kind == "header" || Kind::of_span(&kind).is_some()) => {
             format = Some(Format::Stoa);
         }
         "resourceSpans" | "resource_spans" | "resourceLogs" | "resourceMetrics" => format = Some(Format::Otlp),
         "type" => record_type = member.text(),
+        "sessionId" | "session_id" => names_session = true,
         _ => {}
     })
     .ok_or(LineError::Malformed)?;
     let of_type = |record_type: &str| match record_type {
         _ if codex::knows(record_type) => Some(Format::Codex),
-        _ if claude::knows(record_type) => Some(Format::ClaudeCode),
+        _ if claude::knows(record_type) || names_session => Some(Format::ClaudeCode),
         _ => None,
     };
     format.or_else(|| of_type(&record_type?)).ok_or(LineError::Unknown)

@@ -1,5 +1,6 @@
 //! `stoa-trace/1.0`.
 
+use super::approval::{self, Statement};
 use super::json::{Member, members};
 use super::{LineError, Sink};
 use crate::assess::runtime::event::{Amount, Approval, Event, Format, Kind, Outcome, Position};
@@ -21,6 +22,7 @@ impl Reader {
     pub fn read(&mut self, line: &str, position: Position, sink: Sink) -> Result<(), LineError> {
         let mut span = Event { position, approval: Approval::Absent, ..Event::default() };
         let [mut kind, mut schema, mut dropped, mut delegator, mut amount, mut currency] = [Member::Null; 6];
+        let (mut status, mut statement) = (None, Statement::default());
         members(line, |key, member| match key {
             "kind" => kind = member,
             "trace_id" => span.trace = member.text(),
@@ -29,7 +31,7 @@ impl Reader {
             "agent_id" => span.agent.id = member.text(),
             "start_ts" => span.start = member.text().and_then(|text| self.clock.parse(&text)),
             "end_ts" => span.end = member.text().and_then(|text| self.clock.parse(&text)),
-            "status" => span.outcome = member.text().map_or(Outcome::Ok, |status| Outcome::of_status(&status)),
+            "status" => status = member.text(),
             "redaction" => span.holds_content = member.text().is_some_and(|mode| mode == "content"),
             "capability" => span.capability = member.text(),
             "integration" => span.integration = member.text(),
@@ -41,9 +43,7 @@ impl Reader {
             "approval_span_id" => span.approval_span = member.text(),
             "from_agent_id" => delegator = member,
             "to_agent_id" => span.target = member.text(),
-            "approval" if matches!(member.pair(["approved_by", "method"]), Some([Some(_), _] | [_, Some(_)])) => {
-                span.approval = Approval::Granted;
-            }
+            "approval" => statement.read(member),
             "agent_hint" => {
                 let hint = member.pair(["module", "qualname"]).unwrap_or_else(|| [None, member.text()]);
                 [span.agent.module, span.agent.name] = hint;
@@ -65,6 +65,13 @@ impl Reader {
             return self.read_header(schema, dropped, position, sink);
         }
         span.kind = Kind::of_span(&kind).ok_or(LineError::Unknown)?;
+        span.outcome = status.as_deref().map_or(Outcome::Ok, Outcome::of_status);
+        if span.kind == Kind::Approval {
+            span.outcome = approval::outcome(span.outcome, status.as_deref(), &statement);
+        }
+        if statement.grants() {
+            span.approval = Approval::Granted;
+        }
         span.agent.id = span.agent.id.or_else(|| delegator.text());
         if let [Some(value), currency] = amount.pair(["amount", "currency"]).unwrap_or([amount.text(), currency.text()])
         {

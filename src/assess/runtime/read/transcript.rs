@@ -4,36 +4,44 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::Sink;
+use super::coding_agents::CODING_AGENTS;
 use super::json::first_text;
 use crate::assess::runtime::event::{Detail, Event, Kind, Outcome};
-use crate::base::vocabulary::Capability;
 
 /// Calls that wait for their results, which say whether they ran.
 #[derive(Default)]
-pub(super) struct OpenCalls(IndexMap<String, Event<'static>>);
+pub(super) struct OpenCalls {
+    by_id: IndexMap<String, Event<'static>>,
+    /// The ids of the delegations in order, of which some may be closed.
+    delegations: Vec<String>,
+}
 
 impl OpenCalls {
     pub fn open(&mut self, call: Event<'static>, sink: Sink) {
         let call = Event { outcome: Outcome::Unknown, ..call };
         match call.id.as_deref().map(str::to_owned) {
-            Some(id) => self.0.insert(id, call).iter().for_each(sink),
+            Some(id) => {
+                self.delegations.extend((call.kind == Kind::Delegation).then(|| id.clone()));
+                self.by_id.insert(id, call).iter().for_each(sink);
+            }
             None => sink(&call),
         }
     }
 
     pub fn get_mut(&mut self, id: &str) -> Option<&mut Event<'static>> {
-        self.0.get_mut(id)
+        self.by_id.get_mut(id)
     }
 
     pub fn last_delegation(&mut self) -> Option<&mut Event<'static>> {
-        self.0.values_mut().rfind(|call| call.kind == Kind::Delegation)
+        while self.delegations.pop_if(|id| !self.by_id.contains_key(id)).is_some() {}
+        self.by_id.get_mut(self.delegations.last()?)
     }
 
     /// Emits a call and its result. `line` is the blank event of the result's line.
     pub fn close(&mut self, id: &str, outcome: Outcome, line: &Event<'static>, sink: Sink) {
         let mut result = Event { kind: Kind::ToolResult, id: Some(id.to_owned().into()), outcome, ..line.clone() };
         result.detail_mut().call_id = Some(id.to_owned());
-        if let Some(mut call) = self.0.swap_remove(id) {
+        if let Some(mut call) = self.by_id.swap_remove(id) {
             (call.end, call.outcome) = (line.start, outcome);
             sink(&call);
             result.tool = call.tool;
@@ -42,18 +50,13 @@ impl OpenCalls {
     }
 
     pub fn finish(self, sink: Sink) {
-        self.0.values().for_each(sink);
+        self.by_id.values().for_each(sink);
     }
 }
 
 /// The event of a call. `line` is the blank event of its line.
 pub(super) fn call(line: &Event<'static>, id: Option<String>, tool: &str, input: &Value) -> Event<'static> {
-    let kind = match tool {
-        "Task" | "Agent" | "spawn_agent" => Kind::Delegation,
-        "SendMessage" | "send_input" | "send_message" | "followup_task" => Kind::Message,
-        "resume_agent" => Kind::Resume,
-        _ => Kind::ToolCall,
-    };
+    let kind = CODING_AGENTS.kind_of_call(tool);
     let mut call = Event { kind, id: id.clone().map(Into::into), tool: Some(tool.to_owned().into()), ..line.clone() };
     call.detail_mut().call_id = id;
     match kind {
@@ -84,11 +87,12 @@ pub fn describe(detail: &mut Detail, tool: &str, input: &Value) {
     }
     detail.files.extend(first_text(input, &["file_path", "notebook_path", "path"]));
     detail.url = first_text(input, &["url"]);
-    detail.command = ["command", "cmd"].iter().find_map(|key| match &input[key] {
+    let command = ["command", "cmd"].iter().find_map(|key| match &input[key] {
         Value::String(command) => Some(command.clone()),
         Value::Array(words) => Some(command_of(&words.iter().filter_map(Value::as_str).collect::<Vec<_>>())),
         _ => None,
     });
+    detail.command = command.or(detail.command.take());
 }
 
 /// An argument list as one would type it. The shell around a script is left out.
@@ -120,20 +124,4 @@ pub(super) fn message_event(line: &Event<'static>, kind: Kind, texts: &[&str]) -
     let length: usize = texts.iter().map(|text| text.chars().count()).sum();
     event.detail_mut().note = (length > 0).then(|| format!("({length} characters)"));
     event
-}
-
-/// What a tool that is built into Claude Code or Codex does.
-pub fn built_in_capability(tool: &str) -> Option<Capability> {
-    Some(match tool {
-        "Bash" | "PowerShell" | "shell" | "shell_command" | "exec_command" | "local_shell" | "container.exec" => {
-            Capability::ShellExecution
-        }
-        "Write" | "Edit" | "MultiEdit" | "NotebookEdit" | "apply_patch" => Capability::FilesystemWrite,
-        "Read" | "Glob" | "Grep" | "LS" | "read_file" | "list_dir" | "grep_files" | "view_image" => {
-            Capability::FilesystemRead
-        }
-        "WebFetch" => Capability::ExternalHttp,
-        "WebSearch" | "web_search" => Capability::WebSearch,
-        _ => return None,
-    })
 }

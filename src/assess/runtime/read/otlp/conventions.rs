@@ -1,185 +1,206 @@
-//! What a span means, by the GenAI and OpenInference conventions and by `stoa.*` attributes.
+//! The rules in `conventions.toml`, and what they say of one span.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
-use super::wire::{Attributes, Named, Span, text};
-use crate::assess::runtime::event::{AgentRef, Amount, Approval, Event, Field, Format, Kind, Outcome, Position};
-use crate::assess::runtime::timestamp::Timestamp;
-use crate::model::facts::is_agent_id;
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use strum::{EnumCount, EnumString};
 
-pub fn event<'s>(span: &'s Span, resource: &'s Attributes, position: Position) -> Event<'s> {
-    let attributes = &span.attributes;
-    let name = text(&span.name).unwrap_or("");
-    let kind = kind(attributes, name);
-    let field = |scalar| text(scalar).map(Cow::Borrowed);
-    let service = resource.field(&["service.name"]).filter(|name| !name.starts_with("unknown_service"));
-    let mut event = Event {
-        kind,
-        format: Format::Otlp,
-        position,
-        trace: field(&span.trace_id),
-        id: field(&span.span_id),
-        parent: field(&span.parent_span_id).filter(|id| id.bytes().any(|digit| digit != b'0')),
-        start: text(&span.start_time_unix_nano).and_then(Timestamp::from_nanoseconds),
-        end: text(&span.end_time_unix_nano).and_then(Timestamp::from_nanoseconds),
-        outcome: outcome(span),
-        agent: agent_ref(attributes, resource, kind, name),
-        service,
-        ..Event::default()
-    };
-    if kind == Kind::Other {
-        return event;
-    }
-    event.capability = attributes.field(&["stoa.capability"]);
-    event.integration = attributes.field(&["stoa.integration"]);
-    if let [Some(value), currency] = amount(attributes) {
-        event.amount = Amount::parse(&value, currency.as_deref());
-        event.has_bad_amount = event.amount.is_none();
-    }
-    event.approval = approval(span);
-    event.approval_span = attributes.field(&["stoa.approval_span_id"]);
-    event.provider = attributes.field(&["stoa.provider"]);
-    event.model = attributes.field(&["stoa.model"]);
-    event.tool = attributes.field(&["stoa.tool"]);
-    event.holds_content = attributes.keys().any(is_content) || attributes.first(&["stoa.redaction"]) == Some("content");
-    match kind {
-        Kind::LlmCall => {
-            let answered = attributes.field(&["gen_ai.response.model", "llm.model_name"]);
-            // A failed call names only the alias that was asked for, which would pass for a second model.
-            let asked = attributes.field(&["gen_ai.request.model"]).filter(|_| event.outcome == Outcome::Ok);
-            event.model = event.model.or(answered).or(asked);
-            let system = attributes.first(&["gen_ai.provider.name", "gen_ai.system", "llm.provider", "llm.system"]);
-            event.provider = event.provider.or(system.map(provider));
+use super::wire::{AnyValue, Span, text};
+use crate::assess::runtime::event::Field;
+use crate::assess::runtime::read::json::Member;
+use crate::assess::runtime::read::pattern::{Pattern, fits_any};
+
+#[derive(Clone, Copy, EnumCount, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Fact {
+    /// A kind of `stoa-trace/1.0`, or `other`.
+    Kind,
+    /// The kind, if neither a rule nor a `stoa.*` attribute gives one.
+    LikelyKind,
+    /// `error`, `not_run`, `held` until a person confirms, or `held_if_gated`: held if the tool's code asks for approval.
+    Outcome,
+    /// The outcome of the parent span, where only a child records it.
+    ParentOutcome,
+    Approved,
+    /// What a held call shares with the call that runs once a person has confirmed it.
+    ResumedBy,
+    /// The name that the agent was given.
+    Agent,
+    /// A name that may be an agent's.
+    AgentGuess,
+    /// The same, but only on the span of a run.
+    RunName,
+    AgentId,
+    /// The product whose built-in tools are called, as `Format::product` names it.
+    CodingAgent,
+    /// The span is a server's side of a call.
+    Served,
+    Tool,
+    Arguments,
+    Command,
+    CallId,
+    Session,
+    /// The agent that is delegated to.
+    Target,
+    /// The model that answered.
+    Model,
+    AskedModel,
+    Provider,
+    /// A prompt, a reply, or a tool's input or output.
+    Content,
+}
+
+/// The sources that are no attributes. They have the first slots.
+const OF_SPAN: [&str; 5] = ["@name", "@scope", "@kind", "@code", "@message"];
+
+pub static CONVENTIONS: LazyLock<Conventions> =
+    LazyLock::new(|| Conventions::parse(include_str!("conventions.toml")).expect("every test of spans loads this"));
+
+#[derive(Clone)]
+struct Source {
+    slot: usize,
+    members: Vec<String>,
+    pattern: Option<Pattern>,
+}
+
+#[derive(Clone)]
+struct Test {
+    source: Source,
+    patterns: Vec<Pattern>,
+    is_wanted: bool,
+}
+
+/// What one rule says of one fact.
+struct Clause {
+    tests: Vec<Test>,
+    word: Option<String>,
+    sources: Vec<Source>,
+}
+
+#[derive(Default)]
+pub struct Conventions {
+    framework_tools: Vec<Pattern>,
+    providers: BTreeMap<String, Vec<Pattern>>,
+    /// Each source has a slot, so that a span's attributes are looked through once. These are by event and by key;
+    /// the span's own attributes are under "".
+    slots: FxHashMap<String, FxHashMap<String, usize>>,
+    slot_count: usize,
+    clauses: [Vec<Clause>; Fact::COUNT],
+}
+
+fn words(value: &toml::Value) -> impl Iterator<Item = &str> {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(toml::Value::as_str)
+}
+
+impl Conventions {
+    fn parse(text: &str) -> Result<Self, String> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct File {
+            framework_tools: Vec<Pattern>,
+            providers: BTreeMap<String, Vec<Pattern>>,
+            rules: toml::Table,
         }
-        Kind::ToolCall | Kind::Action => {
-            let named = attributes.field(&["gen_ai.tool.name", "tool.name", "ai.toolCall.name"]);
-            let from_span = name.trim_start_matches("execute_tool").trim();
-            let from_span = (kind == Kind::ToolCall && !from_span.is_empty()).then_some(from_span.into());
-            event.tool = event.tool.or(named).or(from_span);
-            event.arguments =
-                attributes.field(&["gen_ai.tool.call.arguments", "tool_arguments", "ai.toolCall.args", "input.value"]);
+        let File { framework_tools, providers, rules } = toml::from_str(text).map_err(|error| error.to_string())?;
+        let mut conventions = Self { framework_tools, providers, slot_count: OF_SPAN.len(), ..Self::default() };
+        for rule in rules.values().filter_map(toml::Value::as_array).flatten().filter_map(toml::Value::as_table) {
+            conventions.add(rule)?;
         }
-        Kind::Delegation => {
-            event.target = attributes.field(&["stoa.to_agent_id"]).or(name.strip_prefix(HANDOFF).map(Cow::Borrowed));
+        Ok(conventions)
+    }
+
+    fn add(&mut self, rule: &toml::Table) -> Result<(), String> {
+        let mut tests = Vec::new();
+        for (key, is_wanted) in [("when", true), ("unless", false)] {
+            for (source, patterns) in rule.get(key).and_then(toml::Value::as_table).into_iter().flatten() {
+                let patterns = words(patterns).map(|pattern| pattern.to_owned().into()).collect();
+                tests.push(Test { source: self.source(source), patterns, is_wanted });
+            }
         }
-        _ => {}
+        for (key, value) in rule.iter().filter(|(key, _)| !matches!(key.as_str(), "when" | "unless")) {
+            let fact: Fact = key.parse().map_err(|_| format!("`{key}` is no fact"))?;
+            let word = value.as_str().map(str::to_owned);
+            let sources = words(value).filter(|_| word.is_none()).map(|source| self.source(source)).collect();
+            self.clauses[fact as usize].push(Clause { tests: tests.clone(), word, sources });
+        }
+        Ok(())
     }
-    let detail = event.detail_mut();
-    detail.session = attributes.first(&["gen_ai.conversation.id", "session.id"]).map(str::to_owned);
-    detail.call_id = attributes.first(&["gen_ai.tool.call.id", "tool.id", "ai.toolCall.id"]).map(str::to_owned);
-    detail.host = resource.first(&["host.name"]).map(str::to_owned);
-    event
-}
 
-/// How OpenInference names the span of a handoff, which it marks as a tool.
-const HANDOFF: &str = "handoff to ";
-
-fn kind(attributes: &Attributes, name: &str) -> Kind {
-    if let Some(kind) = attributes.first(&["stoa.kind"]).and_then(Kind::of_span) {
-        return kind;
+    fn source(&mut self, text: &str) -> Source {
+        let (path, pattern) = text.split_once('=').map_or((text, None), |(path, pattern)| (path, Some(pattern)));
+        let mut parts = path.split('#');
+        let place = parts.next().unwrap_or(path);
+        let (event, key) = place.split_once('/').unwrap_or(("", place));
+        let slot = OF_SPAN.iter().position(|name| *name == place).unwrap_or_else(|| {
+            *self.slots.entry(event.to_owned()).or_default().entry(key.to_owned()).or_insert(self.slot_count)
+        });
+        self.slot_count = self.slot_count.max(slot + 1);
+        Source { slot, members: parts.map(str::to_owned).collect(), pattern: pattern.map(|it| it.to_owned().into()) }
     }
-    let has = |keys: &[&str]| attributes.first(keys).is_some();
-    let operation = attributes.first(&["gen_ai.operation.name"]).or_else(|| name.split_once(' ').map(|(verb, _)| verb));
-    let is_gen_ai = || attributes.keys().any(|key| key.starts_with("gen_ai."));
-    match (attributes.first(&["openinference.span.kind"]), operation) {
-        (Some("TOOL"), _) if name.starts_with(HANDOFF) && !has(&["tool.name"]) => Kind::Delegation,
-        (Some("TOOL"), _) | (_, Some("execute_tool")) => Kind::ToolCall,
-        (Some("AGENT"), _) | (_, Some("invoke_agent")) => Kind::AgentRun,
-        (Some("LLM"), _) => Kind::LlmCall,
-        (_, Some("chat" | "text_completion" | "generate_content")) if is_gen_ai() => Kind::LlmCall,
-        (Some("RETRIEVER" | "EMBEDDING" | "RERANKER"), _) => Kind::Retrieval,
-        (_, Some("embeddings" | "retrieval")) if is_gen_ai() => Kind::Retrieval,
-        (_, Some("create_agent")) => Kind::Other,
-        _ if has(&["gen_ai.tool.name", "ai.toolCall.name", "stoa.tool"]) => Kind::ToolCall,
-        _ if has(&["stoa.capability", "stoa.amount", "stoa.amount.amount"]) => Kind::Action,
-        _ if has(&["stoa.to_agent_id"]) => Kind::Delegation,
-        _ if is_stated_approval(attributes) => Kind::Approval,
-        _ if has(&["gen_ai.request.model", "gen_ai.response.model", "stoa.model"]) => Kind::LlmCall,
-        _ if has(&["stoa.agent_id", "gen_ai.agent.name", "agent_name"]) => Kind::AgentRun,
-        _ => Kind::Other,
+
+    pub fn is_framework_tool(&self, tool: &str) -> bool {
+        fits_any(&self.framework_tools, tool)
+    }
+
+    /// A provider in Stoa's vocabulary.
+    pub fn provider(&'static self, name: &str) -> Field<'static> {
+        let name = name.to_ascii_lowercase();
+        match self.providers.iter().find(|(_, patterns)| fits_any(patterns, &name)) {
+            Some((known, _)) => (!known.is_empty()).then(|| known.into()),
+            None => name.split('.').next().map(|vendor| vendor.to_owned().into()),
+        }
     }
 }
 
-fn agent_ref<'s>(attributes: &'s Attributes, resource: &'s Attributes, kind: Kind, span_name: &'s str) -> AgentRef<'s> {
-    let id = attributes.field(&["stoa.agent_id", "stoa.from_agent_id"]).or_else(|| resource.field(&["stoa.agent_id"]));
-    // `gen_ai.agent.id` is usually the framework's own, and new on each run; a registry's has its own form.
-    let own_id = attributes.field(&["gen_ai.agent.id"]);
+/// A span's values, in the slots of their sources.
+pub struct Facts<'s> {
+    conventions: &'static Conventions,
+    of_span: [Option<&'s str>; OF_SPAN.len()],
+    attributes: Vec<Option<&'s AnyValue<'s>>>,
+}
 
-    let id = id.or_else(|| own_id.clone().filter(|id| is_agent_id(id)));
-    let in_span_name = || span_name.strip_prefix("invoke_agent ").map(Cow::Borrowed);
-    if let Some(name) = attributes.field(&["gen_ai.agent.name", "agent.name", "agent_name"]).or_else(in_span_name) {
-        return AgentRef { id, name: Some(name), ..AgentRef::default() };
+impl<'s> Facts<'s> {
+    pub fn of(span: &'s Span<'s>, scope: Option<&'s str>) -> Self {
+        let conventions = &*CONVENTIONS;
+        let mut attributes = vec![None; conventions.slot_count];
+        let events = span.events.iter().filter_map(|event| Some((text(&event.name)?, &event.attributes)));
+        for (event, own) in std::iter::once(("", &span.attributes)).chain(events) {
+            let Some(slots) = conventions.slots.get(event) else { continue };
+            for (slot, value) in own.iter().filter_map(|(key, value)| Some((slots.get(key)?, value))) {
+                attributes[*slot].get_or_insert(value);
+            }
+        }
+        let (code, message) = span.status.as_ref().map_or((None, None), |it| (text(&it.code), text(&it.message)));
+        Self { conventions, of_span: [text(&span.name), scope, text(&span.kind), code, message], attributes }
     }
-    let guess = || {
-        let of_run = || attributes.field(&["graph.node.id"]).or(Some(span_name.into()));
-        let name = attributes.field(&["stoa.agent_hint.qualname", "stoa.agent_hint", "ai.telemetry.functionId"]);
-        let name = name.or(own_id).or_else(|| of_run().filter(|name| kind == Kind::AgentRun && !name.is_empty()));
-        [attributes.field(&["stoa.agent_hint.module"]), name]
-    };
-    let [module, name] = attributes.pair("stoa.agent_hint", ["module", "qualname"]).unwrap_or_else(guess);
-    AgentRef { id, name, module, is_guess: true }
-}
 
-fn outcome(span: &Span) -> Outcome {
-    let attributes = &span.attributes;
-    let code = span.status.as_ref().and_then(|status| text(&status.code));
-    // Pydantic AI opens a tool's span also for a call that it rejects, or holds for approval.
-    if attributes.first(&["pydantic_ai.tool.deferral.name"]).is_some()
-        || attributes.first(&["pydantic_ai.tool.failure_stage"]) == Some("validation")
-    {
-        Outcome::NotRun
-    } else if let Some(status) = attributes.first(&["stoa.status"]) {
-        Outcome::of_status(status)
-    } else if matches!(code, Some("2" | "STATUS_CODE_ERROR" | "ERROR")) || attributes.first(&["error.type"]).is_some() {
-        Outcome::Error
-    } else {
-        Outcome::Ok
+    pub fn get(&self, fact: Fact) -> Field<'s> {
+        let holds =
+            |test: &Test| self.read(&test.source).is_some_and(|text| fits_any(&test.patterns, &text)) == test.is_wanted;
+        let mut applying = self.conventions.clauses[fact as usize].iter().filter(|it| it.tests.iter().all(holds));
+        let found = applying.find_map(|clause| match &clause.word {
+            Some(word) => Some(word.into()),
+            None => clause.sources.iter().find_map(|source| self.read(source)),
+        });
+        found.filter(|text| !text.is_empty())
     }
-}
 
-/// The number and the currency.
-fn amount<'s>(attributes: &'s Attributes) -> [Field<'s>; 2] {
-    attributes.pair("stoa.amount", ["amount", "currency"]).unwrap_or_else(|| {
-        let value = attributes.field(&["stoa.amount", "stoa.amount.amount", "stoa.amount.value"]);
-        [value, attributes.field(&["stoa.amount.currency", "stoa.currency"])]
-    })
-}
-
-fn is_stated_approval(attributes: &Attributes) -> bool {
-    attributes.first(&["stoa.approval.approved_by", "stoa.approval.method", "stoa.approved_by"]).is_some()
-        || attributes.first(&["stoa.approval"]) == Some("true")
-        || attributes.pair("stoa.approval", ["approved_by", "method"]).is_some_and(|pair| pair != [None, None])
-}
-
-fn approval(span: &Span) -> Approval {
-    let is_granted = |event: &Named| {
-        text(&event.name) == Some("pydantic_ai.approval.decision")
-            && event.attributes.first(&["pydantic_ai.approval.approved"]) == Some("true")
-    };
-    if is_stated_approval(&span.attributes) || span.events.iter().any(is_granted) {
-        Approval::Granted
-    } else if span.attributes.first(&["stoa.kind", "stoa.capability", "stoa.approval"]).is_some() {
-        // Whoever wrote these attributes could have written an approval too.
-        Approval::Absent
-    } else {
-        Approval::Unrecordable
+    #[inline]
+    fn read(&self, source: &Source) -> Field<'s> {
+        let mut found = match self.of_span.get(source.slot) {
+            Some(text) => Cow::Borrowed((*text)?),
+            None => self.attributes[source.slot]?.text()?,
+        };
+        for member in &source.members {
+            found = Member::Raw(&found).member(member)?.into_owned().into();
+        }
+        match (&source.pattern, found) {
+            (None, found) => Some(found),
+            (Some(pattern), Cow::Borrowed(text)) => pattern.capture(text).map(Cow::Borrowed),
+            (Some(pattern), Cow::Owned(text)) => pattern.capture(&text).map(|part| part.to_owned().into()),
+        }
     }
-}
-
-fn is_content(key: &str) -> bool {
-    matches!(key, "input.value" | "output.value" | "gen_ai.tool.call.result" | "gen_ai.prompt" | "gen_ai.completion")
-        || matches!(key, "gen_ai.input.messages" | "gen_ai.output.messages" | "gen_ai.tool.call.arguments")
-}
-
-/// The conventions' names for providers, in Stoa's vocabulary.
-fn provider(system: &str) -> Cow<'_, str> {
-    Cow::Borrowed(match system {
-        "azure.ai.openai" | "az.ai.openai" | "azure" => "azure_openai",
-        "aws.bedrock" | "aws" | "amazon-bedrock" => "bedrock",
-        "gcp.gemini" | "gcp.gen_ai" | "gcp.vertex_ai" | "gemini" | "vertex_ai" | "vertexai" => "google",
-        "google-gla" | "google-vertex" => "google",
-        "mistral_ai" | "mistralai" => "mistral",
-        "x_ai" => "xai",
-        other => other.split_once('.').map_or(other, |(vendor, _)| vendor),
-    })
 }

@@ -1,10 +1,12 @@
 //! OTLP JSON, a batch to a line or indented.
 
 mod conventions;
+mod span;
 mod wire;
 
-use conventions::event;
-use wire::{Batch, Span, text};
+pub use conventions::CONVENTIONS;
+use span::event;
+use wire::{Batch, ScopeSpans, Span, text};
 
 use super::{LineError, Sink};
 use crate::assess::runtime::event::Position;
@@ -42,8 +44,9 @@ pub fn read_document(document: &[u8], file: u32, sink: Sink) -> Option<Position>
 
 fn emit(batch: &Batch, position_of: impl Fn(&Span) -> Position, sink: Sink) {
     for group in batch.resource_spans.iter().flatten() {
-        for span in group.scope_spans.iter().flat_map(|scope| &scope.spans) {
-            sink(&event(span, &group.resource.attributes, position_of(span)));
+        for ScopeSpans { scope, spans } in &group.scope_spans {
+            let scope = scope.as_ref().and_then(|scope| text(&scope.name));
+            spans.iter().for_each(|span| sink(&event(span, scope, &group.resource.attributes, position_of(span))));
         }
     }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
 use crate::assess::runtime::event::Field;
 use crate::assess::runtime::read::json::{Member, Scalar};
@@ -29,6 +30,8 @@ pub struct ResourceSpans<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct ScopeSpans<'a> {
+    #[serde(alias = "instrumentationLibrary")]
+    pub scope: Option<Named<'a>>,
     pub spans: Vec<Span<'a>>,
 }
 
@@ -42,6 +45,7 @@ pub struct Span<'a> {
     #[serde(alias = "parent_span_id")]
     pub parent_span_id: Option<Scalar<'a>>,
     pub name: Option<Scalar<'a>>,
+    pub kind: Option<Scalar<'a>>,
     #[serde(alias = "start_time_unix_nano")]
     pub start_time_unix_nano: Option<Scalar<'a>>,
     #[serde(alias = "end_time_unix_nano")]
@@ -51,7 +55,7 @@ pub struct Span<'a> {
     pub status: Option<Status<'a>>,
 }
 
-/// A resource, or an event of a span.
+/// A resource, a scope, a map, or an event of a span.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub struct Named<'a> {
@@ -64,6 +68,8 @@ pub struct Named<'a> {
 pub struct Status<'a> {
     #[serde(borrow)]
     pub code: Option<Scalar<'a>>,
+    #[serde(borrow)]
+    pub message: Option<Scalar<'a>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -78,12 +84,37 @@ struct Attribute<'a> {
 
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a"))]
-struct AnyValue<'a> {
+pub struct AnyValue<'a> {
     #[serde(rename = "stringValue", alias = "intValue", alias = "doubleValue", alias = "boolValue")]
     #[serde(alias = "string_value", alias = "int_value", alias = "double_value", alias = "bool_value")]
     scalar: Option<Scalar<'a>>,
     #[serde(rename = "kvlistValue", alias = "kvlist_value")]
-    map: Option<Named<'a>>,
+    map: Option<Box<Named<'a>>>,
+    #[serde(rename = "arrayValue", alias = "array_value")]
+    list: Option<List<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
+struct List<'a> {
+    values: Option<Vec<Option<AnyValue<'a>>>>,
+}
+
+impl AnyValue<'_> {
+    /// A scalar's text, or the JSON of a map or a list.
+    pub fn text(&self) -> Field<'_> {
+        let is_structured = self.map.is_some() || self.list.is_some();
+        text(&self.scalar).map(Cow::Borrowed).or_else(|| is_structured.then(|| self.json().to_string().into()))
+    }
+
+    /// Every scalar is a string in it.
+    fn json(&self) -> Value {
+        match (&self.map, &self.list) {
+            (Some(map), _) => map.attributes.iter().map(|(key, value)| (key, value.json())).collect(),
+            (_, Some(list)) => list.values.iter().flatten().flatten().map(Self::json).collect(),
+            _ => text(&self.scalar).into(),
+        }
+    }
 }
 
 pub fn text<'s>(scalar: &'s Option<Scalar>) -> Option<&'s str> {
@@ -91,12 +122,14 @@ pub fn text<'s>(scalar: &'s Option<Scalar>) -> Option<&'s str> {
 }
 
 impl<'a> Attributes<'a> {
-    pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().flatten().map(|attribute| &*attribute.key.0)
+    pub const NONE: &'static Attributes<'static> = &Attributes(None);
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &AnyValue<'a>)> {
+        self.0.iter().flatten().filter_map(|attribute| Some((&*attribute.key.0, attribute.value.as_ref()?)))
     }
 
     fn value(&self, key: &str) -> Option<&AnyValue<'a>> {
-        self.0.as_ref()?.iter().find(|attribute| attribute.key.0 == key)?.value.as_ref()
+        self.iter().find(|(known, _)| *known == key).map(|(_, value)| value)
     }
 
     pub fn first(&self, keys: &[&str]) -> Option<&str> {
