@@ -1,9 +1,12 @@
-//! Times `runtime analyze` on a million spans, beside any other programs that have that command:
+//! Times `runtime analyze` on a million spans, beside any other programs that have that command. Then shows how the
+//! cost of every `runtime` command grows with its input; the word `growth` selects that part alone.
 //!
 //! ```sh
-//! cargo bench --bench traces -- [another/stoa]
+//! cargo bench --bench traces -- [growth | another/stoa ...]
 //! ```
 
+#[path = "traces/growth.rs"]
+mod growth;
 mod measure;
 
 use std::fs::{self, File};
@@ -18,7 +21,15 @@ const REPEATS: usize = 5;
 const REGISTRY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/runtime/desk/registry.json");
 
 fn main() -> Result<()> {
-    let others = std::env::args().skip(1).filter(|argument| argument != "--bench");
+    let others: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect();
+    if others != ["growth"] {
+        million_spans(others)?;
+        println!();
+    }
+    growth::print()
+}
+
+fn million_spans(others: Vec<String>) -> Result<()> {
     let programs: Vec<String> = std::iter::once(STOA.to_owned()).chain(others).collect();
     println!("| Input | Program | Spans read | Clock | CPU | Peak memory |\n|---|---|---|---|---|---|");
     // OTLP spans name no agent until their parent arrives, which is the worst case for memory.
