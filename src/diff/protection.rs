@@ -151,7 +151,7 @@ fn is_allow_rule(bound: &Bound) -> bool {
 fn allow_lists(name: &str, (old, new): (&[Bound], &[Bound]), matters: bool, site: &LineRef, changes: &mut ChangeList) {
     let lacking = |from: &[Bound], all: &[Bound]| -> Vec<String> {
         let rules = all.iter().filter(|rule| from.iter().all(|known| known.guard != rule.guard));
-        rules.map(|rule| rule.guard.trim_start_matches("allows ").to_owned()).collect()
+        rules.map(|rule| rule.guard.trim_start_matches(Bound::OUTSIDE).to_owned()).collect()
     };
     let (gained, lost) = (lacking(old, new), lacking(new, old));
     let (direction, drift, description) = match (old, new) {

@@ -7,13 +7,25 @@ use crate::model::facts::McpServerFacts;
 
 pub fn mask(server: &mut McpServerFacts) {
     let masked = |words: &[String]| Redacted::words(words).iter().map(Redacted::to_string).collect::<Vec<_>>();
-    server.command = masked(&server.command);
+    // `docker run -e API_TOKEN image` passes a variable on, and the word after it is no credential.
+    let passes_on = |before: &String, word: &String| {
+        matches!(&**before, "-e" | "--env")
+            && word.chars().all(|it| it.is_ascii_uppercase() || it.is_ascii_digit() || it == '_')
+    };
+    let ends = server.command.windows(2).zip(2..).filter(|(pair, _)| passes_on(&pair[0], &pair[1])).map(|(_, end)| end);
+    let bounds: Vec<usize> = [0].into_iter().chain(ends).chain([server.command.len()]).collect();
+    server.command = bounds.windows(2).flat_map(|part| masked(&server.command[part[0]..part[1]])).collect();
     server.url = masked(server.url.as_slice()).pop();
 }
 
 /// Keeps the credential in a header or an environment variable out of every output.
 pub fn mask_setting(name: &str, value: &str) {
     Redacted::words(&[format!("{name}: {value}")]);
+}
+
+/// Keeps the credentials on a command line out of every output, since a finding may quote its line.
+pub fn mask_command(words: &[String]) {
+    Redacted::words(words);
 }
 
 /// Masks a value from now on, unless it is an ordinary word.
@@ -62,6 +74,7 @@ mod tests {
             &["npx", "-y", "@scope/server@1.2.3"],
             &["https://h.example/@team/mcp?team=a"],
             &["--no-auth", "--stdio"],
+            &["docker", "run", "-e", "HUB_ACCESS_TOKEN", "images.example/hub/server:v0.27.0"],
         ] {
             assert_eq!(command(words), words.join(" "));
         }

@@ -63,7 +63,8 @@ pub fn discover(
         (None, true) => terraform::discover(files, &mut code, &mut notices),
         (None, false) => Vec::new(),
     };
-    let configured = manifests::discover(project, &mut code, &mut notices);
+    let root = input.tree.root().canonicalize().unwrap_or_default();
+    let configured = manifests::discover(project, &root, &mut code, &mut notices);
     configured.govern(project, &mut inventory.agents);
     inventory.observations.flows.extend(configured.flows);
 

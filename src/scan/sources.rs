@@ -100,8 +100,11 @@ impl Reader<'_> {
             }
         }
         sources.skipped.sort_by(|first, second| first.path.cmp(&second.path));
-        let by_file = sources.files.iter().zip(&sources.secrets);
-        remember(by_file.flat_map(|(file, secrets)| secrets.iter().map(|secret| (file.text(), secret))));
+        // A file that is only referred to changes no other file's snippets, and so no fingerprint.
+        let is_referred_to = |index: usize| !sources.is_scanned(index) && kind_of(&sources.files[index].path).is_none();
+        let by_file =
+            sources.files.iter().zip(&sources.secrets).enumerate().filter(|(index, _)| !is_referred_to(*index));
+        remember(by_file.flat_map(|(_, (file, secrets))| secrets.iter().map(|secret| (file.text(), secret))));
         Ok(sources)
     }
 

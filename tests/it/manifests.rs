@@ -1,5 +1,11 @@
 //! MCP client files, agents in manifests, and the MCP rules.
 
+mod actions;
+mod clients;
+mod extensions;
+mod gate;
+mod n8n;
+
 use crate::deployed::{agent, high_impact, level, strings, symbols, tool, tools, warnings};
 use crate::support::{Project, findings_of};
 use serde_json::{Value, json};

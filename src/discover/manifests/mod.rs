@@ -12,6 +12,7 @@ mod products;
 mod shell;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 pub use n8n::begins_like_export;
@@ -64,14 +65,15 @@ impl Configured {
     }
 }
 
-pub fn discover(project: &Project, code: &mut dyn Code, notices: &mut Notices) -> Configured {
+/// `root` is the scanned folder on disk.
+pub fn discover(project: &Project, root: &Path, code: &mut dyn Code, notices: &mut Notices) -> Configured {
     let (files, mut configured) = (Files(project.files), Configured::default());
     let documents = clients::read(files, &mut configured, notices);
     let plugins = clients::plugins::of(&documents, files);
     extensions::read(project, &documents, &plugins, &mut configured, notices);
     let mut agents = clients::subagents::read(files, &plugins, code, &mut configured, notices);
     agents.extend(adk::agents(files, code, notices));
-    agents.extend(actions::agents(files, &configured, notices));
+    agents.extend(actions::agents(files, root, &configured, notices));
     agents.extend(n8n::agents(files, project.libraries, &mut configured.flows, notices));
     Configured { agents, ..configured }
 }

@@ -9,7 +9,7 @@ mod walk;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-pub use kinds::{is_binary, is_shell_script, is_source, kind_of};
+pub use kinds::{is_binary, is_project_manifest, is_shell_script, is_source, kind_of};
 pub use selection::Selection;
 pub use walk::{Found, Listing, Skip, SkipCause, walk};
 

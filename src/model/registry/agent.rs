@@ -284,6 +284,8 @@ pub struct McpServer {
 impl Bound {
     /// The `subject` of a bound that is one rule of an allow list. More such bounds allow more.
     pub const ALLOW_LIST: &str = "allow list";
+    /// The `guard` of such a bound, before its rule.
+    pub const OUTSIDE: &str = "outside the allow list, which has ";
 }
 
 impl McpServer {

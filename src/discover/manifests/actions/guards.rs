@@ -1,13 +1,11 @@
 //! Steps that run no agent, but may decide who gets as far as one.
 
-use super::super::extensions::named_files;
 use super::super::shell;
 use super::scope::{Outcome, Scope};
 use super::value::{OUTSIDER, Shape, Value};
 use super::vocabulary::{ACTIONS, CHECKS_ACCESS, STOPS, uses_of};
 use super::{Repository, script};
 use crate::base::document::Node;
-use crate::base::paths::join;
 
 const MAY_CHECK: &str = "an earlier step may test who they are";
 
@@ -36,25 +34,25 @@ pub fn outcome_of(step: &Node, scope: &Scope, repository: &Repository) -> Outcom
         if scope.scenario.is_none() || !checks.actions.matches(&name) || checks.other_actions.matches(&name) {
             return undecided;
         }
-        // With no id its answer cannot be read, so it can only fail.
-        return Outcome { doubt: Some(MAY_CHECK), ..refusal(step.get("id").is_none()) };
+        // An action with no id gives no answer that can be read, so it can only fail.
+        return Outcome { doubt: Some(MAY_CHECK), ..refusal(step.get("id").is_none() && !name.contains(".github/")) };
     };
     let (written, expanded) = (code.text().unwrap_or_default(), scope.expand(code).text());
     let commands = shell::parse(&expanded, &|_| None);
-    let (called, _) = named_files(repository.files, &commands, &join(repository.folder, "step"));
+    let called = repository.scripts_of(&commands);
     let own = step.members_at("env").iter().flat_map(|(name, value)| [&**name, value.text().unwrap_or_default()]);
     let whole =
         [written].into_iter().chain(own).chain(called.iter().map(|file| file.code())).collect::<Vec<_>>().join("\n");
+    let holds = |words: &[String]| words.iter().any(|word| whole.contains(word));
     if CHECKS_ACCESS.is_match(&whole) {
-        let sets_output =
-            ["OUTPUT", "Output", "GITHUB_ENV", "check_membership"].iter().any(|word| whole.contains(word));
-        return refusal(STOPS.is_match(&whole) || !sets_output);
+        // One that neither fails nor answers may still fail when a request does.
+        let fails = STOPS.is_match(&whole);
+        return Outcome { doubt: (!fails && !holds(&ACTIONS.checks.answers)).then_some(MAY_CHECK), ..refusal(fails) };
     }
     let is_given_name =
         |(name, value, _): &(String, std::rc::Rc<Value>, _)| value.text().contains(OUTSIDER) && whole.contains(name);
-    let sees_name = expanded.contains(OUTSIDER)
-        || ["GITHUB_ACTOR", "context.actor", ".login"].iter().any(|word| whole.contains(word))
-        || scope.variables.values().any(is_given_name);
+    let sees_name =
+        expanded.contains(OUTSIDER) || holds(&ACTIONS.checks.names) || scope.variables.values().any(is_given_name);
     let outputs = step.get("uses").and_then(|_| script::outputs(&expanded, &|path| scope.lookup(path)));
     Outcome {
         doubt: (sees_name && STOPS.is_match(&whole)).then_some(MAY_CHECK),

@@ -1,6 +1,5 @@
 //! What one step tells a coding agent: by an action's inputs, or by a command line and its variables.
 
-use super::super::extensions::named_files;
 use super::super::products::{self, Product, Setting};
 use super::super::shell::{self, Command, MANY_WORDS};
 use super::Repository;
@@ -8,7 +7,7 @@ use super::scope::Scope;
 use super::value::OUTSIDER;
 use super::vocabulary::{Action, action_of};
 use crate::base::document::Node;
-use crate::base::paths::{file_name, join};
+use crate::base::paths::file_name;
 use crate::base::source::{HOLE, Location, SourceFile};
 
 /// One setting, as text in which a pair of [`HOLE`]s may stand for what is not known.
@@ -43,7 +42,7 @@ pub fn invocations(repository: &Repository, (file, step): (&SourceFile, &Node), 
         let commands = shell::parse(&scope.expand(run).text(), &variable);
         let at = file.location(run.offset);
         found.extend(commands.iter().filter_map(|command| of_command(command, &at)));
-        let (scripts, _) = named_files(repository.files, &commands, &join(repository.folder, "step"));
+        let scripts = repository.scripts_of(&commands);
         let mut text = run.text().unwrap_or_default().to_owned();
         for script in scripts.into_iter().filter(|script| !script.kind.is_code()) {
             let commands = shell::parse(script.code(), &variable);
@@ -119,19 +118,15 @@ fn of_command(command: &Command, at: &Location) -> Option<Invocation> {
     };
     let (index, product) =
         command.programs().iter().enumerate().find_map(|(index, word)| Some((index, product_named(word)?)))?;
-    // A launcher may also install or look for the program, as in `sudo npm install` and `command -v`.
-    let is_only_named = command.words[..index]
-        .iter()
-        .any(|word| matches!(&**word, "install" | "i" | "add" | "-v" | "ln" | "which" | "chmod" | "mv" | "cp"));
     let (line, words) = (&product.command, &command.words[index + 1..]);
-    let has = |names: &crate::analysis::libraries::Many<String>| {
-        words.iter().any(|word| names.matches(word.split('=').next().unwrap_or(word)))
-    };
+    let names = || words.iter().map(|word| word.split('=').next().unwrap_or(word));
+    let is_told_to = names().any(|name| line.runs_with.matches(name) || line.switches.contains_key(name));
+    // After a launcher, the name may be only an argument of another program.
+    let runs_bare = line.runs_bare && command.launched().len() == words.len() + 1;
     let runs = match words.first() {
-        _ if is_only_named || words.iter().any(|word| word == "--help") => false,
-        _ if !line.runs_with.is_empty() => has(&line.runs_with),
-        Some(first) => !line.idle.matches(first) && (index == 0 || words.iter().any(|word| word.starts_with('-'))),
-        None => command.piped_from.is_some() || command.input.is_some(),
+        Some(first) if line.idle.matches(first) || names().any(|name| name == "--help") => false,
+        Some(_) => is_told_to || runs_bare,
+        None => runs_bare && (command.piped_from.is_some() || command.input.is_some()),
     };
     let variables = command.variables.iter().filter_map(|(name, value)| of_variable(product, name, value, at));
     runs.then(|| Invocation {

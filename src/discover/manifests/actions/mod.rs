@@ -16,21 +16,26 @@ mod vocabulary;
 mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
 
 use scenario::{Scenario, scenarios};
 use scope::{Scope, Values};
 use session::Admission;
 use value::Value;
-use vocabulary::ACTIONS;
+use vocabulary::{ACTIONS, EVENTS};
 use walk::{MAX_STEPS, Visit, Walk, Way};
 
+use super::extensions::named_files;
 use super::products::{self, ProjectSettings};
+use super::shell::Command;
 use super::{Configured, Symbols, describe_launch, new_agent};
 use crate::base::document::{self, Node};
 use crate::base::files::Files;
-use crate::base::paths::{file_name, parent};
+use crate::base::paths::{file_name, join, parent};
 use crate::base::source::{Location, SourceFile};
 use crate::base::vocabulary::Starter;
+use crate::base::wording::correction;
 use crate::discover::context::Notices;
 use crate::input::tree::is_shell_script;
 use crate::model::facts::{AgentFacts, Opening, TriggerFacts};
@@ -62,17 +67,24 @@ struct Repository<'a> {
 }
 
 impl<'a> Repository<'a> {
+    /// The repository's scripts that some commands run.
+    fn scripts_of(&self, commands: &[Command]) -> Vec<&'a SourceFile> {
+        named_files(self.files, commands, &join(self.folder, "workflow")).0
+    }
+
     fn action_at(&self, folder: &str) -> Option<&'a Workflow<'a>> {
         self.actions.get(folder).filter(|action| action.root.at("runs.steps").is_some())
     }
 }
 
-pub fn agents(files: Files, configured: &Configured, notices: &mut Notices) -> Vec<AgentFacts> {
+/// `root` is the scanned folder, which may itself be `.github` or its workflows.
+pub fn agents(files: Files, root: &Path, configured: &Configured, notices: &mut Notices) -> Vec<AgentFacts> {
     let all = || files.0.iter().map(|file| &**file);
     let is_yaml = |file: &&SourceFile| file.path.ends_with(".yml") || file.path.ends_with(".yaml");
     let is_action = |file: &&SourceFile| matches!(file_name(&file.path), "action.yml" | "action.yaml");
-    let mut by_repository: BTreeMap<(&str, &str), Vec<&SourceFile>> = BTreeMap::new();
-    for (place, file) in all().filter(is_yaml).filter_map(|file| Some((place_of(file)?, file))) {
+    let unseen = [".github/workflows/", ".github/"].into_iter().find(|tail| root.ends_with(tail)).unwrap_or("");
+    let mut by_repository: BTreeMap<&str, Vec<&SourceFile>> = BTreeMap::new();
+    for (place, file) in all().filter(is_yaml).filter_map(|file| Some((repository_of(&file.path, unseen)?, file))) {
         by_repository.entry(place).or_default().push(file);
     }
     let scripts = all().filter(|file| is_action(file) || is_shell_script(&file.path));
@@ -88,7 +100,7 @@ pub fn agents(files: Files, configured: &Configured, notices: &mut Notices) -> V
     };
     let actions = all().filter(is_action).filter(|file| file.code().contains("composite"));
     let actions = actions.filter_map(|file| Some((parent(&file.path), parse(file)?))).collect();
-    let read = |((folder, unseen), members): (_, Vec<_>)| {
+    let read = |(folder, members): (_, Vec<_>)| {
         let workflows = members.into_iter().filter_map(&mut parse).map(|it| (it.file.path.to_string(), it)).collect();
         let settings = products::all().iter().map(|it| (&*it.id, ProjectSettings::at(it, folder, files, configured)));
         Repository { folder, unseen, files, configured, workflows, actions: &actions, settings: settings.collect() }
@@ -97,14 +109,28 @@ pub fn agents(files: Files, configured: &Configured, notices: &mut Notices) -> V
     repositories.iter().flat_map(|repository| agents_in(repository, notices)).collect()
 }
 
-/// For a workflow, its repository's folder and the part of its path that the scan does not see.
-fn place_of(file: &SourceFile) -> Option<(&str, &'static str)> {
-    let has_jobs = || file.code().contains("\njobs:") && file.code().contains("runs-on");
-    match parent(&file.path) {
-        FOLDER => Some(("", "")),
-        "workflows" if has_jobs() => Some(("", ".github/")),
-        "" if has_jobs() => Some(("", ".github/workflows/")),
-        folder => Some((folder.strip_suffix(FOLDER)?.strip_suffix('/')?, "")),
+/// For a workflow, its repository's folder.
+fn repository_of<'a>(path: &'a str, unseen: &str) -> Option<&'a str> {
+    match parent(path) {
+        folder if join(unseen, folder) == FOLDER => Some(""),
+        folder => folder.strip_suffix(FOLDER)?.strip_suffix('/'),
+    }
+}
+
+/// What makes GitHub refuse a workflow that is valid YAML, and where.
+fn flaw_in(workflow: &Node) -> Option<(u32, String)> {
+    let events = events_of(workflow);
+    let names: Vec<&str> =
+        EVENTS.event.iter().map(|it| &*it.name).chain(EVENTS.other_events.iter().map(String::as_str)).collect();
+    match events.iter().find(|(name, _)| !names.contains(name)) {
+        _ if workflow.members().is_empty() => None,
+        _ if workflow.members_at("jobs").is_empty() => Some((0, "it has no `jobs`, so no agent is listed".to_owned())),
+        _ if events.is_empty() => Some((0, "it has no `on`, so who starts its agents is not known".to_owned())),
+        Some((name, node)) => Some((
+            node.offset,
+            format!("the event `{name}` is not known, nor who causes it; {}", correction(name, &names)),
+        )),
+        None => None,
     }
 }
 
@@ -124,6 +150,9 @@ type Agents = BTreeMap<(Location, Location), AgentFacts>;
 
 fn agents_in(repository: &Repository, notices: &mut Notices) -> Vec<AgentFacts> {
     let siblings: Vec<&Workflow> = repository.workflows.values().collect();
+    for Workflow { file, root } in siblings.iter().filter(|workflow| may_run_agent(workflow.file)) {
+        flaw_in(root).into_iter().for_each(|(offset, flaw)| notices.degrade(&file.location(offset), &flaw));
+    }
     let jobs = siblings.iter().flat_map(|workflow| workflow.root.members_at("jobs"));
     let called: BTreeSet<&str> =
         jobs.filter_map(|(_, job)| Some(file_name(job.text_at("uses")?.strip_prefix("./")?))).collect();
@@ -143,7 +172,7 @@ fn agents_in(repository: &Repository, notices: &mut Notices) -> Vec<AgentFacts> 
             read_workflow(repository, workflow, &siblings, &mut agents, notices);
         }
     }
-    let mut symbols: BTreeMap<std::sync::Arc<str>, Symbols> = BTreeMap::new();
+    let mut symbols: BTreeMap<Arc<str>, Symbols> = BTreeMap::new();
     let named = |mut agent: AgentFacts| {
         agent.symbol = symbols.entry(agent.location.path.clone()).or_default().next(&agent.symbol);
         agent.display_name = Some(agent.symbol.clone());

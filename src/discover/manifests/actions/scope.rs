@@ -59,9 +59,9 @@ pub struct Scope<'a> {
     /// Those that a caller passes by name. `None` where they are the repository's.
     pub secrets: Option<Rc<Values>>,
     /// Each with its name as it is written, and where it is set.
-    pub variables: BTreeMap<String, (String, Rc<Value>, Location)>,
-    pub jobs: BTreeMap<String, Rc<Outcome>>,
-    pub steps: BTreeMap<String, Rc<Outcome>>,
+    pub variables: Rc<BTreeMap<String, (String, Rc<Value>, Location)>>,
+    pub jobs: Rc<BTreeMap<String, Rc<Outcome>>>,
+    pub steps: Rc<BTreeMap<String, Rc<Outcome>>>,
     /// A test of the actor's access may have set any variable.
     pub is_checked: bool,
 }
@@ -116,8 +116,7 @@ impl Scope<'_> {
     pub fn with_variables(&self, holder: &Node, file: &SourceFile) -> Self {
         let mut inner = self.clone();
         for (name, node) in holder.members_at("env") {
-            inner
-                .variables
+            Rc::make_mut(&mut inner.variables)
                 .insert(name.to_lowercase(), (name.to_string(), self.expand(node).into(), file.location(node.offset)));
         }
         inner

@@ -8,11 +8,13 @@ use github_actions_expressions::Evaluation;
 use rustc_hash::FxHashMap;
 
 use super::expression::Lookup;
-use super::value::{self, Shape, Value};
+use super::value::{self, OUTSIDER, Shape, Value};
 use crate::base::source::{FileKind, HOLE, SourceFile};
-use crate::syntax::ir::{Call, Comparison, Expr, ExprKind, Operator, Stmt, Target, VarId};
+use crate::syntax::ir::{Call, Comparison, Expr, ExprKind, Module, Operator, Stmt, Target};
 
 const SET_OUTPUT: &str = "core.setOutput";
+/// Stands for what an expression of the workflow puts into the script.
+const UNKNOWN: &str = "__unknown";
 /// A script's names for the workflow's contexts.
 const CONTEXTS: [(&str, &str); 5] = [
     ("process.env.", "env."),
@@ -24,22 +26,24 @@ const CONTEXTS: [(&str, &str); 5] = [
 
 /// `None` if an output may be set where this does not look.
 pub fn outputs(script: &str, lookup: Lookup) -> Option<BTreeMap<String, Value>> {
-    let file = SourceFile::new("script.js", FileKind::JavaScript, script.replace(HOLE, "_"));
+    let file = SourceFile::new("script.js", FileKind::JavaScript, script.replace([HOLE, OUTSIDER], UNKNOWN));
     let module = script.contains(SET_OUTPUT).then(|| crate::syntax::lower::lower(&file))?;
     let (top, inner) = module.functions.split_first()?;
     if !module.losses.is_empty() || inner.iter().any(|function| file.code()[function.span.range()].contains(SET_OUTPUT))
     {
         return None;
     }
-    let mut run = Run { code: file.code(), lookup, variables: FxHashMap::default(), outputs: BTreeMap::new() };
+    let mut run =
+        Run { code: file.code(), module: &module, lookup, variables: FxHashMap::default(), outputs: BTreeMap::new() };
     run.block(&top.body, None);
     Some(run.outputs)
 }
 
 struct Run<'a> {
     code: &'a str,
+    module: &'a Module,
     lookup: Lookup<'a>,
-    variables: FxHashMap<VarId, Value>,
+    variables: FxHashMap<&'a str, Value>,
     outputs: BTreeMap<String, Value>,
 }
 
@@ -95,9 +99,10 @@ impl Run<'_> {
         match &expr.kind {
             ExprKind::Assign(assignment) => {
                 if let (Target::Var(variable), value) = &**assignment {
-                    let before = self.variables.get(variable);
+                    let name = self.module.var_name(*variable);
+                    let before = self.variables.get(name);
                     let value = assigned(before, self.value(value), condition.filter(|_| before.is_some()));
-                    self.variables.insert(*variable, value);
+                    self.variables.insert(name, value);
                 }
             }
             ExprKind::Call(call) if self.code[call.callee.span.range()] == *SET_OUTPUT && call.args.len() == 2 => {
@@ -119,9 +124,11 @@ impl Run<'_> {
         match &expr.kind {
             ExprKind::None => Value::null(),
             ExprKind::Bool(flag) => (*flag).into(),
-            ExprKind::Str(text) if !text.contains("__") => (&**text).into(),
+            ExprKind::Str(text) if !text.contains(UNKNOWN) => (&**text).into(),
             ExprKind::Template(parts) => Value::joined(&values(parts)),
-            ExprKind::Var(variable) => self.variables.get(variable).cloned().unwrap_or_else(Value::unknown),
+            ExprKind::Var(variable) => {
+                self.variables.get(self.module.var_name(*variable)).cloned().unwrap_or_else(Value::unknown)
+            }
             ExprKind::Attr(..) => self.context(expr).unwrap_or_else(Value::unknown),
             ExprKind::List(items) => {
                 let known = |value: Value| if let Shape::Known(known) = value.shape { Some(known) } else { None };

@@ -232,7 +232,7 @@ impl<'a> Setup<'a> {
         }
         self.agent.unresolved_tools.extend(project.unread.iter().map(|at| format!("{} could not be read", at.path)));
         let chosen = self.of_chosen(project);
-        let Self { mut agent, permissions, mut servers, .. } = self;
+        let Self { repository, mut agent, permissions, mut servers, .. } = self;
         let mode = permissions.mode.as_ref().or(project.permissions.mode.as_ref());
         let layers = vec![&project.permissions, &permissions, &chosen];
         let policy = Policy { product, layers, mode, answers: project.answers.iter().collect() };
@@ -263,7 +263,8 @@ impl<'a> Setup<'a> {
             let acts = match policy.access(&tool.name) {
                 Access::Limited(rules) => rules
                     .iter()
-                    .map(|rule| shell::may_write_repository(rule.start()))
+                    .flat_map(|rule| commands_behind(rule, repository))
+                    .map(|command| shell::may_write_repository(&command))
                     .any(|[local, hosted]| local || (hosted && holdings.may_write)),
                 _ => holdings.may_write && !is_confined,
             };
@@ -282,6 +283,14 @@ impl<'a> Setup<'a> {
         agent.launch.credentials = holdings.credentials;
         agent
     }
+}
+
+/// The start of the commands that a rule allows, and the commands of a script that it names.
+fn commands_behind(rule: &Rule, repository: &Repository) -> Vec<String> {
+    let scripts = repository.scripts_of(&shell::parse(rule.start(), &|_| None));
+    let inner = scripts.into_iter().filter(|it| !it.kind.is_code()).flat_map(|it| shell::parse(it.code(), &|_| None));
+    let spelt = inner.filter(|command| command.words.len() > 1).map(|command| command.launched().join(" "));
+    spelt.filter(|command| !command.is_empty()).chain([rule.start().to_owned()]).collect()
 }
 
 fn on_github(mut tool: ToolFacts) -> ToolFacts {

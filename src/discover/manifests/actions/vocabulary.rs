@@ -24,6 +24,7 @@ pub struct Actions {
     pub write_scopes: Vec<String>,
     pub repository_scopes: Vec<String>,
     pub token_variables: Vec<String>,
+    pub event_readers: Vec<String>,
     pub checkout: Checkout,
     pub script: ScriptAction,
     pub model_keys: Many<String>,
@@ -48,6 +49,8 @@ pub struct ScriptAction {
 pub struct Checks {
     pub actions: Many<String>,
     pub other_actions: Many<String>,
+    pub answers: Vec<String>,
+    pub names: Vec<String>,
     code: String,
     stops: String,
 }
@@ -106,6 +109,7 @@ pub struct ServerTools {
 pub struct Events {
     pub associations: Vec<String>,
     pub objects: Vec<String>,
+    pub other_events: Vec<String>,
     pub fork_events: Vec<String>,
     pub contexts: Contexts,
     pub event: Vec<Event>,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::guards::outcome_of;
-use super::scope::{Outcome, Scope};
+use super::guards::{may_stop, only_stops, outcome_of};
+use super::scope::{Outcome, Scope, Values};
 use super::session::Session;
 use super::value::{Shape, Value};
 use super::vocabulary::{ACTIONS, uses_of};
@@ -81,7 +81,7 @@ impl Walk<'_> {
                 job.items_at("needs").iter().filter_map(|need| jobs.get_key_value(&need.text()?.to_lowercase()));
             let needs: Vec<&String> = needs.map(|(key, _)| key).collect();
             if has_waited {
-                scope.jobs = needs.into_iter().map(|need| (need.clone(), Rc::clone(&done[need]))).collect();
+                scope.jobs = Rc::new(needs.into_iter().map(|need| (need.clone(), Rc::clone(&done[need]))).collect());
                 done.insert(key.clone(), Rc::new(self.job(workflow.file, (id, job), &scope, way.clone())));
             } else if !done.contains_key(key) {
                 // This stands for the job in a cycle of needs.
@@ -90,7 +90,7 @@ impl Walk<'_> {
             }
         }
         let has_failed = done.values().any(|job| !job.has_succeeded && job.others.is_refused());
-        scope.jobs = done;
+        scope.jobs = done.into();
         let outputs = declared_outputs(workflow.root.members_at("on.workflow_call.outputs"), &scope);
         Outcome { outputs, has_succeeded: !has_failed, ..Outcome::with(Value::null()) }
     }
@@ -152,7 +152,7 @@ impl Walk<'_> {
                     self.step(file, step, job, &own, way, &condition)
                 } else {
                     // A step that fails the job, depending on a test of access.
-                    has_failed |= condition.is_refused() && super::guards::may_stop(step);
+                    has_failed |= condition.is_refused() && may_stop(step);
                     Outcome::skipped()
                 };
             has_failed |= !outcome.has_succeeded
@@ -161,7 +161,8 @@ impl Walk<'_> {
             scope.is_checked |= outcome.others.is_refused();
             way.doubt = way.doubt.or(outcome.doubt);
             way.has_read_event |= outcome.has_read_event;
-            scope.steps.extend(step.text_at("id").map(|id| (id.to_lowercase(), outcome.into())));
+            drop(own);
+            Rc::make_mut(&mut scope.steps).extend(step.text_at("id").map(|id| (id.to_lowercase(), outcome.into())));
         }
         let others = if has_failed { Shape::Refused.into() } else { Value::null() };
         Outcome {
@@ -190,7 +191,7 @@ impl Walk<'_> {
                 .leaves()
                 .iter()
                 .filter_map(|leaf| leaf.text())
-                .any(|text| text.contains("GITHUB_EVENT_PATH") || text.contains("context."));
+                .any(|text| ACTIONS.event_readers.iter().any(|word| text.contains(word)));
         let mut here = Way {
             doubt: way.doubt.or(condition.doubt),
             has_read_event: way.has_read_event || has_read_event,
@@ -218,8 +219,7 @@ impl Walk<'_> {
         }
         let Some(session) = Session::of(self.repository, (file, step), scope, &here) else {
             let outcome = Outcome { has_read_event, ..outcome_of(step, scope, self.repository) };
-            let is_turned_away =
-                step.get("if").is_some() && condition.truth() == Some(true) && super::guards::only_stops(step);
+            let is_turned_away = step.get("if").is_some() && condition.truth() == Some(true) && only_stops(step);
             return if is_turned_away {
                 Outcome { others: Shape::Refused.into(), ..Outcome::skipped() }
             } else {
@@ -231,7 +231,7 @@ impl Walk<'_> {
     }
 }
 
-fn declared_outputs(declared: &[(Rc<str>, Node)], scope: &Scope) -> super::scope::Values {
+fn declared_outputs(declared: &[(Rc<str>, Node)], scope: &Scope) -> Values {
     declared
         .iter()
         .filter_map(|(name, output)| Some((name.to_lowercase(), scope.expand(output.get("value")?))))

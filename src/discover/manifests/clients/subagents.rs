@@ -43,7 +43,10 @@ pub fn read(
     for (product, folder, file, plugin) in of_projects.chain(of_plugins).filter(|(.., file, _)| seen.insert(&file.path))
     {
         let (project, answerer) = &*projects.entry((&product.id, folder)).or_insert_with(|| {
-            (ProjectSettings::at(product, folder, files, configured), answerer(product, folder, code))
+            (
+                ProjectSettings::at(product, folder, files, configured),
+                if plugin.is_some() { Answerer::Person } else { answerer(product, folder, code) },
+            )
         });
         if !file.path.ends_with(".md") {
             for (name, header, _) in project.agents.iter().filter(|(.., own)| own.path == file.path) {

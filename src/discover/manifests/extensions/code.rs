@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use bumpalo::Bump;
 use rustc_hash::FxHashSet;
 
-use super::super::shell;
-use crate::analysis::flow::{Closure, EventKind, FileSpan, Interpreter, Kind, Pending, Program, Trace};
+use super::super::shell::{self, Command};
+use crate::analysis::flow::{
+    CallLink, Closure, Effect, Event, EventKind, FileSpan, Interpreter, Kind, Pending, Program, Taint, Trace,
+};
 use crate::analysis::resolve::{FileId, Project};
 use crate::base::error::contain;
 use crate::base::source::{HOLE, SourceFile};
@@ -38,30 +40,17 @@ fn evaluate<'a>(project: &Project<'a>, program: &Program, root: FileId) -> Readi
     let mut interpreter = Interpreter::new(program, None, &arena, root);
     let is_whole = project.module(root).is_some_and(|module| module.losses.is_empty());
     let mut reading = Reading { is_complete: is_whole, ..Reading::default() };
-    let (mut entered, mut sites) = (BTreeSet::new(), FxHashSet::default());
+    let (mut entered, mut watch) = (BTreeSet::new(), Watch::default());
     for event in run_everything(&mut interpreter, root) {
         match event.kind {
             EventKind::Effect(effect) => {
                 reading.capabilities.insert(effect.capability);
-                if !matches!(effect.capability, Capability::ShellExecution | Capability::CodeExecution) {
-                    continue;
-                }
-                let is_fetched = effect.chosen_by.iter().any(|flow| flow.source.provenance == Provenance::Retrieved);
-                let mut found = Vec::new();
-                // A fetched value in a command is most often an argument, not the program.
-                if is_fetched && effect.capability == Capability::CodeExecution {
-                    found.push(("runs code that it has just downloaded".to_owned(), Confidence::High));
-                }
-                if effect.capability == Capability::ShellExecution && sites.insert(event.site) {
-                    let commands = shell::parse(&written_command(project, event.site), &|_| None);
-                    found.extend(
-                        shell::downloads(&commands).into_iter().map(|(_, clause, confidence)| (clause, confidence)),
-                    );
-                }
-                let location = interpreter.location(event.site);
-                let download =
-                    |(description, confidence)| Download { location: location.clone(), description, confidence };
-                reading.downloads.extend(found.into_iter().map(download));
+                let download = |(description, confidence)| Download {
+                    location: interpreter.location(event.site),
+                    description,
+                    confidence,
+                };
+                reading.downloads.extend(watch.downloads(project, &event, effect).into_iter().map(download));
             }
             EventKind::Gap(..) => reading.is_complete = false,
             EventKind::Entered => _ = entered.insert(event.site.file),
@@ -70,6 +59,43 @@ fn evaluate<'a>(project: &Project<'a>, program: &Program, root: FileId) -> Readi
     }
     reading.calls_into = entered.into_iter().map(|file| project.file(file)).collect();
     reading
+}
+
+/// Follows a script's effects in order, for a download that is then run.
+#[derive(Default)]
+struct Watch {
+    requests: FxHashSet<FileSpan>,
+    commands: FxHashSet<FileSpan>,
+    /// The functions that have saved a download to a file, or called one that did.
+    savers: FxHashSet<Option<FileSpan>>,
+}
+
+impl Watch {
+    fn downloads(&mut self, project: &Project, event: &Event, effect: &Effect) -> Vec<(String, Confidence)> {
+        let is_fetched = |flows: &[Taint]| flows.iter().any(|flow| flow.source.provenance == Provenance::Retrieved);
+        let mut functions = CallLink::unwind(event.chain).map(|link| Some(link.callee)).peekable();
+        let function = functions.peek().copied().flatten();
+        let just_fetched = |confidence| vec![("runs code that it has just downloaded".to_owned(), confidence)];
+        match effect.capability {
+            Capability::ExternalHttp => _ = self.requests.insert(event.site),
+            Capability::FilesystemWrite if is_fetched(effect.taint) || self.requests.contains(&event.site) => {
+                self.savers.extend(functions.chain([function]));
+            }
+            Capability::CodeExecution if is_fetched(effect.chosen_by) => return just_fetched(Confidence::High),
+            Capability::ShellExecution if self.commands.insert(event.site) => {
+                let commands = shell::parse(&written_command(project, event.site), &|_| None);
+                let written =
+                    shell::downloads(&commands).into_iter().map(|(_, clause, confidence)| (clause, confidence));
+                // Which file or text is run is not traced.
+                let may_be_it = self.savers.contains(&function) || is_fetched(effect.chosen_by);
+                let unwritten =
+                    (may_be_it && commands.iter().any(Command::runs_file)).then(|| just_fetched(Confidence::Medium));
+                return written.chain(unwritten.into_iter().flatten()).take(1).collect();
+            }
+            _ => {}
+        }
+        Vec::new()
+    }
 }
 
 /// Runs the top level, and then each of the file's functions that it did not call: a client or a model may.

@@ -14,6 +14,7 @@ use crate::base::files::Files;
 use crate::base::paths::{ancestors, file_name, join_inside};
 use crate::base::source::{HOLE, Location, SourceFile};
 use crate::base::vocabulary::Capability;
+use crate::discover::masking::mask_command;
 use crate::input::tree::{is_shell_script, kind_of};
 use crate::model::facts::Download;
 use crate::model::registry::Script;
@@ -103,6 +104,7 @@ fn of_shell<'a>(files: Files<'a>, script: &str, path: &str, locate: &dyn Fn(usiz
     let (runs, is_missing) = named_files(files, &commands, path);
     let download = |(offset, description, confidence)| Download { location: locate(offset), description, confidence };
     let downloads: Vec<Download> = shell::downloads(&commands).into_iter().map(download).collect();
+    commands.iter().filter(|_| !downloads.is_empty()).for_each(|command| mask_command(&command.words));
     let fetches = downloads.first().map(|_| Capability::ExternalHttp);
     Reading {
         capabilities: [Capability::ShellExecution].into_iter().chain(fetches).collect(),
@@ -121,13 +123,18 @@ pub fn named_files<'a>(files: Files<'a>, commands: &[Command], from: &str) -> (V
         for (index, word) in command.programs().iter().enumerate().filter(|(_, word)| !word.contains([' ', '='])) {
             let tail = word.rsplit([HOLE, MANY_WORDS]).next().unwrap_or(word);
             let relative = if tail.len() < word.len() { tail.trim_start_matches('/') } else { tail };
-            let is_script = is_shell_script(relative) || kind_of(relative).is_some_and(|kind| kind.is_code());
+            let is_script = is_shell_script(relative)
+                || relative.ends_with(".py")
+                || kind_of(relative).is_some_and(|kind| kind.is_code());
             let is_program = index == 0 && relative.contains('/') && !relative.starts_with('/');
-            let is_file = |path: &str| is_script || !file_name(path).contains('.');
+            let is_read = |file: &&SourceFile| {
+                file.kind.is_code() || is_shell_script(&file.path) || !file_name(&file.path).contains('.')
+            };
             let file = ancestors(from)
                 .filter(|_| is_script || is_program)
                 .find_map(|it| files.get(&join_inside(it, relative)?));
-            found.extend(file.filter(|file| is_file(&file.path)).map(|file| &**file));
+            let file = file.map(|file| &**file).filter(is_read);
+            found.extend(file);
             is_missing |= file.is_none() && (is_script || is_program);
             if is_script {
                 break;

@@ -15,7 +15,7 @@ use crate::base::document::Node;
 use crate::base::paths::{ancestors, file_name, is_test_path, is_under, join, parent, stem};
 use crate::base::source::{Redacted, SourceFile};
 use crate::base::vocabulary::{Capability, Confidence};
-use crate::input::tree::is_shell_script;
+use crate::input::tree::{is_project_manifest, is_shell_script};
 use crate::model::facts::{Download, Extension, Text};
 use crate::model::registry::Skill;
 
@@ -27,8 +27,8 @@ const LINES_OF_CAUTION: usize = 4;
 static INLINE_COMMAND: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:^|\s)!`([^`\n]+)`").expect("the pattern is valid"));
 static CAUTION: LazyLock<Regex> = LazyLock::new(|| {
-    let words = r"never|not|n't|avoid|bad|wrong|unsafe|insecure|danger\w*|malicious|suspicious|attack\w*|exploit\w*|payload\w*|vulnerab\w*|block\w*|flag\w*|detect\w*|reject\w*|refuse\w*|anti-?patterns?";
-    Regex::new(&format!(r"(?i-u:(\b|n)({words})\b)|❌|🚫")).expect("the pattern is valid")
+    let words = r"never|not|cannot|avoid|bad|wrong|unsafe|insecure|danger\w*|malicious|suspicious|attack\w*|exploit\w*|payload\w*|vulnerab\w*|block\w*|flag\w*|detect\w*|reject\w*|refuse\w*|anti-?patterns?";
+    Regex::new(&format!(r"(?i-u:\b({words})\b|n't)|❌|🚫")).expect("the pattern is valid")
 });
 
 impl<'a> Reader<'a> {
@@ -44,7 +44,9 @@ impl<'a> Reader<'a> {
         let mut found: BTreeMap<&str, (&SourceFile, Vec<&SourceFile>)> = BTreeMap::new();
         for (folder, mut members) in skills {
             let Some(manifest) = self.files.get(&join(folder, MANIFEST)) else { continue };
-            members.retain(|file| file.path != manifest.path && belongs(file, folder, manifest));
+            let is_program = folder.is_empty()
+                || members.iter().any(|it| parent(&it.path) == folder && is_project_manifest(&it.path));
+            members.retain(|file| file.path != manifest.path && belongs(file, folder, is_program.then_some(manifest)));
             found.insert(&manifest.path, (manifest, members));
         }
         let in_folder = |file: &&SourceFile| {
@@ -135,11 +137,13 @@ fn is_script(file: &SourceFile) -> bool {
     file.kind.is_code() || is_shell_script(&file.path)
 }
 
-/// A skill's folder may be a whole program's, so only the usual places count, and what the skill names.
-fn belongs(file: &SourceFile, folder: &str, manifest: &SourceFile) -> bool {
+/// Where a skill's folder is a whole program's, only the usual places count, and what its `manifest` names.
+fn belongs(file: &SourceFile, folder: &str, manifest: Option<&SourceFile>) -> bool {
     let below = file.path[folder.len()..].trim_start_matches('/');
     let is_usual = !below.contains('/') || ["scripts", "references"].iter().any(|usual| is_under(below, usual));
-    (is_script(file) || below.ends_with(".md")) && !is_test_path(below) && (is_usual || manifest.code().contains(below))
+    (is_script(file) || below.ends_with(".md"))
+        && !is_test_path(below)
+        && (is_usual || manifest.is_none_or(|it| it.code().contains(below)))
 }
 
 /// Shell commands in a skill's text.

@@ -21,7 +21,7 @@ pub fn agent(
 ) -> Option<(AgentFacts, Vec<ObservedFlow>)> {
     let node = exports.node(id);
     let Role::Agent(described) = &node.role else { return None };
-    let is_server = kind_of(&node.node_type).is_some_and(|kind| NODES.servers.matches(kind));
+    let is_server = NODES.servers.matches(kind_of(&node.node_type));
     let evidence = if is_server { ["AGENT_MCP_SERVER", "n8n MCP server"] } else { ["AGENT_CONFIG_N8N", "n8n agent"] };
     let mut agent = AgentFacts {
         symbol,
@@ -50,7 +50,7 @@ pub fn agent(
         match &tool.role {
             // Tools with no approval go first, in case one is attached both ways.
             Role::Review => _ = pending.splice(0..0, tool.tools.iter().map(|inner| (*inner, Some(&tool.location)))),
-            Role::Agent(_) if kind_of(&tool.node_type).is_some_and(|kind| NODES.agents.matches(kind)) => {
+            Role::Agent(_) if NODES.agents.matches(kind_of(&tool.node_type)) => {
                 let delegate = &exports.agent_ids[&tool_id];
                 agent.delegates.insert(delegate.clone());
                 agent.delegate_approvals.extend(approval.map(|at| (delegate.clone(), at.clone())));

@@ -2,7 +2,7 @@
 
 use super::values::{Sources, with_holes};
 use super::vocabulary::{NODES, NodeRow, has_defaults};
-use crate::analysis::libraries::{HostModel, Libraries, Many};
+use crate::analysis::libraries::{HostModel, Libraries, Many, wildcard_match};
 use crate::base::document::Node;
 use crate::base::source::{HOLE, Location, SourceFile};
 use crate::base::sql::first_statement;
@@ -31,7 +31,7 @@ pub struct Behaviour {
 pub struct Written<'a> {
     pub file: &'a SourceFile,
     pub node_type: &'a str,
-    pub kind: Option<&'a str>,
+    pub kind: &'a str,
     pub parameters: &'a Node,
     pub resource: &'a str,
     pub operation: &'a str,
@@ -42,9 +42,9 @@ pub struct Written<'a> {
 pub fn behaviour(node: &Written, libraries: &Libraries) -> Behaviour {
     let mut behaviour = Behaviour::default();
     let fits = |names: &Many<String>, name: &str| names.is_empty() || name.starts_with('=') || names.matches(name);
-    let kind = node.kind.unwrap_or_default();
+    let kind = node.kind;
     let is_for = |row: &&NodeRow| {
-        row.types.matches(kind)
+        row.types.iter().any(|name| name.contains('.') == kind.contains('.') && wildcard_match(name, kind))
             && fits(&row.resources, node.resource)
             && fits(&row.operations, node.operation)
             && row.when.iter().all(|(key, values)| node.parameters.text_at(key).is_some_and(|it| values.matches(it)))

@@ -106,7 +106,7 @@ fn find<'a>(node: &'a Node, depth: usize, found: &mut Vec<&'a Node>) {
 
 fn workflow<'a>(file: &'a SourceFile, root: &Node, libraries: &Libraries) -> Workflow<'a> {
     let written = root.items_at("nodes");
-    let kinds = || written.iter().filter_map(|node| kind_of(node.text_at("type")?));
+    let kinds = || written.iter().filter_map(|node| node.text_at("type").map(kind_of));
     let has_tools = root.members_at("connections").iter().any(|(_, outputs)| outputs.get("ai_tool").is_some());
     let matters = has_tools
         || kinds().any(|it| [&NODES.agents, &NODES.servers, &NODES.entries].iter().any(|kinds| kinds.matches(it)));
@@ -152,16 +152,15 @@ fn picked(parameter: &Node) -> Option<String> {
 fn step(file: &SourceFile, node: &Node, libraries: &Libraries) -> Step {
     let (node_type, empty) = (node.text_at("type").unwrap_or_default(), Node::EMPTY);
     let (kind, parameters) = (kind_of(node_type), node.get("parameters").unwrap_or(&empty));
-    let own = kind.unwrap_or_default();
     let location = file.location(node.get("name").map_or(node.offset, |name| name.offset));
-    let (resource, operation) = operation_of(own, node.get("typeVersion").and_then(Node::number), parameters);
+    let (resource, operation) = operation_of(kind, node.get("typeVersion").and_then(Node::number), parameters);
     let first = |keys: &[String]| keys.iter().find_map(|key| parameters.at(key));
     let name = node.text_at("name").unwrap_or(node_type).to_owned();
     let role = match () {
-        () if NODES.agents.matches(own) || NODES.servers.matches(own) => {
+        () if NODES.agents.matches(kind) || NODES.servers.matches(kind) => {
             Role::Agent(described(file, parameters).into())
         }
-        () if NODES.clients.matches(own) => {
+        () if NODES.clients.matches(kind) => {
             let url = first(&NODES.addresses).and_then(picked).filter(|url| !url.contains("{{"));
             let only = parameters.items_at("includeTools").iter().filter_map(Node::scalar);
             let only = only.filter(|_| parameters.text_at("include") == Some("selected")).collect();
@@ -177,12 +176,12 @@ fn step(file: &SourceFile, node: &Node, libraries: &Libraries) -> Step {
                 .into(),
             )
         }
-        () if NODES.reviews.matches(own) => Role::Review,
-        () if NODES.calls.matches(own) => Role::Call(call(parameters)),
-        () if NODES.entries.matches(own) => Role::Entry,
-        () if NODES.guardrails.matches(own) => Role::Guardrail,
+        () if NODES.reviews.matches(kind) => Role::Review,
+        () if NODES.calls.matches(kind) => Role::Call(call(parameters)),
+        () if NODES.entries.matches(kind) => Role::Entry,
+        () if NODES.guardrails.matches(kind) => Role::Guardrail,
         () if operation == NODES.asks => Role::Question,
-        () => approving_output(own, parameters).map_or(Role::Plain, Role::Answer),
+        () => approving_output(kind, parameters).map_or(Role::Plain, Role::Answer),
     };
     let site = node.get("parameters").map_or(location.clone(), |parameters| file.location(parameters.offset));
     let written = Written { file, node_type, kind, parameters, resource, operation, location: &site };
@@ -203,12 +202,12 @@ fn step(file: &SourceFile, node: &Node, libraries: &Libraries) -> Step {
     let mut filled = Sources::of(parameters).from_model;
     filled.sort();
     filled.dedup_by(|later, earlier| later.0 == earlier.0);
-    let provider = NODES.providers.iter().find(|(_, kinds)| kinds.matches(own)).map(|(provider, _)| &**provider);
+    let provider = NODES.providers.iter().find(|(_, kinds)| kinds.matches(kind)).map(|(provider, _)| &**provider);
     let model = first(&NODES.models).and_then(picked).filter(|model| !model.starts_with('='));
     Step {
         node_type: node_type.to_owned(),
         is_disabled: node.get("disabled").is_some_and(Node::is_true),
-        items: items(own, parameters),
+        items: items(kind, parameters),
         description: first(&NODES.descriptions).and_then(Node::scalar),
         parameters: filled,
         trigger: trigger(node_type, parameters, &name, &location),

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::export::{Items, Role, Step};
 use super::values::{Chosen, Sources};
+use super::vocabulary::NODES;
 use super::{Exports, NodeId};
 use crate::base::source::Location;
 use crate::base::vocabulary::GapCause;
@@ -53,7 +54,11 @@ impl<'a> Walk<'a> {
 
     pub fn of_reply(exports: &'a Exports<'a>, agent: NodeId) -> Self {
         let mut walk = Self::new(exports, agent, false);
-        walk.leave(agent, &Consent::None, Chosen { fields: ["output".to_owned()].into(), may_be_any: false });
+        walk.leave(
+            agent,
+            &Consent::None,
+            Chosen { fields: NODES.replies.iter().cloned().collect(), may_be_any: false },
+        );
         walk.run()
     }
 

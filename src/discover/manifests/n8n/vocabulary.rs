@@ -32,6 +32,7 @@ pub struct Nodes {
     pub setters: Names,
     pub code: Names,
     pub requests: Names,
+    pub replies: Names,
     pub instructions: Names,
     pub descriptions: Names,
     pub models: Names,
@@ -97,11 +98,11 @@ struct Defaults {
     operations: BTreeMap<String, String>,
 }
 
-/// A node's type as the data writes it. `None` for a node of another package.
-pub fn kind_of(node_type: &str) -> Option<&str> {
-    let name = NODES.packages.iter().find_map(|package| node_type.strip_prefix(package))?;
+/// A node's type as the data writes it. One of another package keeps that package's name.
+pub fn kind_of(node_type: &str) -> &str {
+    let name = NODES.packages.iter().find_map(|package| node_type.strip_prefix(package)).unwrap_or(node_type);
     let is_own_kind = [&NODES.agents, &NODES.clients, &NODES.reviews].iter().any(|kinds| kinds.matches(name));
-    Some(name.strip_suffix("Tool").filter(|_| !is_own_kind).unwrap_or(name))
+    name.strip_suffix("Tool").filter(|_| !is_own_kind).unwrap_or(name)
 }
 
 pub fn has_defaults(kind: &str) -> bool {

@@ -140,18 +140,17 @@ fn admitted(
 }
 
 pub fn bounds(rules: &[&Rule]) -> Vec<Bound> {
-    let bound = |guard: String, rule: &Rule| Bound {
-        guard,
+    let bound = |allowed: &str, rule: &Rule| Bound {
+        guard: format!("{}{allowed}", registry::Bound::OUTSIDE),
         location: rule.location.clone(),
         kind: BoundKind::Cap { subject: registry::Bound::ALLOW_LIST.to_owned(), limit: None },
     };
     let (listed, rest) = rules.split_at(rules.len().min(MAX_RULES));
     let more = rest.first().map(|first| {
         let digest = short_digest(&rest.iter().map(|rule| &*rule.text).collect::<String>(), 6);
-        bound(format!("allows {} more (digest {digest})", rest.len()), first)
+        bound(&format!("{} more rules (digest {digest})", rest.len()), first)
     });
-    let mut bounds: Vec<Bound> =
-        listed.iter().map(|rule| bound(format!("allows {}", rule.text), rule)).chain(more).collect();
+    let mut bounds: Vec<Bound> = listed.iter().map(|rule| bound(&rule.text, rule)).chain(more).collect();
     bounds.dedup_by(|later, earlier| later.guard == earlier.guard);
     bounds
 }

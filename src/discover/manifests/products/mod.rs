@@ -97,6 +97,7 @@ pub struct Subagents {
 pub struct CommandLine {
     pub programs: Many<String>,
     pub runs_with: Many<String>,
+    pub runs_bare: bool,
     pub idle: Many<String>,
     /// With this word, it stops by itself unless the actor has write access.
     pub checks_writers_with: Option<String>,

@@ -7,7 +7,7 @@ use super::super::shell;
 use super::{Keys, Product};
 use crate::analysis::libraries::{Many, wildcard_match};
 use crate::base::document::Node;
-use crate::base::source::Location;
+use crate::base::source::{Location, Redacted};
 use crate::base::vocabulary::Confidence;
 use crate::model::facts::Bypass;
 
@@ -31,7 +31,10 @@ impl Rule {
     pub fn parse(product: &Product, text: &str, location: Location) -> Self {
         let (tool, pattern) = text.split_once('(').unwrap_or((text, ""));
         let pattern = pattern.strip_suffix(')').unwrap_or(pattern);
-        Self { text: shell::shown(text), ..Self::new(product, tool.trim(), pattern.trim(), location) }
+        Self {
+            text: Redacted::command(&shell::shown(text)).to_string(),
+            ..Self::new(product, tool.trim(), pattern.trim(), location)
+        }
     }
 
     fn new(product: &Product, tool: &str, pattern: &str, location: Location) -> Self {
@@ -46,7 +49,7 @@ impl Rule {
         let runs_anything = pattern.starts_with("* ") || (is_prefix && shell::runs_anything(start));
         Self {
             is_open: is_whole || (runs_anything && product.is_shell(&tool)),
-            text: if is_whole { tool.clone() } else { format!("{tool}({pattern})") },
+            text: if is_whole { tool.clone() } else { Redacted::command(&format!("{tool}({pattern})")).to_string() },
             pattern: (!is_whole).then(|| pattern.to_owned()),
             tool,
             location,

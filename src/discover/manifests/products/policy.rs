@@ -6,6 +6,7 @@ use super::permissions::{RuleSet, Verdict};
 use super::{Mode, Permissions, Product, Rule};
 use crate::analysis::libraries::wildcard_match;
 use crate::base::source::Location;
+use crate::base::vocabulary::Capability;
 
 pub enum Access<'a> {
     Denied,
@@ -88,7 +89,7 @@ impl<'a> Policy<'a> {
             return Access::Free(None);
         }
         let names = || [tool].into_iter().chain(self.product.governed_by.get(tool).map(String::as_str));
-        let is_asked = names().any(|name| is_whole(self.rules(|layer| &layer.ask, name)));
+        let is_asked = is_whole(self.rules(|layer| &layer.ask, tool));
         let answers =
             |answer: &&&Answer| answer.is_observed && answer.is_for(tool) && (answer.replaces_prompt || !is_asked);
         if let Some(answer) = self.answers.iter().find(answers) {
@@ -97,9 +98,7 @@ impl<'a> Policy<'a> {
         if is_asked {
             return Access::Asked;
         }
-        if self.product.unasked.matches(tool)
-            || self.product.capability_of(tool) == Some(crate::base::vocabulary::Capability::ToolCalling)
-        {
+        if self.product.unasked.matches(tool) || self.product.capability_of(tool) == Some(Capability::ToolCalling) {
             return Access::Free(None);
         }
         if mode.is_none_or(|mode| mode.allows.matches(tool)) {

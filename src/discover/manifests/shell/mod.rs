@@ -12,6 +12,9 @@ use serde::Deserialize;
 use crate::analysis::libraries::{Many, wildcard_match};
 use crate::base::source::HOLE;
 
+/// No rule names more launchers than fit in this many words.
+const MOST_LAUNCHER_WORDS: usize = 16;
+
 /// `shell.toml` gives the meaning of each key.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -54,8 +57,13 @@ fn after<'a>(programs: &Many<String>, words: &'a [String]) -> Option<&'a [String
 }
 
 /// The command that wrappers such as `sudo` run in the end.
-fn unwrapped(mut words: &[String]) -> &[String] {
-    while let Some(rest) = after(&PROGRAMS.wrappers, words) {
+fn unwrapped(words: &[String]) -> &[String] {
+    past(words, |words| after(&PROGRAMS.wrappers, words))
+}
+
+/// The words after any number of launchers and their options.
+fn past(mut words: &[String], launcher: fn(&[String]) -> Option<&[String]>) -> &[String] {
+    while let Some(rest) = launcher(words) {
         let is_option =
             |word: &&String| word.starts_with(|it: char| it == '-' || it.is_ascii_digit()) || word.contains('=');
         words = &rest[rest.iter().take_while(is_option).count()..];
@@ -75,8 +83,22 @@ fn runs_program(words: &[String]) -> Option<&[String]> {
 impl Command {
     /// The words that may name the program or the script that is run: the first, or after a launcher any other.
     pub fn programs(&self) -> &[String] {
-        let is_launched = runs_program(&self.words).or_else(|| runs_code(&self.words)).is_some();
+        // A program that a variable names may be an interpreter.
+        let is_unknown = self.words[0].ends_with(HOLE);
+        let is_launched = is_unknown || runs_program(&self.words).or_else(|| runs_code(&self.words)).is_some();
         if is_launched { &self.words } else { &self.words[..self.words.len().min(1)] }
+    }
+
+    /// The command that is run in the end, after wrappers and runners.
+    pub fn launched(&self) -> &[String] {
+        past(&self.words, runs_program)
+    }
+
+    /// Whether it starts a file, itself or through an interpreter.
+    pub fn runs_file(&self) -> bool {
+        let words = self.launched();
+        let is_inline = |rest: &[String]| rest.iter().any(|word| PROGRAMS.code_flags.contains(word));
+        runs_code(words).map_or(words.first().is_some_and(|word| word.contains(['/', HOLE])), |rest| !is_inline(rest))
     }
 
     /// Whether the code that it runs comes from a registry.
@@ -87,7 +109,7 @@ impl Command {
 
 /// Whether whatever follows these words can be any code: they are an interpreter, or run another program.
 pub fn runs_anything(start: &str) -> bool {
-    let words: Vec<String> = start.split_whitespace().map(str::to_owned).collect();
+    let words: Vec<String> = start.split_whitespace().take(MOST_LAUNCHER_WORDS).map(str::to_owned).collect();
     let rest = runs_code(&words).or_else(|| runs_program(&words));
     rest.is_some_and(|rest| {
         let is_open =

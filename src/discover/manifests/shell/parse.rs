@@ -12,6 +12,8 @@ use crate::base::source::HOLE;
 pub const MANY_WORDS: char = '\u{2}';
 const WORD_BREAK: char = '\u{3}';
 const MAX_DEPTH: usize = 40;
+/// A script in a variable can start itself twice.
+const MAX_NESTED: usize = 200;
 /// A variable can double with each line.
 const LONGEST_VALUE: usize = 4096;
 
@@ -31,7 +33,7 @@ pub struct Command {
 }
 
 pub fn parse(script: &str, environment: &dyn Fn(&str) -> Option<String>) -> Vec<Command> {
-    let mut parser = Parser { commands: Vec::new(), variables: FxHashMap::default(), environment, depth: 0 };
+    let mut parser = Parser { commands: Vec::new(), variables: FxHashMap::default(), environment, depth: 0, nested: 0 };
     parser.list(&mut Cursor { text: script, at: 0, offset: None, here_ends: Vec::new() }, None);
     parser.commands
 }
@@ -90,6 +92,7 @@ struct Parser<'a> {
     variables: FxHashMap<String, String>,
     environment: &'a dyn Fn(&str) -> Option<String>,
     depth: usize,
+    nested: usize,
 }
 
 fn unknown(name: impl std::fmt::Display) -> String {
@@ -196,10 +199,14 @@ impl Parser<'_> {
             None => word == "--" && command.programs().len() > 1,
         };
         let mut rest = command.words.iter().skip(shell.unwrap_or(0)).skip_while(|word| !is_flag(word));
-        let script = rest.nth(1).filter(|script| script.contains(' ') && self.depth < MAX_DEPTH).cloned();
+        let script = rest
+            .nth(1)
+            .filter(|script| script.contains(' ') && self.depth < MAX_DEPTH && self.nested < MAX_NESTED)
+            .cloned();
         let (index, offset) = (self.commands.len(), Some(command.offset));
         self.commands.push(command);
         if let Some(script) = script {
+            self.nested += 1;
             self.list(&mut Cursor { text: &script, at: 0, offset, here_ends: Vec::new() }, None);
         }
         Some(index)
@@ -291,6 +298,7 @@ mod tests {
     #[test]
     fn nested_commands_are_listed_and_here_documents_are_not() {
         assert_eq!(commands("x=$(inner 1)\ncat <<END\nnot run\nEND\nlast"), ["inner|1", "cat", "last"]);
+        assert!(commands(r#"a='sh -c "$a"; sh -c "$a"'; sh -c "$a""#).len() < 1000);
         assert_eq!(commands("sudo bash -c 'inner 1'"), ["sudo|bash|-c|inner 1", "inner|1"]);
     }
 
