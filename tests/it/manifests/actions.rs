@@ -120,6 +120,11 @@ fn an_earlier_step_may_turn_an_outsider_away() {
         ("{if: github.actor != 'owner', run: exit 1}".to_owned(), GEMINI, ""),
         ("{if: github.actor == 'pest', run: exit 1}".to_owned(), GEMINI, "high high"),
         ("run: grep -q $GITHUB_ACTOR team.txt || exit 1".to_owned(), GEMINI, "high medium"),
+        (
+            "{id: who, run: 'echo ok=$(grep -c $GITHUB_ACTOR team.txt) >> $GITHUB_OUTPUT'}".to_owned(),
+            &guarded,
+            "high medium",
+        ),
         ("uses: someone/check-user-permission@v1".to_owned(), GEMINI, ""),
     ] {
         assert_eq!(opening(&scan("issues", "", &[&first, second])), expected, "{first}");

@@ -1,13 +1,13 @@
 //! Steps that run no agent, but may decide who gets as far as one.
 
+use std::rc::Rc;
+
 use super::super::shell;
 use super::scope::{Outcome, Scope};
-use super::value::{OUTSIDER, Shape, Value};
+use super::value::{MAY_CHECK, OUTSIDER, Shape, Value};
 use super::vocabulary::{ACTIONS, CHECKS_ACCESS, STOPS, uses_of};
 use super::{Repository, script};
 use crate::base::document::Node;
-
-const MAY_CHECK: &str = "an earlier step may test who they are";
 
 fn code_of(step: &Node) -> Option<&Node> {
     let is_script = uses_of(step).is_some_and(|(name, _)| name == ACTIONS.script.uses);
@@ -50,7 +50,7 @@ pub fn outcome_of(step: &Node, scope: &Scope, repository: &Repository) -> Outcom
         return Outcome { doubt: (!fails && !holds(&ACTIONS.checks.answers)).then_some(MAY_CHECK), ..refusal(fails) };
     }
     let is_given_name =
-        |(name, value, _): &(String, std::rc::Rc<Value>, _)| value.text().contains(OUTSIDER) && whole.contains(name);
+        |(name, value, _): &(String, Rc<Value>, _)| value.text().contains(OUTSIDER) && whole.contains(name);
     let sees_name =
         expanded.contains(OUTSIDER) || holds(&ACTIONS.checks.names) || scope.variables.values().any(is_given_name);
     let outputs = step.get("uses").and_then(|_| script::outputs(&expanded, &|path| scope.lookup(path)));
@@ -62,6 +62,7 @@ pub fn outcome_of(step: &Node, scope: &Scope, repository: &Repository) -> Outcom
                 outputs.entry("result".to_owned()).or_insert(undecided.others);
                 Outcome { outputs, ..Outcome::with(Value::null()) }
             }
+            None if sees_name => Outcome::with(Value::doubted(MAY_CHECK)),
             None => undecided,
         }
     }

@@ -11,6 +11,7 @@ mod scenario;
 mod scope;
 mod script;
 mod session;
+mod setup;
 mod value;
 mod vocabulary;
 mod walk;

@@ -8,6 +8,8 @@ use crate::base::source::HOLE;
 
 /// Stands in text for the outsider's name.
 pub const OUTSIDER: char = '\u{4}';
+/// The one doubt that holds whichever way a condition is put.
+pub const MAY_CHECK: &str = "an earlier step may test who they are";
 /// Inputs can double at each call.
 const LONGEST_TEXT: usize = 1 << 20;
 const MOST_ALTERNATIVES: usize = 32;
@@ -179,7 +181,10 @@ impl Value {
         match self.truth() {
             Some(truth) => (!truth).into(),
             // What a maintainer has not done stops nobody.
-            None => Self { doubt: None, ..Self::depending_on(std::slice::from_ref(self)) },
+            None => Self {
+                doubt: self.doubt.filter(|doubt| *doubt == MAY_CHECK),
+                ..Self::depending_on(std::slice::from_ref(self))
+            },
         }
     }
 

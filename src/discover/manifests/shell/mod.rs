@@ -44,7 +44,7 @@ fn program_name(word: &str) -> String {
     let name = word.rsplit(['/', '\\']).next().unwrap_or(word).to_lowercase();
     let name = name.trim_end_matches(".exe");
     let plain = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
-    if plain.is_empty() { name } else { plain }.to_owned()
+    if PROGRAMS.interpreters.matches(plain) { plain } else { name }.to_owned()
 }
 
 /// The words after one of these programs, each of which may be a program with a subcommand.
