@@ -51,6 +51,9 @@ impl Outcome {
     }
 }
 
+/// Its name as it is written, its value, and where it is set.
+type Variable = (String, Rc<Value>, Location);
+
 #[derive(Clone, Default)]
 pub struct Scope<'a> {
     /// `None` for a run that anything may have caused.
@@ -58,8 +61,7 @@ pub struct Scope<'a> {
     pub inputs: Rc<Values>,
     /// Those that a caller passes by name. `None` where they are the repository's.
     pub secrets: Option<Rc<Values>>,
-    /// Each with its name as it is written, and where it is set.
-    pub variables: Rc<BTreeMap<String, (String, Rc<Value>, Location)>>,
+    pub variables: Rc<BTreeMap<String, Variable>>,
     pub jobs: Rc<BTreeMap<String, Rc<Outcome>>>,
     pub steps: Rc<BTreeMap<String, Rc<Outcome>>>,
     /// A test of the actor's access may have set any variable.
