@@ -109,6 +109,7 @@ impl<'r> Binder<'r> {
             has_details: event.arguments.is_some() || event.amount.is_some() || event.capability.is_some(),
             is_otlp: event.format == Format::Otlp,
             is_served: event.is_served,
+            is_framework_tool: event.is_framework_tool,
             ..SpanRef::default()
         };
         if span_ref.is_otlp || self.known_owner(&span_ref).is_none() {
@@ -165,7 +166,7 @@ impl<'r> Binder<'r> {
         let by_trace = || {
             let agent = (*self.votes.get(&(span_ref.trace, scope))?)?;
             // Without a name, another agent in the same trace may have made this call.
-            let may_be_own = |tool| self.agent_index.tool(agent, tool).is_some();
+            let may_be_own = |tool| span_ref.is_framework_tool || self.agent_index.tool(agent, tool).is_some();
             (scope != 0 || self.tool_name(span_ref.tool).is_none_or(may_be_own)).then_some(agent)
         };
         let by_origin = || self.identity(span_ref.origin).agent().filter(|_| scope == 0);

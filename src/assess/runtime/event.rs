@@ -166,6 +166,8 @@ pub struct Event<'a> {
     pub resumed_by: Field<'a>,
     /// The span is a server's side of a call.
     pub is_served: bool,
+    /// The framework may have added the called tool by itself.
+    pub is_framework_tool: bool,
     /// The product that wrote the span, where its built-in tools are known.
     pub coding_agent: Option<Format>,
     pub agent: AgentRef<'a>,

@@ -57,6 +57,7 @@ pub struct SpanRef {
     pub has_details: bool,
     pub is_otlp: bool,
     pub is_served: bool,
+    pub is_framework_tool: bool,
     /// A child span states the tool's effect, which must not be counted twice.
     pub is_restated: bool,
     /// An earlier span has its key.

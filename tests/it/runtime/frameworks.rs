@@ -142,6 +142,14 @@ fn arguments_are_found_in_an_event_of_the_latest_conventions() {
 }
 
 #[test]
+fn a_scanned_tool_counts_though_a_framework_has_one_of_its_name() {
+    let project = Project::from_fixture("runtime/recorded/dspy");
+    ["agent.py", "spans.jsonl"].iter().for_each(|file| project.edit(file, "refund", "finish"));
+    let registry = project.scan(&["--with-runtime", "spans.jsonl"]);
+    assert_eq!(registry["agents"][0]["runtime_evidence"]["window_total_amounts"]["USD"], 900.0);
+}
+
+#[test]
 fn a_confirmation_covers_only_the_call_that_waited() {
     let project = Project::from_fixture("runtime/recorded/google-adk");
     let approved = || {

@@ -102,9 +102,9 @@ fn unlisted_tools(entries: &[Entry], binder: &Binder) -> Vec<Finding> {
     let agent_index = &binder.agent_index;
     let calls = grouped(entries, |entry| {
         let (agent, tool) = (entry.scanned?, entry.event.tool.as_ref()?);
+        let is_implicit = entry.span_ref.is_framework_tool || CONVENTIONS.is_framework_tool(tool);
         let is_call = matches!(entry.kind, Kind::ToolCall | Kind::Action) && entry.outcome != Outcome::NotRun;
-        (is_call && agent_index.tool(agent, tool).is_none() && !CONVENTIONS.is_framework_tool(tool))
-            .then_some((agent, tool))
+        (is_call && !is_implicit && agent_index.tool(agent, tool).is_none()).then_some((agent, tool))
     });
     let report = |((agent, tool), entries): ((usize, &String), Vec<&Entry>)| {
         let agent = &agent_index.agents[agent];

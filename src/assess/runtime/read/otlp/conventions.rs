@@ -39,6 +39,8 @@ pub enum Fact {
     /// The span is a server's side of a call.
     Served,
     Tool,
+    /// The framework may have added the tool by itself, under a name too common for `framework_tools`.
+    FrameworkTool,
     Arguments,
     Command,
     CallId,

@@ -117,6 +117,7 @@ fn add_conventional<'s>(event: &mut Event<'s>, facts: &Facts<'s>) {
             event.tool = event.tool.take().or_else(|| facts.get(Fact::Tool));
             event.arguments = facts.get(Fact::Arguments);
             event.resumed_by = facts.get(Fact::ResumedBy);
+            event.is_framework_tool = facts.get(Fact::FrameworkTool).is_some();
             event.is_served = facts.get(Fact::Served).is_some();
             if facts.get(Fact::Approved).is_some() {
                 event.approval = Approval::Granted;
