@@ -7,6 +7,7 @@ use super::inputs::{Inputs, Loaded, counts};
 use super::{Outcome, say, warn};
 use crate::base::disk;
 use crate::base::error::{Error, Result};
+use crate::base::paths::is_test_path;
 use crate::diff::approvals::Approvals;
 use crate::diff::{self, Diff};
 use crate::model::registry::{Registry, Version, read_registry};
@@ -54,7 +55,9 @@ pub fn run(args: Args) -> Result<Outcome> {
     let page = report::render(&sources.collect::<Vec<_>>(), &Options { pictures: true, documents: true });
     disk::write_output(&args.out, page)?;
     if !disk::is_standard_output(&args.out) {
-        let agents = counted(loaded.iter().map(|input| input.registry.agents.len()).sum(), "agent");
+        // As the page counts them.
+        let agents = loaded.iter().flat_map(|input| &input.registry.agents).filter(|agent| !is_test_path(&agent.path));
+        let agents = counted(agents.count(), "agent");
         let among = if loaded.len() > 1 { format!(" in {} repositories", loaded.len()) } else { String::new() };
         say(&format!("Wrote {} with {agents}{among}.\n", printable(&args.out.to_string_lossy())))?;
     }

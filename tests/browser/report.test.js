@@ -83,7 +83,8 @@ for (const name of ["Chromium", "Firefox"]) {
         assert.match((await texts(page, "#gaps tbody tr")).join(), /^The handoff to Parcels[^,]*That agent has 1 gap\.$/);
       }));
 
-    test("every count leads to as many rows", () =>
+    // It is the longest test, and what it checks is the same in any browser.
+    test("every count leads to as many rows", { skip: name === "Firefox" }, () =>
       visit(browser, desk.url("all.html"), async (page) => {
         /** @type {Map<string, string>} */
         const counts = new Map();

@@ -18,7 +18,9 @@ function headline() {
   const [unattended, unjudged] = [tally(agentList, { approval: "none" }), tally(agentList, { unjudged: "1" })];
   if (!all.count) {
     if (data.agents.length) return title("No agent was observed outside tests.");
-    return title(data.repositories.some((source) => source.files_scanned) ? "No AI agent was observed." : "No file was read, so this report shows nothing.");
+    if (data.repositories.every((source) => !source.files_scanned)) return title("No file was read, so this report shows nothing.");
+    const lost = tally(fileList, { state: "not read in full" }, asCountOf("file"));
+    return title("No AI agent was observed", lost.count > 0 && [", but ", lost.shown, " could not be read in full"], ".");
   }
   const [acts, unknown] = [unattended, unjudged].map(({ shown }, index) => element("span", { class: index ? "unknown" : "alarm" }, shown));
   if (unattended.count) {
@@ -91,10 +93,12 @@ function unseenPanel() {
     [tally(warningList, {}, asCountOf("warning")), " from the scan"],
     [tally(agentList, { tests: "only" }, asCountOf("agent")), " under test paths, left out of the counts of agents"],
   ];
+  const [[gaps], [lost]] = totals;
+  const isWhole = !gaps.count && !lost.count && !unjudged.count && data.repositories.every((source) => source.records_gaps);
   const named = unjudged.rows.slice(0, unjudged.count > AGENTS_NAMED ? AGENTS_NAMED - 1 : undefined);
   return section(
     "What could not be seen",
-    !totals[0][0].count && !unjudged.count && data.agents.length > 0 && paragraph("Every agent’s code was followed to its end."),
+    isWhole && data.agents.some((agent) => !agent.is_test) && paragraph("Every agent’s code was followed to its end."),
     bullets("totals", totals.map(([{ count, shown }, rest]) => count > 0 && [shown, rest])),
     named.length ? bullets("items", named.map(item)) : paragraph(small(LIMITS)),
     unjudged.count > named.length && paragraph(unjudged.shown),
