@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::AgentRow;
-use super::reach::{Guard, Handoff, Path, keep_weaker};
+use super::reach::{Guard, Handoff, Path, Reach, keep_weaker};
 use crate::model::registry::{Agent, LineRef};
 
 /// For each agent, the indexes of those that hand off to it.
@@ -29,12 +29,12 @@ pub fn follow(rows: &mut [AgentRow]) {
 struct HandoffApprovals<'a> {
     by_holder: FxHashMap<&'a str, &'a LineRef>,
     first: Option<&'a LineRef>,
-    /// What the other holders can do unapproved.
-    unapproved: FxHashSet<&'a str>,
+    /// What the other holders can do, each at its least guarded.
+    unapproved: Reach<'a>,
 }
 
 impl<'a> HandoffApprovals<'a> {
-    fn of(agent: &'a Agent, unapproved_by_symbol: &FxHashMap<&str, FxHashSet<&'a str>>) -> Self {
+    fn of(agent: &'a Agent, unapproved_by_symbol: &FxHashMap<&str, Reach<'a>>) -> Self {
         let signals = agent.autonomy_level.as_ref().map_or(&[][..], |level| &level.signals);
         let mut approvals = Self::default();
         for (at, signal) in signals.iter().enumerate() {
@@ -44,26 +44,37 @@ impl<'a> HandoffApprovals<'a> {
                     approvals.by_holder.insert(holder, &approval.location);
                     approvals.first.get_or_insert(&approval.location);
                 }
-                None => approvals.unapproved.extend(unapproved_by_symbol.get(holder).into_iter().flatten()),
+                None => {
+                    for (capability, guard) in unapproved_by_symbol.get(holder).into_iter().flatten() {
+                        raise(&mut approvals.unapproved, capability, *guard);
+                    }
+                }
             }
         }
         approvals
     }
 
-    /// The signals leave out a holder that adds nothing to the others.
+    /// The signals name one holder for each kind of side effect. So a path is known to be approved only if no
+    /// unapproved holder has one as weak.
     fn before(&self, holder: &Agent, path: &Path) -> Option<&'a LineRef> {
-        let of_another = || self.first.filter(|_| path.is_high_impact && !self.unapproved.contains(path.capability));
-        self.by_holder.get(&*holder.symbol).copied().filter(|_| path.is_high_impact).or_else(of_another)
+        let is_matched = self.unapproved.get(path.capability).is_some_and(|guard| *guard >= path.guard);
+        self.by_holder.get(&*holder.symbol).copied().or(self.first).filter(|_| path.is_high_impact && !is_matched)
     }
+}
+
+fn raise<'a>(reach: &mut Reach<'a>, capability: &'a str, guard: Guard) {
+    let worst = reach.entry(capability).or_default();
+    *worst = guard.max(*worst);
 }
 
 fn carry_reach<'a>(rows: &mut [AgentRow<'a>], delegators: &Delegators) {
     let mut seeds: Vec<(usize, Path)> = Vec::new();
-    let mut unapproved_by_symbol: FxHashMap<&str, FxHashSet<&str>> = FxHashMap::default();
+    let mut unapproved_by_symbol: FxHashMap<&str, Reach> = FxHashMap::default();
     for (index, row) in rows.iter().enumerate().filter(|(index, _)| !delegators[*index].is_empty()) {
         seeds.extend(row.reach.iter().filter(|path| !path.is_mechanism()).map(|path| (index, *path)));
-        let unapproved = row.reach.iter().filter(|path| path.side_effect().is_unapproved());
-        unapproved_by_symbol.entry(&row.agent.symbol).or_default().extend(unapproved.map(|path| path.capability));
+        for path in row.reach.iter().filter(|path| path.side_effect().is_unapproved()) {
+            raise(unapproved_by_symbol.entry(&row.agent.symbol).or_default(), path.capability, path.guard);
+        }
     }
     let approvals: Vec<_> = rows.iter().map(|row| HandoffApprovals::of(row.agent, &unapproved_by_symbol)).collect();
     // With the weakest paths first, a later one seldom replaces an earlier, and so goes no further.
@@ -76,7 +87,9 @@ fn carry_reach<'a>(rows: &mut [AgentRow<'a>], delegators: &Delegators) {
             for delegator in delegators[index].iter().copied() {
                 let approval = path.approval.or_else(|| approvals[delegator].before(holder, &path));
                 let guard = if approval.is_some() { Guard::Approved } else { path.guard };
-                let carried = Path { guard, approval, handoff: Some(Handoff { next, holder }), ..path };
+                let may_be_approved = approvals[delegator].by_holder.contains_key(&*holder.symbol);
+                let carried =
+                    Path { guard, approval, handoff: Some(Handoff { next, holder, may_be_approved }), ..path };
                 if keep_weaker(&mut rows[delegator].reach, carried) {
                     pending.push_back((delegator, carried));
                 }

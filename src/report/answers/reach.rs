@@ -42,6 +42,8 @@ pub struct Handoff<'a> {
     pub next: &'a Agent,
     /// The agent that has the capability itself.
     pub holder: &'a Agent,
+    /// A person confirms something of the holder's, so another path that is as weak is the better witness.
+    pub may_be_approved: bool,
 }
 
 /// The guard of each side effect, and `Plain` for other reach.
@@ -119,9 +121,10 @@ impl<'a> Path<'a> {
     }
 
     /// Higher for a weaker guard. Of two caps the higher is the weaker, and one with no number the weakest.
-    pub fn weakness(&self) -> (Guard, i64) {
+    pub fn weakness(&self) -> (Guard, i64, bool) {
         let limits = self.bounds().iter().filter_map(|bound| bound.limit).map(|limit| (limit * 100.0) as i64);
-        (self.guard, limits.filter(|_| self.guard == Guard::Bounded).min().unwrap_or(i64::MAX))
+        let is_sure = self.handoff.is_none_or(|handoff| !handoff.may_be_approved);
+        (self.guard, limits.filter(|_| self.guard == Guard::Bounded).min().unwrap_or(i64::MAX), is_sure)
     }
 }
 

@@ -77,10 +77,24 @@ second = Agent(name="Second", tools=[run])
 confirmed = [ops.as_tool("a", "A", needs_approval=True), second.as_tool("b", "B", needs_approval=True)]
 both = Agent(name="Both", tools=confirmed, handoffs=[depot])
 round_about = Agent(name="RoundAbout", tools=[ops.as_tool("a", "A", needs_approval=True)], handoffs=[front])
+either = Agent(name="Either", tools=[ops.as_tool("a", "A", needs_approval=True)], handoffs=[second])
+
+@function_tool
+def pay(charge: str):
+    stripe.Refund.create(charge=charge)
+
+payer = Agent(name="Payer", tools=[pay])
+till = Agent(name="Till", tools=[payer.as_tool("p", "P", needs_approval=True)], handoffs=[refunds])
 "#;
     project.write("desk.py", project.read("desk.py") + more);
     project.stoa(&["scan", "--no-html", "--json", "desk.json"]).exits(0);
-    assert_eq!(names(&project, "--can shell --unapproved"), "Front Lobby Ops RoundAbout Second");
+    assert_eq!(names(&project, "--can shell --unapproved"), "Either Front Lobby Ops RoundAbout Second");
+    let listing = ask(&project, "agents --unapproved");
+    let path = |name: &str| {
+        let path = &listing["agents"].as_array().unwrap().iter().find(|row| row["agent"] == name).unwrap()["paths"][0];
+        json!([path["through"], path["guard"]])
+    };
+    assert_eq!([path("Either"), path("Till")], [json!(["Second", "unapproved"]), json!(["Refunds", "bounded"])]);
 }
 
 #[test]

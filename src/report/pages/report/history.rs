@@ -106,10 +106,12 @@ pub struct History {
     opened: Option<Opened>,
 }
 
+/// A repository's name, and the scanned folder's path in it.
+type Service = (String, Option<String>);
+
 struct Opened {
     _lock: Option<std::fs::File>,
-    /// By the repository's name and the folder in it.
-    stored: FxHashMap<(String, Option<String>), Vec<(PathBuf, Entry)>>,
+    stored: FxHashMap<Service, Vec<(PathBuf, Entry)>>,
 }
 
 impl History {

@@ -37,9 +37,11 @@ pub struct View<'a> {
     actions: Vec<(Capability, &'static str)>,
     gravest: [Capability; 3],
     levels: BTreeMap<Autonomy, &'static str>,
-    /// Each with its classes: an id, a title, and whether any rule looks at it.
-    frameworks: [(&'static str, Vec<(&'static str, &'static str, bool)>); 3],
+    frameworks: [(&'static str, Vec<Class>); 3],
 }
+
+/// An id, a title, and whether any rule looks at it.
+type Class = (&'static str, &'static str, bool);
 
 #[derive(Serialize)]
 struct RepositoryView<'a> {
