@@ -7,12 +7,14 @@
 mod measure;
 
 use std::fs;
+use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::Command;
 
 use measure::{Result, STOA, cost_of, medians};
 use serde_json::{Value, json};
 
+const AGENTS_HERE: &str = "the agents";
 const REPEATS: usize = 3;
 const SERVICE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/example-service");
 
@@ -61,14 +63,7 @@ fn main() -> Result<()> {
 
 /// Gives the names of the registries.
 fn write_site(site: &Path, mut registry: Value, size: Size) -> Result<Vec<String>> {
-    let agents = registry["agents"].as_array_mut().ok_or("the registry has no agents")?;
-    let template = agents[0].clone();
-    for number in 0..size.chained_agents {
-        let mut agent = template.clone();
-        agent["delegates_to"] = json!([agents[agents.len() - 1]["id"]]);
-        (agent["id"], agent["label"]) = (json!(format!("{number:012x}")), json!(format!("Worker {number}")));
-        agents.push(agent);
-    }
+    let agents = std::mem::replace(&mut registry["agents"], json!(AGENTS_HERE));
     let history = site.join(".stoa/history");
     fs::create_dir_all(&history)?;
     fs::write(site.join("stoa.toml"), format!("[dashboard]\nhistory_keep = {}\n", size.commits))?;
@@ -85,8 +80,23 @@ fn write_site(site: &Path, mut registry: Value, size: Size) -> Result<Vec<String
         }
         registry["repository"]["name"] = json!(name);
         registry["repository"]["head_commit"] = json!({"hash": hash(0), "date": date});
-        fs::write(site.join(format!("{name}.json")), registry.to_string())?;
+        write_registry(&site.join(format!("{name}.json")), &registry, &agents, size.chained_agents)?;
         names.push(format!("{name}.json"));
     }
     Ok(names)
+}
+
+/// An agent at a time, since a child's peak memory starts from this process's.
+fn write_registry(path: &Path, registry: &Value, agents: &Value, chained: usize) -> Result<()> {
+    let (text, mut file) = (registry.to_string(), BufWriter::new(fs::File::create(path)?));
+    let (before, after) = text.split_once(&json!(AGENTS_HERE).to_string()).ok_or("no place for the agents")?;
+    write!(file, "{before}[")?;
+    let mut agent = agents[0].clone();
+    for number in 0..chained {
+        agent["delegates_to"] = json!([agent["id"]]);
+        (agent["id"], agent["label"]) = (json!(format!("{number:012x}")), json!(format!("Worker {number}")));
+        write!(file, "{agent},")?;
+    }
+    write!(file, "{}{after}", &agents.to_string()[1..])?;
+    Ok(file.flush()?)
 }
