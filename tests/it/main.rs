@@ -16,6 +16,7 @@ mod git;
 mod github;
 mod idioms;
 mod labels;
+mod large_tools;
 mod layers;
 mod limits;
 mod manifests;

@@ -13,6 +13,8 @@ pub enum Limit {
     /// Spent on one function, after which its constant arguments are no longer told apart.
     RepeatedSteps,
     Contexts,
+    /// Of a thorough run, after which it reads no costly function again.
+    Rereading,
     CallDepth,
     ImportDepth,
     LoopTurns,
@@ -40,6 +42,7 @@ impl Limit {
             Self::SearchSteps => 10_000,
             Self::SearchDepth | Self::Twins => 3,
             Self::RepeatedSteps => 8_000,
+            Self::Rereading => 60_000,
             Self::Contexts | Self::Ancestors | Self::Receivers => 64,
             Self::CallDepth | Self::ImportDepth => 1_500,
             Self::LoopTurns => 12,
@@ -57,7 +60,7 @@ impl Limit {
         match self {
             Self::Steps => "code beyond the limit of evaluation",
             Self::SearchSteps | Self::SearchDepth => "the result of a call that the search for agents passed over",
-            Self::RepeatedSteps | Self::Contexts => "a function that is called in too many ways",
+            Self::RepeatedSteps | Self::Contexts | Self::Rereading => "a function that is called in too many ways",
             Self::CallDepth => "calls nested too deep",
             Self::ImportDepth => "imports nested too deep",
             Self::LoopTurns => "a loop that keeps producing new values",
@@ -81,6 +84,8 @@ impl Limit {
 /// All the runs of one file. This and [`Limit::Steps`] grow with the file.
 const FILE_STEPS: u64 = 12_000_000;
 const STEPS_PER_BYTE: u64 = 40;
+/// After so many steps, a test or a described library's own file follows its tools only a short way.
+const UNDEPLOYED_STEPS: u64 = 200_000;
 
 #[derive(Clone, Default)]
 pub struct Budget {
@@ -89,6 +94,8 @@ pub struct Budget {
     run_limit: u64,
     file_limit: u64,
     run_steps: u64,
+    /// What the file's tools may take together, if they can be left for a later pass.
+    pub allowance: Option<u64>,
     /// Values that were looked through and are not yet counted as steps.
     pub searched: Cell<u64>,
     /// A limit that the run in progress has passed. The run ends with a gap for it.
@@ -112,15 +119,34 @@ impl Budget {
     }
 
     /// For code that is not deployed as it stands.
-    pub fn shorten_run(&mut self) {
-        self.run_limit = self.run_limit.min(self.steps + Limit::Steps.value() as u64 / 20);
+    pub fn shorten_run(&mut self, is_thorough: bool) {
+        let share = match is_thorough {
+            true if self.steps > UNDEPLOYED_STEPS => 500,
+            true => 20,
+            false => 5,
+        };
+        self.run_limit = self.run_limit.min(self.steps + Limit::Steps.value() as u64 / share);
+    }
+
+    /// Makes the run that has just started one of a tool.
+    pub fn start_tool(&mut self) {
+        self.run_limit = self.allowance.map_or(self.run_limit, |left| self.run_limit.min(self.steps + left));
+    }
+
+    pub fn end_tool(&mut self) {
+        self.allowance = self.allowance.map(|left| left.saturating_sub(self.spent() as u64));
     }
 
     /// Goes on with a run that work with a budget of its own interrupted.
     pub fn resume(&mut self, before: Self) {
         let spent = self.steps - before.steps;
-        let run_limit = (before.run_limit + spent).min(self.file_limit);
-        *self = Self { steps: self.steps, run_start: before.run_start + spent, run_limit, ..before };
+        let run_limit = if self.allowance == Some(0) && before.allowance != Some(0) {
+            self.steps
+        } else {
+            (before.run_limit + spent).min(self.file_limit)
+        };
+        let (steps, allowance) = (self.steps, self.allowance);
+        *self = Self { steps, allowance, run_start: before.run_start + spent, run_limit, ..before };
     }
 
     pub fn spent(&self) -> usize {

@@ -40,6 +40,16 @@ pub struct Exits<'a> {
     pub continues: Vec<Outcome<'a>>,
 }
 
+/// The turn in progress of a JavaScript loop.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    /// Where on the trail the function's outermost loop began, and that loop's turn.
+    pub loop_start: usize,
+    pub start: usize,
+    /// What holds the turn's own variables, once it has made a function.
+    pub frame: Option<FrameId>,
+}
+
 /// A function that a library will call once the code round it has ended.
 pub struct Timer<'a> {
     pub function: Value<'a>,
@@ -63,6 +73,9 @@ pub struct Activation<'a> {
     pub closures: u32,
     /// What its variables held in the branches that made a function and then left.
     pub captured: Vec<(u32, Value<'a>)>,
+    /// Where on the trail the innermost loop began.
+    pub loop_start: usize,
+    pub turn: Option<Turn>,
     /// The timers that wait for the end of their block.
     pub timers: Vec<Timer<'a>>,
     /// The argument in progress, of a call that only shows it.
@@ -89,6 +102,8 @@ pub struct EvalContext<'a> {
     pub is_thorough: bool,
     pub is_entry: bool,
     pub in_tool: bool,
+    /// The run is of a function that runs any tool by its name.
+    pub is_dispatcher: bool,
     /// Inside a call that was given tools.
     pub carries_tools: bool,
     /// Inside one of several subclasses, of which the program may use another.
@@ -118,8 +133,9 @@ pub struct Stack<'a> {
     pub epoch: u32,
     /// The stretch of straight-line code in progress.
     pub region: u64,
-    /// The first object that the run in progress made.
+    /// The first object and variable that the run in progress made.
     pub first_object: ObjectId,
+    pub first_slot: u32,
     pub history: History<'a>,
 }
 

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::domain::{FileSpan, FrameId, LibraryPath, Object, ObjectId, ObjectKind, Value};
 use super::frame::Frame;
+use super::memo::Oldest;
 use crate::analysis::resolve::FileId;
 
 /// The table of JavaScript's globals, of what is attached to functions, and of project-wide channels.
@@ -72,6 +73,11 @@ impl<'a> Heap<'a> {
 
     pub fn next_slot(&self) -> u32 {
         self.first_slot + self.slots.len() as u32
+    }
+
+    /// Where the objects and variables begin that this heap made.
+    pub fn first_own(&self) -> Oldest {
+        Oldest { object: self.first_object, slot: self.first_slot }
     }
 
     pub fn is_shared_object(&self, id: ObjectId) -> bool {

@@ -9,7 +9,7 @@ use super::budget::{Budget, Limit};
 use super::domain::{Entry, Event, EventKind, FileSpan, Gap, PathCondition, Trace};
 use super::frame::{Activation, EvalContext, Stack};
 use super::heap::Heap;
-use super::memo::{Caches, Memo};
+use super::memo::{Caches, Memo, Oldest};
 use super::output::Output;
 use super::program::Program;
 use super::shared::Shared;
@@ -89,10 +89,14 @@ impl<'a> Interpreter<'a> {
     ) -> (T, Trace<'a>) {
         let passed_before = self.budget.passed.take();
         self.budget.start_run();
-        if ctx.is_thorough && !self.is_deployed() {
-            self.budget.shorten_run();
+        if !self.is_deployed() && function != FileSpan::start_of(self.root) {
+            self.budget.shorten_run(ctx.is_thorough);
+        } else if ctx.is_thorough {
+            self.budget.start_tool();
         }
-        self.memo.forget();
+        self.memo.start_run(self.budget.steps);
+        let first = Oldest { object: self.heap.next_object(), slot: self.heap.next_slot() };
+        (self.stack.first_slot, self.memo.oldest_grown) = (first.slot, first);
         self.stack.history = Default::default();
         self.output.events.clear();
         self.output.last_returns.clear();
@@ -102,6 +106,10 @@ impl<'a> Interpreter<'a> {
         if let Some(limit) = self.take_passed_limit() {
             let kind = EventKind::Gap(self.limit_gap(limit, function), &[]);
             self.output.events.push(Event { kind, site: function, chain: None, path: PathCondition::ANY });
+        }
+        if ctx.is_thorough && self.is_deployed() {
+            self.budget.end_tool();
+            self.output.state_changes += u32::from(self.memo.oldest_grown != first);
         }
         // What is read between runs has a budget of its own.
         self.budget.start_run();

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::domain::{FrameId, Kind, ObjectId, PathCondition, Value};
+use super::domain::{FileSpan, FrameId, Kind, ObjectId, PathCondition, Value};
 use crate::analysis::resolve::FileId;
 
 /// An object or a variable that a call read, and what it then held.
@@ -18,6 +18,24 @@ pub struct Remembered<'a> {
     pub result: Value<'a>,
     pub path: PathCondition<'a>,
     pub reads: &'a [Read],
+    pub has_events: bool,
+}
+
+/// How a function has behaved in a thorough run.
+#[derive(Clone, Copy, Default)]
+pub struct Habit<'a> {
+    /// The step at which the last call began, and its result.
+    pub last: (u64, Value<'a>),
+    pub calls: u64,
+    pub most_steps: u64,
+    /// Some call had an event, changed what its caller can see, or gave more than plain data.
+    pub is_telling: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Oldest {
+    pub object: ObjectId,
+    pub slot: u32,
 }
 
 /// Calls of one function that made, ran and changed nothing that a search looks for.
@@ -38,6 +56,15 @@ pub struct Memo<'a> {
     pub spent: FxHashMap<u64, (usize, usize)>,
     /// The calls in progress: each function, and its key.
     pub running: Vec<(u64, u64)>,
+    /// The outlines of those that have one.
+    pub outlines: Vec<u64>,
+    pub habits: FxHashMap<FileSpan, Habit<'a>>,
+    /// The budget's count when the run began.
+    pub first_step: u64,
+    /// Counts the effects, gaps and flows that were met, or that a remembered call stood for.
+    pub events: u64,
+    /// The oldest object and variable to which the innermost call has given a new kind of value.
+    pub oldest_grown: Oldest,
     pub reads: Vec<Read>,
     /// The digests of the flows that have been reported.
     pub observed: FxHashSet<u64>,
@@ -53,13 +80,15 @@ pub struct Memo<'a> {
 }
 
 impl Memo<'_> {
-    pub fn forget(&mut self) {
+    pub fn start_run(&mut self, step: u64) {
         // Clearing costs the capacity, which one large run would make every later one pay.
         if self.results.capacity() > 512 {
             *self = Self::default();
         }
         self.results.clear();
         self.spent.clear();
+        self.habits.clear();
+        self.first_step = step;
         self.observed.clear();
         self.reads.clear();
     }

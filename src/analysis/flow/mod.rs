@@ -24,7 +24,7 @@ pub use budget::Limit;
 pub use domain::{
     Args, CallContext, CallLink, Cap, Closure, Effect, Event, EventKind, FIXED, FUNCTION, FileSpan, FrameId, Kind,
     LibraryPath, LibraryUse, ModelCall, ModelSettings, ObjectId, ObjectKind, PathCondition, REGISTERED, Role, Taint,
-    Trace, Value,
+    ToolRecord, Trace, Value,
 };
 pub use heap::Heap;
 pub use interpreter::Interpreter;

@@ -72,6 +72,8 @@ pub struct Output<'a> {
     pub covered: FxHashSet<FileSpan>,
     /// The entry of the first run that passed a limit.
     pub cut_short: Option<FileSpan>,
+    /// How many thorough runs have given older objects or variables a new kind of value.
+    pub state_changes: u32,
     pub dependencies: Dependencies,
     pub start_up: StartUp,
 }

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::index::Index;
 use crate::analysis::libraries::Library;
 use crate::analysis::resolve::{FileId, Project, Resolved};
+use crate::base::paths::file_name;
 use crate::syntax::ir::{ExprKind, Module};
 
 pub struct Program<'a> {
@@ -16,6 +17,8 @@ pub struct Program<'a> {
     pub index: Arc<Index<'a>>,
     /// The files from which imports lead to a model, an agent or a tool.
     concerns_agents: Vec<bool>,
+    /// Those that can make one with their own code. A test that only drives the program makes none.
+    is_near_agents: Vec<bool>,
     /// The files that some rule judges on their own, or that register a job's handler.
     is_watched: Vec<bool>,
     pub differences: Arc<Differences<'a>>,
@@ -89,6 +92,7 @@ impl<'a> Program<'a> {
             }
             pending.extend(is_seed.then_some(file));
         }
+        program.is_near_agents = near_to(project, &program.index, pending.clone());
         while let Some(file) = pending.pop() {
             if !std::mem::replace(&mut program.concerns_agents[file as usize], true) {
                 pending.extend(&program.index.importers[file as usize]);
@@ -105,6 +109,7 @@ impl<'a> Program<'a> {
             project,
             index: Arc::new(Index::new(project)),
             concerns_agents: vec![true; project.ids().len()],
+            is_near_agents: vec![true; project.ids().len()],
             is_watched: vec![false; project.ids().len()],
             differences: Arc::default(),
         }
@@ -116,7 +121,8 @@ impl<'a> Program<'a> {
 
     /// Whether a file is worth an interpreter of its own.
     pub fn is_root(&self, file: FileId) -> bool {
-        self.concerns_agents(file) || self.is_watched[file as usize]
+        let is_own = self.is_near_agents[file as usize] || !self.project.is_test(file);
+        (self.concerns_agents(file) && is_own) || self.is_watched[file as usize]
     }
 
     /// Whether the file is a module of some program, and so has one state that its importers share.
@@ -149,6 +155,27 @@ impl<'a> Program<'a> {
     pub fn is_tool_base(name: &str) -> bool {
         name.ends_with("Tool") || name.ends_with("ToolBase")
     }
+}
+
+/// The files that import one of these, directly or through a package's index, a subclass or a test's helper.
+fn near_to(project: &Project, index: &Index, mut pending: Vec<FileId>) -> Vec<bool> {
+    let (mut is_near, mut is_passed) = (vec![false; project.ids().len()], vec![false; project.ids().len()]);
+    while let Some(file) = pending.pop() {
+        if std::mem::replace(&mut is_passed[file as usize], true) {
+            continue;
+        }
+        is_near[file as usize] = true;
+        for importer in index.importers[file as usize].iter().copied() {
+            is_near[importer as usize] = true;
+            let name = file_name(&project.file(importer).path);
+            let extends = |module| base_files(project, importer, module).any(|base| base == file);
+            let is_index = name.starts_with("__init__.") || name.starts_with("index.");
+            if is_index || project.is_test(importer) || project.module(importer).is_some_and(extends) {
+                pending.push(importer);
+            }
+        }
+    }
+    is_near
 }
 
 /// The libraries that an import may lead into.

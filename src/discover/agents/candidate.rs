@@ -18,6 +18,12 @@ pub struct Report {
     pub start_up: StartUp,
     /// The file has an agent, or a tool's code was run for it.
     pub has_tools: bool,
+    /// Its tools were too costly to run before start-up is settled, so the file must be explored again.
+    pub is_postponed: bool,
+    /// A digest of the place and the name of each tool that was to be run.
+    pub tools_met: BTreeSet<u64>,
+    /// The reach of the costly ones, by their outline.
+    pub costly_tools: Vec<(u64, Reach)>,
     /// The tools that were added to a server or an agent of which only the type is known.
     pub orphans: Vec<Location>,
     /// The tools that the program was seen to add to a server that it made.

@@ -104,7 +104,7 @@ impl<'a> Dispatch<'a, '_> {
             _ => {
                 // A run that passed a limit may have stopped short of any tool's code.
                 self.is_handler
-                    || is_cut_short(event)
+                    || (is_cut_short(event) && tool.kind != ToolKind::LibraryTool)
                     || is_inside()
                     || (is_tainted_by_arguments(event) && (is_only_tool || event.path.selector.is_some()))
             }
@@ -139,7 +139,31 @@ impl<'a> Explorer<'a> {
                 || !tool.name.starts_with("mcp__")
                 || !tool.name.rsplit("__").next().is_some_and(|name| defined.contains(&name))
         });
-        let mut claimed = vec![false; dispatch.events.len()];
+        let (mut tools, claimed) = self.describe_tools(&tool_set, dispatch);
+        if self.forget_unsure() {
+            (tools, _) = self.describe_tools(&tool_set, dispatch);
+            self.unsure.clear();
+        }
+        candidate.facts.tools.extend(tools);
+        if !tool_set.tools.is_empty() || !tool_set.servers.is_empty() {
+            candidate.note("AGENT_TOOLS", 3, "It is given tools".to_owned());
+        }
+        if !tool_set.delegates.is_empty() {
+            candidate.note("AGENT_DELEGATES", 2, "It hands work to other agents".to_owned());
+        }
+        for (delegate, approval) in tool_set.delegates {
+            let approval = approval.map(|site| (delegate.clone(), self.interpreter.location(site)));
+            candidate.facts.delegate_approvals.extend(approval);
+            candidate.facts.delegates.insert(delegate);
+        }
+        candidate.facts.mcp_servers.extend(tool_set.servers);
+        candidate.facts.unresolved_tools.extend(tool_set.unresolved);
+        claimed
+    }
+
+    /// Each tool's facts, and which of the events were some tool's.
+    fn describe_tools(&mut self, tool_set: &ToolSet<'a>, dispatch: Dispatch<'a, '_>) -> (Vec<ToolFacts>, Vec<bool>) {
+        let (mut described, mut claimed) = (Vec::new(), vec![false; dispatch.events.len()]);
         for tool in &tool_set.tools {
             let is_named = |event: &Event| {
                 event.path.names.only().is_some_and(|names| names.contains(&tool.name))
@@ -161,22 +185,9 @@ impl<'a> Explorer<'a> {
                 }
             }
             let facts = self.describe_tool(tool, &own, dispatch);
-            candidate.facts.tools.push(ToolFacts { name: name.to_owned(), ..facts });
+            described.push(ToolFacts { name: name.to_owned(), ..facts });
         }
-        if !tool_set.tools.is_empty() || !tool_set.servers.is_empty() {
-            candidate.note("AGENT_TOOLS", 3, "It is given tools".to_owned());
-        }
-        if !tool_set.delegates.is_empty() {
-            candidate.note("AGENT_DELEGATES", 2, "It hands work to other agents".to_owned());
-        }
-        for (delegate, approval) in tool_set.delegates {
-            let approval = approval.map(|site| (delegate.clone(), self.interpreter.location(site)));
-            candidate.facts.delegate_approvals.extend(approval);
-            candidate.facts.delegates.insert(delegate);
-        }
-        candidate.facts.mcp_servers.extend(tool_set.servers);
-        candidate.facts.unresolved_tools.extend(tool_set.unresolved);
-        claimed
+        (described, claimed)
     }
 
     fn describe_tool(&mut self, tool: &ToolSpec<'a>, own: &[Event<'a>], dispatch: Dispatch<'a, '_>) -> ToolFacts {
@@ -234,6 +245,7 @@ impl<'a> Explorer<'a> {
         let site = closure.original().site();
         self.interpreter.output.covered.insert(site);
         let (_, trace) = self.interpreter.run_tool(site, |interpreter| {
+            interpreter.ctx.is_dispatcher = true;
             let args = parameters::tool_call_arguments(interpreter, closure);
             interpreter.call(dispatcher, args, site)
         });

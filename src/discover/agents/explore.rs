@@ -6,6 +6,8 @@ use bumpalo::Bump;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidate::{Report, Use, key};
+use super::costly::{ALLOWANCE, Pass};
+use super::tool::ToolIdentity;
 use crate::analysis::flow::{
     CallLink, Closure, Dependencies, EventKind, FileSpan, Interpreter, Kind, Limit, ObjectId, Output, Pending, Program,
     Shared, Trace, Value,
@@ -22,11 +24,19 @@ const ARENA_BYTES: usize = 256 << 10;
 pub struct Explorer<'a> {
     pub interpreter: Interpreter<'a>,
     pub report: Report,
+    pub pass: Pass<'a>,
     /// The controls that the file's top-level code sets up.
     pub setup: Vec<(Control, &'a str, FileSpan)>,
-    /// The reach of the tools that have been run, by their function, their place, their approval and their cap.
-    pub described: FxHashMap<(u64, FileSpan, Option<FileSpan>, Option<FileSpan>), Reach>,
+    /// The reach of the tools that have been run.
+    pub described: FxHashMap<ToolIdentity, Reach>,
+    /// Those that called an unknown value, each with the count of changes to the program's state before its run.
+    pub unsure: Vec<(ToolIdentity, u32)>,
+    /// How often each tool has been run, by its places and its name, and all that those runs reached.
+    pub namesakes: FxHashMap<(FileSpan, FileSpan, &'a str, Option<FileSpan>), (usize, Reach)>,
     pub tools_in_progress: Vec<FileSpan>,
+    pub servers_in_progress: FxHashSet<ObjectId>,
+    /// The agents and tools at hand were made by a tool.
+    pub is_remaking: bool,
     /// The wrappers round each agent.
     pub wrappers: FxHashMap<ObjectId, Vec<ObjectId>>,
     pub routes_run: usize,
@@ -34,11 +44,20 @@ pub struct Explorer<'a> {
     is_replay: bool,
 }
 
-pub fn explore(program: &Program, shared: &Shared, root: FileId) -> Report {
+/// What tools have made, by the place where they made it.
+#[derive(Default)]
+struct Remade {
+    counts: FxHashMap<FileSpan, usize>,
+    outlines: FxHashSet<(FileSpan, u64)>,
+}
+
+pub fn explore(program: &Program, shared: &Shared, root: FileId, pass: Pass) -> Report {
     let explored = shared.failed.get(&root).cloned().map_or(Ok(()), Err).and_then(|()| {
         contain(|| {
             let arena = Bump::with_capacity(ARENA_BYTES);
             let mut explorer = Explorer::new(Interpreter::new(program, Some(shared), &arena, root));
+            explorer.interpreter.budget.allowance = matches!(pass, Pass::First).then_some(ALLOWANCE);
+            explorer.pass = pass;
             explorer.run_file();
             explorer.finish()
         })
@@ -59,9 +78,14 @@ impl<'a> Explorer<'a> {
         Self {
             interpreter,
             report: Report::default(),
+            pass: Pass::First,
             setup: Vec::new(),
             described: FxHashMap::default(),
+            unsure: Vec::new(),
+            namesakes: FxHashMap::default(),
             tools_in_progress: Vec::new(),
+            servers_in_progress: FxHashSet::default(),
+            is_remaking: false,
             wrappers: FxHashMap::default(),
             routes_run: 0,
             is_replay: false,
@@ -88,19 +112,20 @@ impl<'a> Explorer<'a> {
         self.read_entry(&trace, None);
         self.run_exported_handlers();
         let (mut agents_done, mut tools_done, mut presumed_done) = (0, 0, 0);
-        let mut remade = FxHashMap::default();
+        let mut remade = Remade::default();
         loop {
             self.run_pending();
-            let is_first = agents_done + tools_done + presumed_done == 0;
+            self.is_remaking = agents_done + tools_done + presumed_done > 0;
             let mut agents = self.interpreter.output.agents[agents_done..].to_vec();
             let mut tools = self.interpreter.output.tools[tools_done..].to_vec();
             let mut presumed = self.interpreter.output.presumed_tools[presumed_done..].to_vec();
-            if agents.is_empty() && tools.is_empty() && presumed.is_empty() {
+            let is_postponed = self.interpreter.budget.allowance == Some(0);
+            if is_postponed || (agents.is_empty() && tools.is_empty() && presumed.is_empty()) {
                 break;
             }
             (agents_done, tools_done, presumed_done) =
                 (agents_done + agents.len(), tools_done + tools.len(), presumed_done + presumed.len());
-            if !is_first {
+            if self.is_remaking {
                 agents.retain(|(id, _)| self.may_remake(Kind::Object(*id).into(), &mut remade));
                 tools.retain(|tool| self.may_remake(*tool, &mut remade));
                 presumed.retain(|tool| self.may_remake(*tool, &mut remade));
@@ -133,14 +158,19 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    /// Counts an agent or a tool that a tool has made.
-    fn may_remake(&mut self, made: Value<'a>, remade: &mut FxHashMap<FileSpan, u32>) -> bool {
+    /// Whether an agent or a tool that a tool has made is unlike those before it, and within the limit.
+    fn may_remake(&mut self, made: Value<'a>, remade: &mut Remade) -> bool {
         let site = match made.kind {
             Kind::Function(closure) => closure.original().site(),
             _ => made.object().map_or(FileSpan::default(), |id| self.interpreter.object(id).site),
         };
-        let count = remade.entry(site).and_modify(|count| *count += 1).or_default();
-        self.interpreter.allows(Limit::Remade, *count as usize) || self.interpreter.take_passed_limit().is_none()
+        if self.interpreter.outline(made).is_some_and(|outline| !remade.outlines.insert((site, outline))) {
+            return false;
+        }
+        // An agent's tools and hooks are run with it.
+        let weight = if made.objects().any(|id| self.interpreter.is_agent(id)) { 64 } else { 1 };
+        let count = remade.counts.entry(site).and_modify(|count| *count += weight).or_default();
+        self.interpreter.allows(Limit::Remade, *count) || self.interpreter.take_passed_limit().is_none()
     }
 
     /// Runs what has not been run, starting with what nothing in the file calls.
@@ -154,6 +184,9 @@ impl<'a> Explorer<'a> {
             match self.interpreter.output.pending.pop_front() {
                 Some(Pending::Class(class)) => {
                     let methods = self.methods_to_run(class);
+                    if !self.is_replay {
+                        self.run_inherited_loop(class);
+                    }
                     methods
                         .into_iter()
                         .rev()
@@ -204,14 +237,9 @@ impl<'a> Explorer<'a> {
         let mut instance = 0;
         let trace = self.interpreter.run_entry(entry, |interpreter| instance = interpreter.any_instance(class));
         self.read_entry(&trace, None);
-        let ancestry = self.interpreter.ancestry(class);
         if self.interpreter.is_tool(instance) {
             self.interpreter.output.tools.push(Kind::Object(instance).into());
-        } else if ancestry[1..]
-            .iter()
-            .filter_map(|id| self.interpreter.class_definition(*id))
-            .any(|base| Program::is_tool_base(&base.name))
-        {
+        } else if self.interpreter.is_tool_class(class) {
             self.interpreter.output.presumed_tools.push(Kind::Object(instance).into());
         }
         let bind = |(_, method): (&str, &'a Closure<'a>)| {
@@ -286,6 +314,7 @@ impl<'a> Explorer<'a> {
             dependencies,
             start_up,
             has_tools,
+            is_postponed: self.interpreter.budget.allowance == Some(0),
             flows: observed,
             remarks,
             unfinished,

@@ -7,10 +7,12 @@ use crate::analysis::flow::{FileSpan, Kind, LibraryPath, Limit, ObjectId, Object
 use crate::analysis::libraries::{AgentKind, LibraryFile, ToolModel};
 use crate::base::vocabulary::ToolKind;
 
+/// What is still a gap after so many steps leaves the list incomplete.
+const MAX_DEEP_STEPS: u64 = 30_000;
+
 impl<'a> Explorer<'a> {
     pub(super) fn gather(&mut self, value: Value<'a>, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) {
-        let value =
-            if value.alternatives().any(|each| each.gap().is_some()) { self.interpreter.force(value) } else { value };
+        let value = self.forced(value, binding, into);
         if binding.depth as usize >= Limit::Nesting.value() || !self.interpreter.spend(1) {
             into.unresolved.insert("its list of tools is too large or too deep to evaluate".to_owned());
             return;
@@ -54,6 +56,18 @@ impl<'a> Explorer<'a> {
                 },
             }
         }
+    }
+
+    /// Runs the calls that the search passed over. A function that copies a tree leaves more of them at each level.
+    fn forced(&mut self, value: Value<'a>, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) -> Value<'a> {
+        let is_deep = binding.depth > 1;
+        if value.alternatives().all(|each| each.gap().is_none()) || (is_deep && into.deep_steps > MAX_DEEP_STEPS) {
+            return value;
+        }
+        let start = self.interpreter.budget.steps;
+        let value = self.interpreter.force(value);
+        into.deep_steps += if is_deep { self.interpreter.budget.steps - start } else { 0 };
+        value
     }
 
     /// A tool that is given as a string, or as a provider's `type`.
@@ -146,11 +160,20 @@ impl<'a> Explorer<'a> {
 
     pub(super) fn gather_object(&mut self, id: ObjectId, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) {
         let value = Value::from(Kind::Object(id));
+        // Copies of a table of tools hold the same tables, by many ways.
+        if self.interpreter.object(id).is_table() && !into.met.insert((id, binding.key, binding.approval)) {
+            return;
+        }
         if let Some((file, spec)) = self.interpreter.agent_model(id) {
             if spec.kind != AgentKind::McpServer {
                 return self.gather_delegates(value, into);
             }
+            // A server may be a client of itself.
+            if !self.servers_in_progress.insert(id) {
+                return;
+            }
             let served = self.tool_set_of_server(id, file, spec, binding.depth);
+            self.servers_in_progress.remove(&id);
             served.tools.into_iter().for_each(|tool| into.add(tool, binding.inner()));
             into.dispatchers.extend(served.dispatchers);
             return into.unresolved.extend(served.unresolved);

@@ -1,7 +1,8 @@
 //! Appends that record every tool's use alike, and so give no tool a capability.
 
 use super::explore::Explorer;
-use crate::analysis::flow::{self, CallLink, Event, RECORDS, Role, is_named_as_log, words};
+use crate::analysis::flow::{self, CallLink, Event, EventKind, RECORDS, Role, ToolRecord, is_named_as_log, words};
+use crate::base::vocabulary::Capability;
 use crate::model::facts::{AgentFacts, Append, Effect, ToolFacts};
 
 /// Fewer tools may well share one business write.
@@ -9,6 +10,23 @@ const MANY_TOOLS: usize = 3;
 /// How the names of a recording wrapper, or of what it writes to, begin.
 const HINTS: &[&str] =
     &["log", "audit", "trac", "record", "monitor", "instrument", "observ", "call", "usage", "histor"];
+
+/// Whether an effect is a fixed line in a log, the record of a tool's use, or the fixed bookkeeping that goes with storing one.
+pub fn is_incidental(effect: &flow::Effect, event: &Event, records: &[&CallLink]) -> bool {
+    let is_fixed = !effect.taint.iter().any(|flow| flow.source.provenance.is_model());
+    let is_bookkeeping = || {
+        effect.capability == Capability::DatabaseWrite
+            && CallLink::unwind(event.chain).any(|link| records.iter().any(|record| std::ptr::eq(*record, link)))
+    };
+    effect.capability.is_high_impact()
+        && (effect.record.is_some() || (is_fixed && (effect.appends || is_bookkeeping())))
+}
+
+/// The calls that were handed a tool's message to store.
+pub fn storing_calls<'a>(events: &[Event<'a>]) -> Vec<&'a CallLink<'a>> {
+    let is_handed = |event: &&Event| matches!(event.kind, EventKind::Effect(effect) if effect.record == Some(ToolRecord::HandedMessage));
+    events.iter().filter(is_handed).filter_map(|event| event.chain).collect()
+}
 
 impl Explorer<'_> {
     /// `is_tool_run` says that the event's chain begins at a tool's function.

@@ -106,6 +106,12 @@ impl<'a> Explorer<'a> {
             // A provider below the loop sees only declarations, and is no second agent of the subclass.
             if is_given_tools && candidate.facts.tools.iter().any(|tool| tool.resolved) {
                 candidate.subclass = self.subclass_above(event).map(Box::new);
+                // A view through the code that makes the instance overrides the class's own.
+                let entry = candidate.call_context.entry.function;
+                candidate
+                    .call_context
+                    .through
+                    .extend(candidate.subclass.iter().map(|it| it.site).filter(|it| *it != entry));
             }
             let unclaimed = trace
                 .iter()

@@ -10,6 +10,7 @@ mod callers;
 mod candidate;
 mod completeness;
 mod context;
+mod costly;
 mod delegates;
 mod delegation;
 mod deployed;
@@ -23,6 +24,7 @@ mod graph;
 mod graph_steps;
 mod hooks;
 mod ids;
+mod inherited;
 mod label;
 mod link;
 mod logs;
@@ -78,11 +80,9 @@ pub fn discover(projects: &[Project]) -> Vec<Inventory> {
         let mut reports: Vec<Option<Report>> = Vec::new();
         for (program, shared) in programs.iter().zip(&shared) {
             let common = reports.iter().flatten().find(|report| report.dependencies.avoid(&differing));
-            reports.push(
-                program
-                    .is_root(root)
-                    .then(|| common.cloned().unwrap_or_else(|| explore::explore(program, shared, root))),
-            );
+            reports.push(program.is_root(root).then(|| {
+                common.cloned().unwrap_or_else(|| explore::explore(program, shared, root, costly::Pass::First))
+            }));
         }
         reports
     };
@@ -91,10 +91,15 @@ pub fn discover(projects: &[Project]) -> Vec<Inventory> {
     for reports in by_root {
         by_version.iter_mut().zip(reports).for_each(|(version, report)| version.extend(report));
     }
-    let versions = programs.par_iter().zip(&shared).zip(by_version);
-    versions
-        .map(|((program, shared), reports)| merge::merge(program, start_up::settle(program, shared, reports)))
-        .collect()
+    let mut earlier = None;
+    for ((program, shared), reports) in programs.iter().zip(&shared).zip(&mut by_version) {
+        let plan = start_up::Plan::of(program, reports);
+        let common = earlier.take().filter(|settled: &start_up::Settled| settled.serves(&plan, &differing));
+        let settled = common.unwrap_or_else(|| plan.settle(program, shared, reports));
+        settled.replace_in(reports);
+        earlier = Some(settled);
+    }
+    programs.par_iter().zip(by_version).map(|(program, reports)| merge::merge(program, reports)).collect()
 }
 
 #[cfg(test)]

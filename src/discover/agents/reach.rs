@@ -1,7 +1,10 @@
 //! Turns the events of a run into what that code can reach.
 
+use rustc_hash::FxHashSet;
+
 use super::candidate::key;
 use super::explore::Explorer;
+use super::logs::{is_incidental, storing_calls};
 use crate::analysis::flow::{self, CallLink, Cap, Event, EventKind, Taint, is_money_name};
 use crate::base::source::Location;
 use crate::base::vocabulary::{Capability, Control};
@@ -10,22 +13,18 @@ use crate::model::facts::{AgentRun, Bound, BoundKind, Effect, Gap, Reach};
 impl<'a> Explorer<'a> {
     /// `tool` names the tool whose approval counts. `from` is the model call where chains begin.
     pub(super) fn reach(&mut self, events: &[Event<'a>], tool: Option<&str>, from: Option<&Event<'a>>) -> Reach {
-        let mut reach = Reach::default();
+        let (mut reach, mut entered) = (Reach::default(), FxHashSet::default());
         let is_paced = events
             .iter()
             .any(|event| matches!(event.kind, EventKind::Delay | EventKind::Control(Control::RateLimit, _)));
+        let records = storing_calls(events);
         for event in events {
             let location = || self.interpreter.location(event.site);
             let approval = tool
                 .map_or(event.path.full_approval(), |tool| event.path.approval_of(tool))
                 .map(|site| self.interpreter.location(site));
             match event.kind {
-                // A fixed line in a log or an audit table.
-                EventKind::Effect(effect)
-                    if effect.appends
-                        && effect.capability.is_high_impact()
-                        && !effect.taint.iter().any(|flow| flow.source.provenance.is_model()) =>
-                {
+                EventKind::Effect(effect) if is_incidental(effect, event, &records) => {
                     reach.incidental.push(Effect::new(effect.capability, self.chain(event, from)));
                 }
                 EventKind::Effect(effect) => {
@@ -70,6 +69,7 @@ impl<'a> Explorer<'a> {
                     let package = gap.package.map(str::to_owned);
                     reach.gaps.insert(Gap { package, approval, ..Gap::new(gap.cause, gap.subject, location()) });
                 }
+                EventKind::Entered if !entered.insert(event.site) => {}
                 EventKind::Entered => {
                     let (first, last) =
                         (location(), self.interpreter.project.file(event.site.file).location(event.site.span.end));
@@ -147,12 +147,12 @@ fn limits(cap: &Cap, all: &[&Cap], effect: &flow::Effect) -> bool {
     };
     let is_used =
         cap.flows.iter().all(|flow| !flow.source.provenance.is_model()) || effect.amounts.iter().any(is_bounded);
-    let is_incidental = ["timeout", "page", "offset", "line", "retr", "attempt", "index"]
+    let is_about_paging = ["timeout", "page", "offset", "line", "retr", "attempt", "index"]
         .iter()
         .any(|word| subject.to_lowercase().contains(word));
     let runs_text = matches!(effect.capability, Capability::ShellExecution | Capability::CodeExecution);
     is_used
         && !runs_text
-        && !is_incidental
+        && !is_about_paging
         && (is_money || (is_money_name(subject) && effect.capability.is_high_impact()))
 }

@@ -12,6 +12,7 @@ const LISTS: [&str; 3] = ["tools", "function_declarations", "functionDeclaration
 const SCHEMAS: [&str; 6] =
     ["parameters", "input_schema", "inputSchema", "schema", "args_schema", "parametersJsonSchema"];
 const NAMES: [&str; 4] = ["name", "toolName", "tool_name", "Name"];
+const APPROVAL_FLAGS: [&str; 2] = ["needsApproval", "requireApproval"];
 /// The names under which a project's own tool keeps its code.
 const RUNNERS: [&str; 13] = [
     "execute", "handler", "run", "_run", "call", "invoke", "__call__", "func", "fn", "function", "callback", "forward",
@@ -40,6 +41,9 @@ impl<'a> Explorer<'a> {
         let table = self.interpreter.object(id).clone();
         if let Some(list) = LISTS.iter().find_map(|key| table.field(key)).filter(|_| table.field("name").is_none()) {
             return self.gather(list, binding.inner(), into);
+        }
+        if self.gather_copy(id, binding, into) {
+            return;
         }
         if !self.is_tool_table(id) {
             for (key, tool) in self.interpreter.entries(Kind::Object(id).into()) {
@@ -91,7 +95,7 @@ impl<'a> Explorer<'a> {
             description: self.interpreter.setting(declaration, "description").and_then(Value::constant),
             schema: SCHEMAS.iter().find_map(|key| self.interpreter.setting(declaration, key)),
             function: self.runner_of(id).or_else(|| self.runner_of(declaration.object()?)),
-            approval: ["needsApproval", "requireApproval"]
+            approval: APPROVAL_FLAGS
                 .iter()
                 .find_map(|key| table.field(key))
                 .and_then(|flag| self.approval_flag(flag, table.site).0),
@@ -103,6 +107,27 @@ impl<'a> Explorer<'a> {
                 .with_origin(ToolSpec { name, is_resolved: declared.function.is_some(), ..declared.clone() }, binding);
             into.add(tool, binding);
         }
+    }
+
+    /// `{ ...tool, execute }` is that tool with other code. Returns whether the table is such a copy.
+    fn gather_copy(&mut self, id: ObjectId, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) -> bool {
+        let table = self.interpreter.object(id);
+        let is_tool = |id: &ObjectId| self.interpreter.is_tool(*id);
+        let originals: Vec<ObjectId> = table.items.iter().flat_map(|item| item.objects()).filter(is_tool).collect();
+        let holds_tools = table.fields.iter().any(|field| field.value.objects().any(|id| is_tool(&id)));
+        if originals.is_empty() || holds_tools || binding.is_whole_list {
+            return false;
+        }
+        let (site, flag) = (table.site, APPROVAL_FLAGS.iter().find_map(|key| table.field(key)));
+        let Some(runner) = self.runner_of(id) else { return false };
+        let mut copied = ToolSet::new(into.site, into.library);
+        originals.into_iter().for_each(|original| self.gather_object(original, binding, &mut copied));
+        for tool in copied.tools {
+            let approval = flag.map_or(tool.approval, |flag| self.approval_flag(flag, site).0);
+            into.add(ToolSpec { function: Some(runner), is_resolved: true, approval, ..tool }, binding);
+        }
+        into.unresolved.extend(copied.unresolved);
+        true
     }
 
     /// An entry whose key was lost is a tool only if it has a name of its own.

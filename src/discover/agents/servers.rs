@@ -3,7 +3,7 @@
 use super::explore::Explorer;
 use super::tool_set::{KNOWN_AT_RUN_TIME, ToolBinding, ToolSet};
 use crate::analysis::flow::{FileSpan, Kind, LibraryUse, ObjectId, Value};
-use crate::analysis::libraries::AgentModel;
+use crate::analysis::libraries::{AgentKind, AgentModel};
 use crate::base::source::HOLE;
 use crate::model::facts::McpServerFacts;
 
@@ -72,8 +72,11 @@ impl<'a> Explorer<'a> {
         approval: Option<FileSpan>,
         into: &mut ToolSet<'a>,
     ) {
-        let found = self.find_servers(value, name);
-        if found.is_empty() {
+        let (found, in_process) = self.find_servers(value, name);
+        for server in in_process.iter().copied().filter(|_| found.is_empty()) {
+            self.gather_object(server, ToolBinding { approval, ..ToolBinding::default() }, into);
+        }
+        if found.is_empty() && in_process.is_empty() {
             let source = value.object().and_then(|id| self.interpreter.object(id).library).map(|made| made.callee.last);
             into.unresolved.insert(source.map_or(KNOWN_AT_RUN_TIME.to_owned(), |source| {
                 format!("the tools from `{source}` are only known at run time")
@@ -90,8 +93,9 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    /// Looks for commands and addresses in a client and in everything that it was made from.
-    fn find_servers(&mut self, client: Value<'a>, name: Option<&'a str>) -> Vec<McpServerFacts> {
+    /// Looks for commands, addresses and the program's own servers in a client and in everything that it was made from.
+    fn find_servers(&mut self, client: Value<'a>, name: Option<&'a str>) -> (Vec<McpServerFacts>, Vec<ObjectId>) {
+        let mut in_process = Vec::new();
         let (mut found, mut pending) = (Vec::new(), std::collections::VecDeque::from([(name, client)]));
         let mut opened = rustc_hash::FxHashSet::default();
         while let Some((name, value)) = pending.pop_front().filter(|_| self.interpreter.spend(1)) {
@@ -108,6 +112,7 @@ impl<'a> Explorer<'a> {
                             .muted(|interpreter| interpreter.call(value, interpreter.args(&[]), closure.site())),
                     ));
                 }
+                Kind::Object(id) if self.is_own_server(id) => in_process.push(id),
                 Kind::Object(id) => match self.server(id, name) {
                     Some(server) => found.push(server),
                     None => {
@@ -126,7 +131,12 @@ impl<'a> Explorer<'a> {
                 _ => {}
             }
         }
-        found
+        (found, in_process)
+    }
+
+    fn is_own_server(&mut self, id: ObjectId) -> bool {
+        let is_server = self.interpreter.agent_model(id).is_some_and(|(_, spec)| spec.kind == AgentKind::McpServer);
+        is_server && !self.interpreter.object(id).is_assumed
     }
 
     /// The words of the command, and the address, that a table gives.

@@ -1,11 +1,25 @@
 //! Runs one tool.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use super::costly::{COSTLY_TOOL, Pass};
 use super::explore::Explorer;
 use super::parameters;
 use super::spec::ToolSpec;
 use super::tool_set::{ToolBinding, ToolSet};
 use crate::analysis::flow::{Cap, FileSpan, Kind, ObjectId, PathCondition, Program, Value};
+use crate::base::vocabulary::GapCause;
 use crate::model::facts::{Reach, ToolFacts};
+
+/// A tool's function, its place, its approval and its cap.
+pub type ToolIdentity = (u64, FileSpan, Option<FileSpan>, Option<FileSpan>);
+
+/// A tool that takes more steps gets no second look.
+const SECOND_LOOK_STEPS: u64 = 10_000;
+/// After so many runs, a tool that another tool makes again is taken to do what those did.
+const REMADE_RUNS: usize = 2;
 
 impl<'a> Explorer<'a> {
     /// A tool as it is declared, with no effects but those that its library gives it.
@@ -46,6 +60,7 @@ impl<'a> Explorer<'a> {
             return reach.clone();
         }
         let (mut reach, mut is_partial) = (Reach::default(), false);
+        let (steps, changes) = (self.interpreter.budget.steps, self.interpreter.output.state_changes);
         let is_data = |each: &Value<'a>| {
             each.is_scalar()
                 || (each.object().is_some() && function.object().is_none() && !self.interpreter.holds_code(*each))
@@ -59,28 +74,84 @@ impl<'a> Explorer<'a> {
                 is_partial = true;
                 continue;
             }
-            self.interpreter.output.covered.insert(site);
-            let ((), trace) = self.interpreter.run_tool(site, |interpreter| {
-                let schema = tool.schema.and_then(|schema| parameters::of_schema(interpreter, schema));
-                interpreter.path = match tool.approval {
-                    Some(site) => PathCondition::approved_at(site, interpreter.arena),
-                    None => {
-                        // The test was run on arguments of its own, which stand for these.
-                        let caps =
-                            tool.threshold.iter().map(|cap| &*interpreter.arena.alloc(Cap { flows: &[], ..**cap }));
-                        PathCondition::capped(interpreter.arena.alloc_slice_fill_iter(caps), interpreter.arena)
-                    }
-                };
-                let args =
-                    parameters::model_arguments(interpreter, each, schema.as_deref(), tool.context, site, is_presumed);
-                interpreter.call(each, args, site);
-            });
-            reach.merge(self.reach(&trace, None, None));
-            self.tools_in_progress.push(site);
-            self.read_entry(&trace, None);
-            self.tools_in_progress.pop();
+            reach.merge(self.run_unless_known(tool, each, site, is_presumed));
         }
         self.described.extend((!is_partial).then(|| (identity, reach.clone())));
+        let is_unsure = reach.gaps.iter().any(|gap| gap.cause == GapCause::UnknownValue);
+        let is_cheap = self.interpreter.budget.steps - steps < SECOND_LOOK_STEPS;
+        self.unsure.extend((is_unsure && is_cheap).then_some((identity, changes)));
+        reach
+    }
+
+    /// Forgets the tools that called an unknown value which a tool may since have set. Returns whether there are any.
+    pub(super) fn forget_unsure(&mut self) -> bool {
+        let changes = self.interpreter.output.state_changes;
+        let stale = std::mem::take(&mut self.unsure).into_iter().filter(|(_, before)| *before < changes);
+        stale.filter_map(|(identity, _)| self.described.remove(&identity)).count() > 0
+    }
+
+    /// `function` is one of those that the tool may be, and `site` is its place.
+    fn run_unless_known(
+        &mut self,
+        tool: &ToolSpec<'a>,
+        function: Value<'a>,
+        site: FileSpan,
+        is_presumed: bool,
+    ) -> Reach {
+        self.interpreter.output.covered.insert(site);
+        // A tool that builds the agent which holds it would have its tools run without end.
+        let namesake = (site, tool.site, tool.name, tool.approval);
+        let is_remade = self.is_remaking || !self.tools_in_progress.is_empty();
+        if let Some((_, known)) = self.namesakes.get(&namesake).filter(|(runs, _)| is_remade && *runs >= REMADE_RUNS) {
+            return known.clone();
+        }
+        self.report.tools_met.insert(FxBuildHasher.hash_one(namesake));
+        let mut outline = None;
+        if let Pass::Settled { known, own_setup } = self.pass {
+            let caps: Vec<&str> = tool.threshold.iter().map(|cap| cap.guard).collect();
+            let schema = tool.schema.map(|schema| self.interpreter.outline(schema));
+            let of_code = self.interpreter.outline(function).filter(|_| schema != Some(None));
+            outline =
+                of_code.map(|code| FxBuildHasher.hash_one((code, namesake, caps, schema, is_presumed, own_setup)));
+            if let Some(reach) = outline.and_then(|outline| known.get(&outline)) {
+                return reach.clone();
+            }
+        }
+        let start = self.interpreter.budget.steps;
+        let reach = self.run_function_of(tool, function, site, is_presumed);
+        let is_costly = self.interpreter.budget.steps - start > COSTLY_TOOL && !is_remade;
+        self.report.costly_tools.extend(outline.filter(|_| is_costly).map(|outline| (outline, reach.clone())));
+        let (runs, known) = self.namesakes.entry(namesake).or_default();
+        *runs += 1;
+        known.merge(reach.clone());
+        reach
+    }
+
+    fn run_function_of(
+        &mut self,
+        tool: &ToolSpec<'a>,
+        function: Value<'a>,
+        site: FileSpan,
+        is_presumed: bool,
+    ) -> Reach {
+        let ((), trace) = self.interpreter.run_tool(site, |interpreter| {
+            let schema = tool.schema.and_then(|schema| parameters::of_schema(interpreter, schema));
+            interpreter.path = match tool.approval {
+                Some(site) => PathCondition::approved_at(site, interpreter.arena),
+                None => {
+                    // The test was run on arguments of its own, which stand for these.
+                    let caps = tool.threshold.iter().map(|cap| &*interpreter.arena.alloc(Cap { flows: &[], ..**cap }));
+                    PathCondition::capped(interpreter.arena.alloc_slice_fill_iter(caps), interpreter.arena)
+                }
+            };
+            let args =
+                parameters::model_arguments(interpreter, function, schema.as_deref(), tool.context, site, is_presumed);
+            interpreter.call(function, args, site);
+        });
+        let reach = self.reach(&trace, None, None);
+        self.tools_in_progress.push(site);
+        self.read_entry(&trace, None);
+        self.tools_in_progress.pop();
         reach
     }
 

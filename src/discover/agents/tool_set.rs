@@ -30,6 +30,10 @@ pub struct ToolSet<'a> {
     pub unresolved: BTreeSet<String>,
     /// The collections that have been read. They may hold each other.
     pub opened: FxHashSet<ObjectId>,
+    /// The steps that went into finding what lies deep in the list.
+    pub deep_steps: u64,
+    /// Each table that has been read, with its key and its approval.
+    pub met: FxHashSet<(ObjectId, Option<&'a str>, Option<FileSpan>)>,
 }
 
 impl<'a> ToolSet<'a> {
@@ -45,6 +49,8 @@ impl<'a> ToolSet<'a> {
             servers: Vec::new(),
             unresolved: BTreeSet::new(),
             opened: FxHashSet::default(),
+            deep_steps: 0,
+            met: FxHashSet::default(),
         }
     }
 

@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::candidate::AgentCandidate;
-use crate::analysis::flow::{CallContext, FileSpan};
+use super::candidate::{AgentCandidate, file_stem};
+use crate::analysis::flow::{CallContext, FileSpan, Program};
 use crate::model::facts::ToolFacts;
+use crate::syntax::ir::{Module, TOP_LEVEL};
 
 /// Drops the views that tests had of other code, and those that a view through a real caller overrides.
 pub fn best_informed<T>(mut views: Vec<T>, in_test: bool, call_context: impl Fn(&T) -> &CallContext) -> Vec<T> {
@@ -18,6 +19,30 @@ pub fn best_informed<T>(mut views: Vec<T>, in_test: bool, call_context: impl Fn(
         views.retain(|view| !called.contains(&call_context(view).entry.function));
     }
     views
+}
+
+/// Drops what a package's factory seems to make with unknown tools, if nothing calls it and the agent has real callers.
+pub fn drop_unused(program: &Program, views: &mut Vec<AgentCandidate>) {
+    let is_unused = |view: &AgentCandidate| {
+        !view.facts.unresolved_tools.is_empty() && is_only_exported(program, view.call_context.entry.function)
+    };
+    if views.len() > 1 && views.iter().any(|view| !view.facts.tools.is_empty() && !is_unused(view)) {
+        views.retain(|view| !is_unused(view));
+    }
+}
+
+/// Whether a function is passed on by a package's index, and no file of the program calls or imports it otherwise.
+fn is_only_exported(program: &Program, site: FileSpan) -> bool {
+    let project = program.project;
+    let function = project.module(site.file).and_then(|module| module.functions.iter().find(|it| it.span == site.span));
+    let Some(name) = function.filter(|it| it.parent == Some(TOP_LEVEL)).and_then(|it| it.name.as_ref()) else {
+        return false;
+    };
+    let imports = |module: &Module| module.imports.iter().any(|import| import.member.as_ref() == Some(name));
+    let is_index = |file| matches!(file_stem(&project.file(file).path), "__init__" | "index");
+    let modules = project.modules().filter(|(file, _)| !project.is_test(*file));
+    let mut users = modules.filter(|(_, module)| imports(module) || module.called.contains(name)).peekable();
+    users.peek().is_some() && users.all(|(file, module)| is_index(file) && !module.called.contains(name))
 }
 
 pub fn acting_tools(views: &[AgentCandidate]) -> Vec<ToolFacts> {

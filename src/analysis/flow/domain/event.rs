@@ -71,6 +71,7 @@ pub struct Effect<'a> {
     pub amounts: &'a [&'a [Taint<'a>]],
     /// It only adds to a log or a table.
     pub appends: bool,
+    pub record: Option<ToolRecord>,
     /// For an append: the file's path, or the statement's text.
     pub target: &'a str,
     pub retry: Option<&'a str>,
@@ -79,6 +80,14 @@ pub struct Effect<'a> {
     /// The loop round the call that repeats it of its own accord.
     pub in_loop: bool,
     pub sends_out: bool,
+}
+
+/// A new row that says which tool was called.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ToolRecord {
+    Row,
+    /// A transcript's message, which the function in progress was handed whole.
+    HandedMessage,
 }
 
 impl Effect<'_> {

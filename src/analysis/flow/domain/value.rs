@@ -165,14 +165,18 @@ impl<'a> Value<'a> {
     pub const UNSET: Self = Self { kind: Kind::Unset, flows: &[] };
     pub const NONE: Self = Self { kind: Kind::None, flows: &[] };
 
+    #[inline]
     pub fn tainted(flows: &'a [Taint<'a>]) -> Self {
         Self { kind: Kind::Unknown, flows }
     }
 
     /// Each thing that the value may be, with everything that the whole carries.
-    pub fn alternatives(self) -> impl Iterator<Item = Self> + use<'a> {
-        let (many, one) = if let Kind::Either(many) = self.kind { (many, None) } else { (&[][..], Some(self)) };
-        many.iter().map(move |each| Self { kind: each.kind, flows: self.flows }).chain(one)
+    #[inline]
+    pub fn alternatives(self) -> Alternatives<'a> {
+        match self.kind {
+            Kind::Either(many) => Alternatives { many, one: None, flows: self.flows },
+            one => Alternatives { many: &[], one: Some(one), flows: self.flows },
+        }
     }
 
     /// Each alternative, with what holds where the value is that one.
@@ -182,14 +186,17 @@ impl<'a> Value<'a> {
         many.chain(one.map(|one| (one, PathCondition::ANY)))
     }
 
+    #[inline]
     pub fn object(self) -> Option<ObjectId> {
         if let Kind::Object(id) = self.kind { Some(id) } else { None }
     }
 
+    #[inline]
     pub fn objects(self) -> impl Iterator<Item = ObjectId> + use<'a> {
         self.alternatives().filter_map(|value| value.unkeyed().object())
     }
 
+    #[inline]
     pub fn unkeyed(self) -> Self {
         if let Kind::Keyed(keyed) = self.kind { keyed.value } else { self }
     }
@@ -207,6 +214,7 @@ impl<'a> Value<'a> {
         if let Kind::Number(number) = self.kind { Some(number) } else { None }
     }
 
+    #[inline]
     pub fn is_unset(self) -> bool {
         matches!(self.kind, Kind::Unset)
     }
@@ -216,6 +224,7 @@ impl<'a> Value<'a> {
         matches!(self.kind, Kind::Declared(..)) || (matches!(self.kind, Kind::Unknown) && self.flows.is_empty())
     }
 
+    #[inline]
     pub fn is_unknown(self) -> bool {
         matches!(self.kind, Kind::Unknown | Kind::Numeric | Kind::Gap(..) | Kind::Declared(..))
     }
@@ -227,6 +236,7 @@ impl<'a> Value<'a> {
         })
     }
 
+    #[inline]
     pub fn gap(self) -> Option<&'a Gap<'a>> {
         if let Kind::Gap(gap, _) = self.kind { Some(gap) } else { None }
     }
@@ -236,12 +246,31 @@ impl<'a> Value<'a> {
         Self { kind: self.alternatives().find_map(Self::gap).map_or(Kind::Unknown, |gap| Kind::Gap(gap, None)), flows }
     }
 
+    #[inline]
     pub fn is_scalar(self) -> bool {
         matches!(self.kind, Kind::None | Kind::Bool(_) | Kind::Number(_) | Kind::Str(_))
     }
 
     pub fn is_from_model(self) -> bool {
         self.flows.iter().any(|flow| flow.source.provenance.is_model())
+    }
+}
+
+/// A chain of iterators would do, but this is the evaluator's commonest loop.
+#[derive(Clone)]
+pub struct Alternatives<'a> {
+    many: &'a [Alternative<'a>],
+    one: Option<Kind<'a>>,
+    flows: &'a [Taint<'a>],
+}
+
+impl<'a> Iterator for Alternatives<'a> {
+    type Item = Value<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Value<'a>> {
+        let kind = self.one.take().or_else(|| Some(self.many.split_off_first()?.kind))?;
+        Some(Value { kind, flows: self.flows })
     }
 }
 

@@ -169,13 +169,17 @@ impl<'a> Interpreter<'a> {
         let chosen = self.path;
         // `if name in handlers` leaves a choice, which the lookup after it makes.
         let count = |path: PathCondition| path.names.only().map_or(usize::MAX, <[_]>::len);
-        if count(chosen) >= count(before) || self.is_exhausted() || !self.is_deployed() {
+        // Deep in a tool, a name that is compared is a job's or a row's.
+        let is_too_deep = self.ctx.in_tool && !self.ctx.is_dispatcher && self.ctx.depth > 2;
+        if count(chosen) >= count(before) || is_too_deep || self.is_exhausted() || !self.is_deployed() {
             return code(self);
         }
         let budget = self.budget.clone();
         self.budget.start_run();
+        self.budget.start_tool();
         self.budget.passed.take();
         code(self);
+        self.budget.end_tool();
         if let Some(limit) = self.take_passed_limit() {
             let end = std::mem::replace(&mut self.path, chosen);
             self.log(EventKind::Gap(self.limit_gap(limit, site), &[]), site);

@@ -64,6 +64,7 @@ impl<'a> Interpreter<'a> {
             taint: given,
             amounts: self.arena.alloc_slice_copy(&amounts),
             appends: false,
+            record: None,
             target: "",
             retry: self.ctx.retry,
             idempotency_key: false,

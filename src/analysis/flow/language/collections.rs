@@ -88,7 +88,9 @@ impl<'a> Interpreter<'a> {
                 let object = self.object_mut(table);
                 (object.is_open, object.escaped) = (was_open || source.is_open, escaped.or(source.escaped));
             }
-            for (name, value) in source.entries() {
+            for (name, value) in
+                source.entries().into_iter().filter(|(name, _)| !(source.is_instance() && name.starts_with('#')))
+            {
                 let value = self.through_getter(each, value);
                 let old = self.object(table).field(name).filter(|_| !is_certain || !is_new).unwrap_or(Value::UNSET);
                 let value = if old.is_unset() { value } else { self.accumulate(old, value) };

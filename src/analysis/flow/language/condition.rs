@@ -240,6 +240,13 @@ impl<'a> Interpreter<'a> {
         {
             return self.confining(collection);
         }
+        // JavaScript's `"name" in instance`
+        if let Some((name, class)) = subject.constant().zip(collection.object().and_then(|id| self.class_of(id)))
+            && !self.is_python(self.active.file)
+            && self.class_attribute(class, name).is_some()
+        {
+            return Test::known(true);
+        }
         if let Some(word) = subject.constant().filter(|_| !collection.flows.is_empty()) {
             return self.resembles(collection, &[word]).with(self.substring_test(collection, word), self.arena);
         }

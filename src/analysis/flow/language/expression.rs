@@ -148,7 +148,7 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn closure(&mut self, id: FunctionId) -> Value<'a> {
-        let (file, frame) = (self.active.file, self.active.frame);
+        let (file, frame) = (self.active.file, self.frame_to_capture());
         let function = self.module(file).function(id);
         self.active.closures += 1;
         let closure = &*self.arena.alloc(Closure::new(file, id, function, frame));

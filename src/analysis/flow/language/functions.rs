@@ -1,16 +1,15 @@
-//! Runs the repository's own functions, each once for the same arguments and the same heap.
+//! Runs the repository's own functions, and decides which calls need no run of their own.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHasher};
+use rustc_hash::FxBuildHasher;
 
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{
-    Args, CallLink, Closure, EventKind, Few, FileSpan, FrameId, Gap, Kind, ObjectId, PathCondition, Value, sanitized,
+    Args, CallLink, Closure, EventKind, FileSpan, FrameId, Gap, Kind, PathCondition, Value,
 };
-use crate::analysis::flow::frame::{Activation, EvalContext, Frame};
+use crate::analysis::flow::frame::{Activation, Frame};
 use crate::analysis::flow::interpreter::Interpreter;
-use crate::analysis::flow::memo::{Read, Remembered};
 use crate::analysis::resolve::FileId;
 use crate::base::vocabulary::GapCause;
 use crate::model::facts::Provenance;
@@ -18,7 +17,6 @@ use crate::syntax::ir::{FunctionId, Stmt};
 
 /// How many calls of one function may be in progress before its constants are no longer told apart.
 const CONCRETE_RECURSION: usize = 4;
-const FEW_CONTEXTS: usize = 6;
 /// A search has less to learn from running a function again than a tool has.
 const SEARCH_REPEATS: usize = 4_000;
 
@@ -103,7 +101,8 @@ impl<'a> Interpreter<'a> {
         // The program that a test drives is explored from its own files.
         let is_distant =
             closure.file != self.root && (self.entry.in_test || !self.program.concerns_agents(closure.file));
-        if !self.is_thorough() {
+        let is_thorough = self.is_thorough();
+        if !is_thorough {
             let repeats = if is_followed { 3 * SEARCH_REPEATS } else { SEARCH_REPEATS };
             let is_too_far = (is_distant
                 && !is_followed
@@ -116,114 +115,39 @@ impl<'a> Interpreter<'a> {
                 || args.values().flat_map(Value::objects).any(|id| self.is_agent(id)) && !self.entry.in_test;
             if (is_repeated || (is_too_far && !is_given_agent() && !self.leads_to_model(closure, args)))
                 && !may_add_tools()
+                && !(in_progress == 0 && self.makes_tool(closure))
             {
                 return self.pass_over_call(closure, args, taint, !is_repeated, site);
             }
             if let Some(result) = self.summarised(closure, args, taint) {
                 return result;
             }
-        } else if in_progress >= CONCRETE_RECURSION
-            || spent >= Limit::RepeatedSteps.value()
-            || self.memo.running.contains(&(function, key))
-        {
-            return self.call_in_general(closure, args, (function, account, contexts), site);
+        }
+        let (args, outline) = if is_thorough { self.outlined(closure, args) } else { (args, None) };
+        if let Some(result) = outline.and_then(|outline| self.recall_outline(outline, taint)) {
+            return result;
+        }
+        if is_thorough && let Some(last) = self.last_result(closure, args) {
+            return self.with_taint(last, self.blended(self.uncertain(Value::tainted(taint))).flows);
+        }
+        let is_repeated = in_progress >= CONCRETE_RECURSION || spent >= Limit::RepeatedSteps.value();
+        if is_thorough && (is_repeated || self.memo.running.contains(&(function, key))) {
+            return self.studying(closure, outline, |interpreter| {
+                interpreter.call_in_general(closure, args, (function, account, contexts), site)
+            });
         }
         self.ctx.distant_depth += u32::from(is_distant);
         let start = self.budget.steps;
-        let result = if self.is_thorough() {
-            self.run_remembered(closure, args, (function, key), site)
+        let run = |interpreter: &mut Self| interpreter.run_remembered(closure, args, (function, key), site);
+        let result = if is_thorough {
+            self.studying(closure, outline, run)
         } else {
-            self.unless_idle(closure, args, taint, site, |interpreter| {
-                interpreter.run_remembered(closure, args, (function, key), site)
-            })
+            self.unless_idle(closure, args, taint, site, run)
         };
         // The first evaluation is free, however long it is.
         let steps = (self.budget.steps - start) as usize;
         self.memo.spent.entry(account).and_modify(|(spent, _)| *spent += steps).or_default();
         result
-    }
-
-    /// Runs a function with its constant arguments made unknown, which covers every further call of the same shape.
-    fn call_in_general(
-        &mut self,
-        closure: &'a Closure<'a>,
-        args: Args<'a>,
-        (function, account, contexts): (u64, u64, usize),
-        site: FileSpan,
-    ) -> Value<'a> {
-        let positional: Few<Value> = args.positional.iter().map(|value| self.general(*value)).collect();
-        let keywords: Vec<_> = args.keywords.iter().map(|(name, value)| (*name, self.general(*value))).collect();
-        let mut args = Args { rest: args.rest, ..self.pack(&positional, &keywords, Value::UNSET) };
-        // Past a few shapes, every argument is given all that any carries.
-        if contexts >= FEW_CONTEXTS {
-            let all = self.taint_of_all(args.values());
-            let all =
-                self.filter_taint(all, |flow| flow.source.provenance.is_model() && flow.sanitized != sanitized::ALL);
-            let widened = |value: &Value<'a>| Value { flows: if value.is_from_model() { all } else { &[] }, ..*value };
-            let keywords: Vec<_> = keywords.iter().map(|(name, value)| (*name, widened(value))).collect();
-            args = Args {
-                rest: args.rest,
-                ..self.pack(&positional.iter().map(widened).collect::<Few<_>>(), &keywords, Value::UNSET)
-            };
-        }
-        let mut hasher = FxHasher::default();
-        (function, self.path.digest(), self.is_muted(), self.ctx.is_guessed).hash(&mut hasher);
-        args.keywords.iter().for_each(|(name, _)| name.hash(&mut hasher));
-        for value in args.values() {
-            self.shape(value.kind).hash(&mut hasher);
-            if contexts < FEW_CONTEXTS {
-                value
-                    .flows
-                    .iter()
-                    .for_each(|flow| (flow.source.site, flow.sanitized, flow.form, flow.fields).hash(&mut hasher));
-            }
-            value.flows.is_empty().hash(&mut hasher);
-        }
-        let key = hasher.finish();
-        let taint = Value::tainted(self.taint_of_all(args.values()));
-        let taint = self.blended(taint).flows;
-        if self.memo.running.contains(&(function, key)) {
-            // The call in progress has all of this one's effects.
-            return Value::tainted(taint);
-        }
-        if let Some(result) = self.recall(key) {
-            return self.with_taint(result, if contexts < FEW_CONTEXTS { &[] } else { taint });
-        }
-        // What it read has changed, but has gained no new kind of value.
-        let has_not_grown = |read: &Read| match *read {
-            Read::Object { id, growth, .. } => self.object(id).growth == growth,
-            Read::Slot { index, shape, .. } => self.shape(self.heap.slot_at(index).kind) == shape,
-        };
-        if let Some(known) = self.memo.results.get(&key).copied().filter(|known| known.reads.iter().all(has_not_grown))
-        {
-            self.memo.reads.extend(known.reads);
-            self.path = known.path;
-            return self.with_taint(known.result, taint);
-        }
-        if !self.allows(Limit::Contexts, contexts) {
-            return self.blended(
-                self.uncertain(Value { kind: Kind::Gap(self.limit_gap(Limit::Contexts, site), None), flows: taint }),
-            );
-        }
-        self.memo.spent.entry(account).or_default().1 += 1;
-        let was_general = std::mem::replace(&mut self.memo.is_general, true);
-        let result = self.run_remembered(closure, args, (function, key), site);
-        self.memo.is_general = was_general;
-        result
-    }
-
-    fn general(&mut self, value: Value<'a>) -> Value<'a> {
-        self.map_alternatives(value, |interpreter, each| match each.kind {
-            Kind::Number(_) => Value { kind: Kind::Numeric, ..each },
-            Kind::Str(_) | Kind::Bool(_) | Kind::Test(_) => Value::tainted(each.flows),
-            Kind::Object(id)
-                if (interpreter.object(id).is_list() || interpreter.object(id).is_table())
-                    && !interpreter.holds_code(each) =>
-            {
-                Value::tainted(interpreter.taint_by_field(each))
-            }
-            _ => each,
-        })
     }
 
     /// Whether a search has spent so much that it leaves this call to the search of the callee's own file.
@@ -247,68 +171,7 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    fn call_digest(&self, closure: &'a Closure<'a>, args: Args<'a>) -> u64 {
-        let mut hasher = FxHasher::default();
-        let EvalContext { retry, is_muted, is_guessed, sent, .. } = self.ctx;
-        (closure.site(), closure.frame, self.path.digest(), retry, is_muted, is_guessed, self.is_thorough())
-            .hash(&mut hasher);
-        (self.stack.epoch, self.stack.resumed, args.positional.len(), args.rest.is_some()).hash(&mut hasher);
-        args.keywords.iter().for_each(|(name, _)| name.hash(&mut hasher));
-        for value in args.values().chain(closure.receiver).chain(sent.copied()) {
-            value.kind.digest().hash(&mut hasher);
-            value.flows.iter().for_each(|flow| {
-                (flow.source.site, flow.identity, flow.sanitized, flow.form, flow.is_uncertain).hash(&mut hasher)
-            });
-        }
-        hasher.finish()
-    }
-
-    fn recall(&mut self, key: u64) -> Option<Value<'a>> {
-        let known = *self.memo.results.get(&key)?;
-        self.budget.steps += known.reads.len() as u64 / 8;
-        let still_holds = |read: &Read| match *read {
-            Read::Object { id, version, .. } => self.object(id).version == version,
-            Read::Slot { index, digest, .. } => self.heap.slot_at(index).digest() == digest,
-        };
-        known.reads.iter().all(still_holds).then(|| {
-            self.memo.reads.extend(known.reads);
-            self.path = known.path;
-            known.result
-        })
-    }
-
-    fn run_remembered(
-        &mut self,
-        closure: &'a Closure<'a>,
-        args: Args<'a>,
-        (function, key): (u64, u64),
-        site: FileSpan,
-    ) -> Value<'a> {
-        let (first_read, first_object, first_slot) =
-            (self.memo.reads.len(), self.heap.next_object(), self.heap.next_slot());
-        self.memo.running.push((function, key));
-        let result = self.run_body(closure, args, site);
-        self.memo.running.pop();
-        // What the call made itself, it would make again.
-        let is_older = |read: &Read| match *read {
-            Read::Object { id, .. } => id < first_object,
-            Read::Slot { index, .. } => index < first_slot,
-        };
-        let mut reads: Few<Read> = self.memo.reads.drain(first_read..).filter(is_older).collect();
-        reads.sort_unstable();
-        reads.dedup();
-        self.memo.reads.extend(&reads);
-        // A function that builds something gives a new one each time.
-        let is_built = |id: ObjectId| id >= first_object && (self.is_agent(id) || !self.object(id).is_foreign());
-        if self.memo.is_general || !result.objects().any(is_built) || (self.ctx.depth > 2 && !self.is_thorough()) {
-            self.memo
-                .results
-                .insert(key, Remembered { result, path: self.path, reads: self.arena.alloc_slice_copy(&reads) });
-        }
-        result
-    }
-
-    fn run_body(&mut self, closure: &'a Closure<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
+    pub(super) fn run_body(&mut self, closure: &'a Closure<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
         self.note_file(closure.file);
         let frame = self.new_frame(closure.file, closure.id, Some(closure.frame));
         let (start, outer_chain, region) = (self.path, self.stack.chain, self.enter_region());

@@ -2,6 +2,7 @@
 
 use crate::analysis::flow::domain::{Args, Closure, Kind, ObjectId, Value};
 use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::flow::program::Program;
 use crate::analysis::libraries::AgentKind;
 use crate::syntax::ir::TOP_LEVEL;
 
@@ -38,6 +39,17 @@ impl<'a> Interpreter<'a> {
             |id: ObjectId| self.object(id).fields.iter().flat_map(|field| field.value.objects()).chain([id]);
         let given = args.values().flat_map(Value::objects).flat_map(with_fields);
         given.filter(|id| is_server(*id) && self.is_deployed()).collect()
+    }
+
+    /// Whether a call makes an instance of the project's own tool class, whose fields are its name and its code.
+    pub(super) fn makes_tool(&mut self, closure: &Closure<'a>) -> bool {
+        let class = closure.receiver.and_then(Value::object).and_then(|id| self.class_of(id));
+        closure.function.is_constructor() && self.is_deployed() && class.is_some_and(|class| self.is_tool_class(class))
+    }
+
+    pub fn is_tool_class(&mut self, class: ObjectId) -> bool {
+        let bases = self.ancestry(class).iter().skip(1);
+        bases.filter_map(|id| self.class_definition(*id)).any(|base| Program::is_tool_base(&base.name))
     }
 
     /// Below a call that was given tools, so does one that retries or wraps a function which has them at hand.

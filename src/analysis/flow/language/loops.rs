@@ -26,10 +26,12 @@ impl<'a> Interpreter<'a> {
         }
         self.ctx.in_open_loop |=
             collection.is_none_or(|(_, items)| items.is_unknown() || items.is_from_model() || counts_attempts);
+        let outer_start = std::mem::replace(&mut self.active.loop_start, self.stack.trail.len());
         match collection {
             Some((target, collection)) => self.for_each(repeat, target, collection),
             None => self.until_stable(repeat, None),
         }
+        self.active.loop_start = outer_start;
         (self.ctx, self.stack.looping) = (outer, looping);
     }
 
@@ -43,7 +45,8 @@ impl<'a> Interpreter<'a> {
         });
         let (start, mut items) = (self.budget.steps, items.into_iter().peekable());
         while let Some(item) = items.next() {
-            let is_costly = self.budget.steps - start > MAX_UNROLLED_STEPS / if self.ctx.in_tool { 20 } else { 1 };
+            let is_costly = self.budget.steps - start > MAX_UNROLLED_STEPS / if self.ctx.in_tool { 20 } else { 1 }
+                && (self.is_thorough() || !item.object().is_some_and(|id| self.is_tool_class(id)));
             let item = if is_costly { self.join_all([item].into_iter().chain(items.by_ref())) } else { item };
             if items.peek().is_some() || (is_exact && !is_costly) {
                 self.turn(repeat, Some((target, item)));
@@ -119,11 +122,13 @@ impl<'a> Interpreter<'a> {
         let mut outcomes = Vec::new();
         let outer_item = self.stack.current_item;
         let ends = self.exiting(true, inside, &mut outcomes, |interpreter| {
-            if let Some((target, item)) = item {
-                interpreter.note_item(item);
-                interpreter.assign(target, item, None);
-            }
-            interpreter.block(&repeat.body);
+            interpreter.in_turn(|interpreter| {
+                if let Some((target, item)) = item {
+                    interpreter.note_item(item);
+                    interpreter.assign(target, item, None);
+                }
+                interpreter.block(&repeat.body);
+            });
         });
         self.stack.current_item = outer_item;
         let broken = outcomes.iter().fold(PathCondition::DEAD, |path, outcome| path.or(outcome.path, self.arena));

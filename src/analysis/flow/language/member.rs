@@ -60,6 +60,10 @@ impl<'a> Interpreter<'a> {
             Kind::Str(_) | Kind::Number(_) if name == "value" => return base,
             // JavaScript's `?.` gives nothing for nothing.
             Kind::None if !self.is_python(site.file) => return base,
+            // `max(totals, key=totals.get)`
+            Kind::Unknown | Kind::Gap(..) if name == "get" && self.is_python(site.file) => {
+                return self.method_as_value(base, name);
+            }
             _ if name == "length" => return self.as_number(Value::UNKNOWN),
             _ => return self.personal(base.part(flows), name, site),
         };
@@ -176,8 +180,12 @@ impl<'a> Interpreter<'a> {
         if !name.starts_with("__") && !self.is_plain_method(site.file, "changes", name) {
             return Value::UNKNOWN;
         }
+        self.method_as_value(list, name)
+    }
+
+    fn method_as_value(&mut self, receiver: Value<'a>, name: &'a str) -> Value<'a> {
         let caller = self.library_path(Language::Python, "operator.call_method");
-        self.partial(Kind::Library(caller, None).into(), self.args(&[list, Kind::Str(name).into()]))
+        self.partial(Kind::Library(caller, None).into(), self.args(&[receiver, Kind::Str(name).into()]))
     }
 
     fn class_member(

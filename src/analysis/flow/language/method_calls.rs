@@ -22,7 +22,11 @@ impl<'a> Interpreter<'a> {
                 });
             }
             Kind::Declared(..) | Kind::Gap(_, Some(_)) => {
+                // A search needs the client from which it takes tools, though it passed over the call that made it.
+                let is_entry = self.ctx.is_entry;
+                self.ctx.is_entry &= !(name.starts_with("tools") || name.ends_with("ools")) || !self.is_deployed();
                 let found = self.force(receiver);
+                self.ctx.is_entry = is_entry;
                 return self.call_method(found, name, args, site);
             }
             _ => {}

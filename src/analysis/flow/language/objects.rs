@@ -52,6 +52,9 @@ impl<'a> Interpreter<'a> {
         (object.version, object.growth) = (object.version + 1, object.growth + u32::from(has_grown));
         let (owner, site, cell) = (object.owner, object.site, object.cell);
         self.note_written(owner);
+        if has_grown {
+            self.memo.oldest_grown.object = self.memo.oldest_grown.object.min(id);
+        }
         if self.memo.oldest_given_code > id && !self.is_thorough() && self.holds_code(value) {
             self.memo.oldest_given_code = id;
         }

@@ -247,6 +247,7 @@ impl<'a> Interpreter<'a> {
             if self.is_muted() {
                 return;
             }
+            self.memo.events += 1;
             let steps = flow.last_step.map(|step| step.count);
             let key = (
                 site,

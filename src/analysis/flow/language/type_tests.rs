@@ -118,18 +118,29 @@ impl<'a> Interpreter<'a> {
         let ExprKind::Var(var) = subject.kind else { return };
         let Some(slot) = self.own_slot(var) else { return };
         let value = self.heap.slot(self.active.frame, slot);
-        let can_narrow = matches!(value.kind, Kind::Either(_)) || (holds && value.is_unknown());
+        // What a library holds for the program, or an error that was caught as any.
+        let is_untyped = |interpreter: &Self, each: Value<'a>| match each.kind {
+            Kind::Library(path, _) => path.since_call.is_some() && !path.is_named() && each.flows.is_empty(),
+            Kind::Declared(class, frame) => {
+                class.last_name(interpreter.module(interpreter.heap.frame(frame).file)) == Some("Exception")
+            }
+            Kind::Gap(gap, _) => gap.cause == GapCause::UnknownValue,
+            kind => matches!(kind, Kind::Unknown) && each.flows.is_empty(),
+        };
+        let can_narrow =
+            matches!(value.kind, Kind::Either(_)) || (holds && (value.is_unknown() || is_untyped(self, value)));
         if !can_narrow {
             return;
         }
         let written = classes;
         let classes = self.eval(classes);
+        let is_own = classes.object().is_some_and(|id| self.class_definition(id).is_some());
         let narrowed = self.map_alternatives(value, |interpreter, each| match interpreter.is_instance(each, classes) {
             Some(answer) if answer != holds => Value::UNSET,
             None if holds
-                && (each.gap().is_some_and(|gap| gap.cause == GapCause::UnknownValue)
-                    || (matches!(each.kind, Kind::Unknown) && each.flows.is_empty()))
-                && !matches!(written.kind, ExprKind::List(_)) =>
+                && is_untyped(interpreter, each)
+                && !matches!(written.kind, ExprKind::List(_))
+                && (is_own || !matches!(each.kind, Kind::Library(..))) =>
             {
                 Value { kind: Kind::Declared(written, interpreter.active.frame), ..each }
             }

@@ -4,6 +4,7 @@ use super::class::is_abstract;
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{Args, Few, FileSpan, FrameId, Kind, ObjectId, ObjectKind, Pointer, Value};
 use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::libraries::Unlisted;
 use crate::syntax::ir::{Expr, ExprKind, Operator};
 
 /// Types that are their arguments, for every purpose here.
@@ -82,7 +83,8 @@ impl<'a> Interpreter<'a> {
             Kind::Object(id) => {
                 matches!(interpreter.object(id).kind, ObjectKind::Foreign)
                     && interpreter.object(id).library.is_some_and(|made| {
-                        !made.callee.is_known()
+                        let is_unlisted = made.result.unlisted() == Unlisted::Unknown && !made.result.is_named();
+                        (!made.callee.is_known() || (is_unlisted && !is_any && !made.callee.concerns_agents()))
                             && made.args.values().all(|value| !matches!(value.kind, Kind::Function(_)))
                     })
             }
@@ -235,6 +237,17 @@ impl<'a> Interpreter<'a> {
                 Kind::Object(id).into()
             }
             _ => self.unknown_value(site),
+        }
+    }
+
+    /// Whether an annotation says no more than that a value is text, a number or a flag.
+    pub(super) fn is_plain_type(&self, annotation: &Expr, frame: FrameId) -> bool {
+        match &annotation.kind {
+            ExprKind::None => true,
+            ExprKind::Chain(Operator::Pipe, members) => members.iter().all(|member| self.is_plain_type(member, frame)),
+            _ => annotation
+                .last_name(self.module(self.heap.frame(frame).file))
+                .is_some_and(|name| PLAIN.contains(&name) || INERT.contains(&name)),
         }
     }
 

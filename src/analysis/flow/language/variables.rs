@@ -14,16 +14,20 @@ use crate::model::facts::Destination;
 use crate::syntax::ir::{FunctionId, Name, Target, Var, VarId};
 
 impl<'a> Interpreter<'a> {
-    fn frame_of(&self, function: FunctionId) -> Option<FrameId> {
+    fn frame_of(&self, function: FunctionId, slot: u32) -> Option<FrameId> {
+        let is_of_function = |frame: &FrameId| self.heap.frame(*frame).function == function;
         let mut frames = std::iter::successors(Some(self.active.frame), |frame| self.heap.frame(*frame).parent);
-        frames.find(|frame| self.heap.frame(*frame).function == function)
+        let found = frames.find(is_of_function)?;
+        // A turn's frame lies over its function's.
+        let below = frames.next().filter(|below| is_of_function(below) && self.heap.slot(found, slot).is_unset());
+        Some(below.unwrap_or(found))
     }
 
     pub fn read(&mut self, var: VarId) -> Value<'a> {
         match &self.module(self.active.file).vars[var as usize] {
             Var::Global(name) => self.global(name),
             Var::Local { function, slot } => {
-                self.frame_of(*function).map_or(Value::UNKNOWN, |frame| self.read_slot(frame, *slot))
+                self.frame_of(*function, *slot).map_or(Value::UNKNOWN, |frame| self.read_slot(frame, *slot))
             }
         }
     }
@@ -111,6 +115,9 @@ impl<'a> Interpreter<'a> {
         };
         let joined = self.accumulate(if is_replaced { Value::NONE } else { old }, added);
         self.heap.set_slot(frame, slot, joined);
+        if self.adds_to(old, added) {
+            self.memo.oldest_grown.slot = self.memo.oldest_grown.slot.min(self.heap.frame(frame).first_slot + slot);
+        }
         self.note_written(self.heap.frame(frame).owner);
         if self.heap.frame(frame).parent.is_none() && self.holds_code(value) {
             self.memo.oldest_given_code = 0;
@@ -183,9 +190,10 @@ impl<'a> Interpreter<'a> {
         {
             self.add_cap(cap);
         }
-        match self.frame_of(function) {
+        match self.frame_of(function, slot) {
             Some(frame) if frame == self.active.frame => {
                 self.set_slot(slot, if value.is_unset() { Value::UNKNOWN } else { value });
+                self.keep_for_turn(slot, value);
                 if self.heap.is_shared_frame(frame) {
                     self.publish(self.slot_digest(frame, slot), value);
                 }

@@ -114,7 +114,8 @@ impl<'a> Interpreter<'a> {
     /// An effect of this call, before its capability is known.
     pub fn effect_of(&mut self, call: LibraryUse<'a>, spec: &'a CallModel) -> Effect<'a> {
         let chosen = self.select(call, &spec.chosen_by);
-        let log_table = spec.inserts.matches(call.callee.last).then(|| self.log_table(call)).flatten();
+        let inserts = spec.inserts.matches(call.callee.last);
+        let log_table = inserts.then(|| self.log_table(call)).flatten();
         Effect {
             capability: Capability::ToolCalling,
             tags: &spec.tags,
@@ -122,6 +123,7 @@ impl<'a> Interpreter<'a> {
             taint: self.taint_of_all(call.args.values().chain(call.receiver)),
             amounts: self.amounts(call),
             appends: spec.appends || log_table.is_some(),
+            record: inserts.then(|| self.tool_record(call)).flatten(),
             target: if spec.appends { self.appended_file(call, spec) } else { log_table.unwrap_or("") },
             retry: self.ctx.retry,
             idempotency_key: call.args.keywords.iter().any(|(name, _)| is_idempotency_key(name))
@@ -194,6 +196,7 @@ impl<'a> Interpreter<'a> {
             taint: given,
             amounts: &[],
             appends: false,
+            record: None,
             target: "",
             retry: self.ctx.retry,
             idempotency_key: false,

@@ -250,6 +250,12 @@ impl<'a> Interpreter<'a> {
                 self.look_up(callee, receiver, args, site)
             };
         };
+        // A client that is given the transport's other end finds the server there.
+        if spec.kind == AgentKind::McpServer
+            && let Some(Kind::Library(_, Some(pair))) = args.at(0).filter(|_| name == "connect").map(|end| end.kind)
+        {
+            pair.objects().for_each(|pair| self.push(pair, receiver));
+        }
         let builds = spec.kind == AgentKind::Graph && ["add", "set"].iter().any(|verb| name.starts_with(verb));
         if builds || matches!(name, "compile" | "with_config" | "withConfig") {
             let call = self.library_use(callee, Some(receiver), args, site);

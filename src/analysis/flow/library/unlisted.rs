@@ -27,7 +27,7 @@ impl<'a> Interpreter<'a> {
                 && callee.libraries().any(|file| !file.tool.is_empty() || !file.route.is_empty())
         };
         match callee.unlisted() {
-            _ if is_stated || callee.is_item => self.log_unlisted(call, call.args, call.site),
+            _ if is_stated || (callee.is_item && !callee.is_named()) => self.log_unlisted(call, call.args, call.site),
             _ if is_covered => {}
             Unlisted::Harmless if is_in_context() && !self.is_plain_method(call.site.file, "changes", callee.last) => {
                 _ = self.log_unknown_call(Value::UNKNOWN, call.args, call.site)

@@ -1,0 +1,86 @@
+//! A subclass that gives its own tools to the loop of one of the project's classes is an agent, whoever runs it.
+
+use super::explore::Explorer;
+use crate::analysis::flow::{Kind, ObjectId, Value};
+use crate::syntax::ir::{Expr, ExprKind, Function};
+
+impl<'a> Explorer<'a> {
+    /// Runs the inherited methods that lead to a call with tools, on an instance of a class that names some.
+    pub(super) fn run_inherited_loop(&mut self, class: ObjectId) {
+        let (site, ancestry) = (self.interpreter.object(class).site, self.interpreter.ancestry(class));
+        if ancestry.len() < 2 || !self.interpreter.is_deployed() || self.interpreter.is_tool_class(class) {
+            return;
+        }
+        let sets_tools = |(name, value): (&str, Value)| match value.kind {
+            Kind::Function(method) => method.function.is_constructor() && passes_tools(method.original().function),
+            _ => is_about_tools(name),
+        };
+        let mut assigned = self.interpreter.class_definition(class).into_iter().flat_map(|class| &class.assignments);
+        let own = self.interpreter.object(class).entries();
+        if !own.into_iter().any(sets_tools) && !assigned.any(|(name, _)| is_about_tools(name)) {
+            return;
+        }
+        for name in self.entries_to_model(ancestry) {
+            // The class's own methods are run in any case.
+            if self.interpreter.object(class).field(name).is_some() {
+                continue;
+            }
+            let trace = self.interpreter.run_entry(site, |interpreter| {
+                let instance = Kind::Object(interpreter.assume(class)).into();
+                interpreter.call_method(instance, name, interpreter.any_args(interpreter.unknown_value(site)), site);
+            });
+            self.read_entry(&trace, None);
+        }
+    }
+
+    /// The methods that pass tools on, or call one that does, and that no other of them calls.
+    /// Names only choose what is run: whether it is an agent is then seen as for any code.
+    fn entries_to_model(&self, ancestry: &[ObjectId]) -> Vec<&'a str> {
+        let attributes = ancestry.iter().flat_map(|id| self.interpreter.object(*id).entries());
+        let methods = attributes.filter_map(|(name, value)| match value.kind {
+            Kind::Function(method) if !method.function.is_constructor() => Some((name, method.original().function)),
+            _ => None,
+        });
+        let (mut leading, mut others): (Vec<_>, Vec<_>) = methods.partition(|(_, method)| passes_tools(method));
+        let mut next = 0;
+        while let Some((name, _)) = leading.get(next).copied() {
+            leading.extend(others.extract_if(.., |(_, method)| calls(method, name)));
+            next += 1;
+        }
+        let is_called = |name: &str| leading.iter().any(|(caller, method)| *caller != name && calls(method, name));
+        let mut entries: Vec<&str> = leading.iter().map(|(name, _)| *name).filter(|name| !is_called(name)).collect();
+        entries.sort_unstable();
+        entries.dedup();
+        entries
+    }
+}
+
+fn is_about_tools(name: &str) -> bool {
+    name.to_lowercase().ends_with("tools")
+}
+
+fn passes_tools(function: &Function) -> bool {
+    holds(function, |expr| match expr {
+        ExprKind::Call(call) => call.keywords.iter().any(|(name, _)| name.as_deref().is_some_and(is_about_tools)),
+        ExprKind::Object(entries) => {
+            entries.iter().any(|(key, _)| key.as_ref().and_then(Expr::as_str) == Some("tools"))
+        }
+        _ => false,
+    })
+}
+
+fn calls(function: &Function, method: &str) -> bool {
+    holds(function, |expr| {
+        let ExprKind::Call(call) = expr else { return false };
+        matches!(&call.callee.kind, ExprKind::Attr(owner, name) if name == method && matches!(owner.kind, ExprKind::Var(_)))
+    })
+}
+
+fn holds(function: &Function, test: impl Fn(&ExprKind) -> bool) -> bool {
+    let mut is_found = false;
+    function.each_expr(&mut |expr| {
+        is_found |= test(&expr.kind);
+        !is_found
+    });
+    is_found
+}
