@@ -182,6 +182,11 @@ impl<'a> State<'a> {
         &self.library.trie.nodes[self.node]
     }
 
+    /// Whether no pattern tells the members of this path apart.
+    pub fn names_no_member(self) -> bool {
+        self.node().exact.is_empty() && self.node().wildcards.iter().all(|(pattern, _)| &**pattern == "*")
+    }
+
     /// Adds the states that follow from one more step.
     pub fn step(self, step: &str, into: &mut Vec<Self>) {
         let node = self.node();

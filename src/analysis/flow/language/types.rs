@@ -2,9 +2,8 @@
 
 use super::class::is_abstract;
 use crate::analysis::flow::budget::Limit;
-use crate::analysis::flow::domain::{Args, Few, FileSpan, FrameId, Kind, ObjectId, ObjectKind, Pointer, Value};
+use crate::analysis::flow::domain::{Args, Few, FileSpan, FrameId, Kind, ObjectId, Pointer, Value};
 use crate::analysis::flow::interpreter::Interpreter;
-use crate::analysis::libraries::Unlisted;
 use crate::syntax::ir::{Expr, ExprKind, Operator};
 
 /// Types that are their arguments, for every purpose here.
@@ -76,18 +75,17 @@ impl<'a> Interpreter<'a> {
             filled.into_iter().for_each(|id| self.set_element_type(id, key, frame));
         }
         let is_any = matches!(name, Some("Any" | "any" | "unknown" | "object"));
-        let is_vague = |interpreter: &Self, each: Value| match each.kind {
+        let is_vague = |interpreter: &mut Self, each: Value<'a>| match each.kind {
             Kind::Unknown | Kind::Unset => !is_any && !interpreter.holds_anything(annotation, frame),
             // A variable or a call that can still be followed says more than its type.
             Kind::Gap(_, pointer) => !is_any && pointer.is_none_or(|pointer| matches!(pointer, Pointer::Call(_))),
-            Kind::Object(id) => {
-                matches!(interpreter.object(id).kind, ObjectKind::Foreign)
-                    && interpreter.object(id).library.is_some_and(|made| {
-                        let is_unlisted = made.result.unlisted() == Unlisted::Unknown && !made.result.is_named();
-                        (!made.callee.is_known() || (is_unlisted && !is_any && !made.callee.concerns_agents()))
-                            && made.args.values().all(|value| !matches!(value.kind, Kind::Function(_)))
-                    })
+            Kind::Object(id) if interpreter.object(id).is_foreign() => {
+                interpreter.object(id).library.is_some_and(|made| {
+                    let is_unread = !made.callee.is_known() || (!is_any && interpreter.is_opaque(made.result));
+                    is_unread && made.args.values().all(|value| !matches!(value.kind, Kind::Function(_)))
+                })
             }
+            Kind::Library(path, _) => !is_any && interpreter.is_opaque(path),
             _ => false,
         };
         if !value.alternatives().any(|each| is_vague(self, each)) || matches!(annotation.kind, ExprKind::Opaque(_)) {

@@ -1,8 +1,8 @@
 //! What a call is when no model of its library describes it.
 
-use crate::analysis::flow::domain::{Args, FileSpan, Gap, Kind, LibraryUse, Value};
+use crate::analysis::flow::domain::{Args, FileSpan, Gap, Kind, LibraryPath, LibraryUse, Value};
 use crate::analysis::flow::interpreter::Interpreter;
-use crate::analysis::libraries::{CallModel, LibraryFile, Unlisted};
+use crate::analysis::libraries::{CallModel, ITEM, LibraryFile, Unlisted};
 use crate::base::vocabulary::GapCause;
 
 impl<'a> Interpreter<'a> {
@@ -41,6 +41,13 @@ impl<'a> Interpreter<'a> {
             self.log_unlisted_effect(call, capability);
         }
         !is_covered
+    }
+
+    /// Whether the data says that it knows nothing of a value, as of what an application keeps in a request's context.
+    pub fn is_opaque(&mut self, path: &'a LibraryPath<'a>) -> bool {
+        path.since_call.is_some()
+            && path.states.iter().all(|state| state.names_no_member())
+            && self.extend(path, ITEM).calls().any(|(_, spec)| spec.fallback && spec.unknown)
     }
 
     /// Whether a model decides how the call's target begins, and not only a later part of it.
