@@ -318,6 +318,7 @@ pub enum PathStep {
     Relative,
     IsInside,
     MustBeInside,
+    IsAbsolute,
     Enter,
     Anywhere,
 }

@@ -227,7 +227,8 @@ impl<'a> Interpreter<'a> {
         if outer_chain.is_none() {
             self.output.last_returns = ended.returns.iter().copied().filter(|(_, path)| path.is_live()).collect();
         }
-        self.join_by_path(&ended.returns)
+        let result = self.join_by_path(&ended.returns);
+        self.without_search_folder(result, &ended.returns)
     }
 
     /// A program's top level sets up what its tools use, so it is followed further than a function is.

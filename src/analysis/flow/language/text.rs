@@ -123,7 +123,8 @@ impl<'a> Interpreter<'a> {
                 let is_whole = index == 0 && parts[1..].iter().all(|next| next.constant() == Some("/"));
                 let placed = |flow: Taint<'a>| {
                     let is_quoted = flow.sanitized & sanitized::SHELL != 0 && flow.sanitized != sanitized::ALL;
-                    let is_below = is_below && flow.source.provenance.is_model();
+                    let is_below =
+                        is_below && flow.source.provenance.is_model() && flow.sanitized & sanitized::PATH == 0;
                     let form = if is_below {
                         form::IN_FOLDER
                     } else if is_whole {

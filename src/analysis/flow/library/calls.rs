@@ -221,6 +221,13 @@ impl<'a> Interpreter<'a> {
             if let Some(result) = self.call_held_method(value, name, args, site) {
                 return result;
             }
+            if matches!(name, "replace" | "replaceAll")
+                && callee.is_standard()
+                && value.is_from_model()
+                && let Some(rest) = self.stripped(value, name, args, site)
+            {
+                return rest;
+            }
             let is_result = callee.since_call.is_some() || !value.flows.is_empty();
             let is_lookup = matches!(name, "get" | "find" | "filter" | "count")
                 && (value.flows.is_empty()

@@ -6,12 +6,15 @@ use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::{CallModel, LibraryFile, PathStep};
 use crate::base::source::HOLE;
 use crate::base::url::Url;
-use crate::model::facts::Destination;
+use crate::model::facts::{Destination, Provenance};
 
 /// The lower halves of the marks that a path condition keeps for an origin.
 const CONFINED: u32 = 0xc0f1;
 const PREFIX_TESTED: u32 = 0x9ef1;
 const HOST_LISTED: u32 = 0x4057;
+
+/// Turns a value's identity into the mark that it is no absolute path.
+const NOT_ABSOLUTE: u32 = 0x1656_67b1;
 
 fn mark(flow: &Taint, kind: u32) -> u32 {
     u32::from(flow.origin) << 16 | kind
@@ -28,6 +31,14 @@ pub fn has_listed_host(path: PathCondition, flow: &Taint) -> bool {
 /// Whether the model alone decides where a path with this flow begins.
 fn is_free(flow: &Taint) -> bool {
     flow.source.provenance.is_model() && flow.sanitized & sanitized::PATH == 0 && !flow.has(form::IN_FOLDER)
+}
+
+/// Whether a value comes only from settings that are named as addresses.
+fn is_url_setting(value: &Value) -> bool {
+    let is_url = |flow: &Taint| {
+        flow.source.provenance == Provenance::Environment && flow.source.label.rsplit('_').next() == Some("URL")
+    };
+    !value.flows.is_empty() && value.flows.iter().all(is_url)
 }
 
 fn is_no_folder(text: &str) -> bool {
@@ -114,6 +125,7 @@ impl<'a> Interpreter<'a> {
         text.contains('/')
             && !text.contains("://")
             && !flows.iter().any(is_free)
+            && !parts.iter().find(|part| part.constant() != Some("")).is_some_and(is_url_setting)
             && !parts.iter().all(|part| self.is_anywhere(*part))
     }
 
@@ -125,12 +137,31 @@ impl<'a> Interpreter<'a> {
             let kept = if parts.len() == 1 { form::RESOLVED } else { 0 };
             let taint = Value::tainted(self.taint_of(*part));
             let placed = |flow: Taint<'a>| {
+                // A name that cannot climb must not lend its folder to a free path with which it is later merged.
+                let is_below = is_below && flow.sanitized & sanitized::PATH == 0;
                 flow.derived(site).with(flow.form & kept).with(if is_below { form::IN_FOLDER } else { 0 })
             };
             flows = self.merge_taint(flows, self.map_taint(taint, placed).flows);
             has_folder |= !self.is_anywhere(*part);
         }
         flows
+    }
+
+    /// A function that may give even a relative path back as it came, and confines none, only looks in its folder.
+    pub fn without_search_folder(&self, result: Value<'a>, returns: &[(Value<'a>, PathCondition<'a>)]) -> Value<'a> {
+        if !result.flows.iter().any(|flow| flow.has(form::IN_FOLDER)) {
+            return result;
+        }
+        self.map_taint(result, |flow| {
+            let (mut is_given_back, mut is_stopped) = (false, false);
+            for (value, path) in returns.iter().filter(|(_, path)| path.is_live()) {
+                for own in value.flows.iter().filter(|own| own.is_like(&flow)) {
+                    is_given_back |= is_free(own) && path.checked.contains(&(own.identity ^ NOT_ABSOLUTE));
+                    is_stopped |= own.sanitized & sanitized::PATH != 0;
+                }
+            }
+            if is_given_back && !is_stopped { Taint { form: flow.form & !form::IN_FOLDER, ..flow } } else { flow }
+        })
     }
 
     /// The result of a call that tests a path, or else what the result carries.
@@ -149,6 +180,16 @@ impl<'a> Interpreter<'a> {
                 PathStep::IsInside => {
                     let test = self.confining(first).with(self.marking(first, PREFIX_TESTED, |_| true), self.arena);
                     return Err(self.test_value(test));
+                }
+                PathStep::IsAbsolute => {
+                    let marks: Vec<u32> = given
+                        .flows
+                        .iter()
+                        .filter(|flow| is_free(flow))
+                        .map(|flow| flow.identity ^ NOT_ABSOLUTE)
+                        .collect();
+                    let relative = PathCondition::checking(self.arena.alloc_slice_copy(&marks), self.arena);
+                    return Err(self.test_value(Test::when_true(relative).negated()));
                 }
                 PathStep::MustBeInside => {
                     self.path = self.path.and(self.confining(first).yes, self.arena);

@@ -175,6 +175,11 @@ impl<'a> Interpreter<'a> {
             return None;
         }
         tools.extend(self.bound_tools(call.receiver.unwrap_or_default()));
+        let choice = self.argument(call, "tool_choice").or(self.argument(call, "toolChoice"));
+        // Tools that the model may not call are sent only to explain earlier turns, or to keep a cache.
+        if choice.and_then(Value::constant) == Some("none") {
+            tools.clear();
+        }
         if !tools.is_empty() && self.path.selector.is_some() {
             self.start_turn();
         }

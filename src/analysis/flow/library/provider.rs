@@ -17,6 +17,7 @@ impl<'a> Interpreter<'a> {
             args.at(0).and_then(Value::object).filter(|id| !self.is_python(site.file) && self.object(*id).is_table());
         let given = |key| args.keyword(key).or_else(|| self.object(options?).field(key));
         let (tools, messages, model) = (given("tools")?, given("messages")?, given("model"));
+        let is_forbidden = given("tool_choice").or(given("toolChoice")).and_then(Value::constant) == Some("none");
         let class = receiver.object().filter(|id| self.object(*id).is_assumed).and_then(|id| self.class_of(id));
         let is_interface = match class {
             Some(class) => {
@@ -37,7 +38,7 @@ impl<'a> Interpreter<'a> {
         let output = self.new_output(None, name, site);
         let call = ModelCall {
             source: output.flows[0].source,
-            tools: std::slice::from_ref(self.arena.alloc(tools)),
+            tools: if is_forbidden { &[] } else { std::slice::from_ref(self.arena.alloc(tools)) },
             settings,
             framework: None,
             library: None,
