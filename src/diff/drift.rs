@@ -42,7 +42,7 @@ pub fn between<'a>(base: &'a Agent, head: &'a Agent, context: &Context<'a>) -> (
     let mut changes = ChangeList { agent: head, list: Vec::new() };
     let (tools, delegates) = (pair_tools(base, head, context.files), context.head.delegates(head));
     compare_sets(base, &mut changes);
-    compare_tools(&tools, &mut changes);
+    compare_tools(base, &tools, &mut changes);
     let mut lost = Lost::default();
     if context.version >= Version::GAPS {
         routes::compare(base, context.files, &mut changes);
@@ -158,18 +158,22 @@ fn compare_sets(base: &Agent, changes: &mut ChangeList) {
     }
 }
 
-fn compare_tools(tools: &Pairing<Tool>, changes: &mut ChangeList) {
+fn compare_tools(base: &Agent, tools: &Pairing<Tool>, changes: &mut ChangeList) {
+    let effects = base.tools.iter().flat_map(|tool| &tool.effects);
+    let fixed_calls: FxHashSet<&String> = effects.flat_map(|effect| &effect.fixed_calls).collect();
     for tool in &tools.added {
         let reach = match tool.capabilities.join(", ") {
             _ if !tool.resolved => ", whose code was not found".into(),
             reach if reach.is_empty() => reach,
             reach => format!(" ({reach}{})", if tool.approval.is_some() { "; a person approves" } else { "" }),
         };
-        let description = format!("gains the tool {}{reach}", tool.name);
+        let is_repeat = has_side_effect(tool) && only_repeats(tool, &fixed_calls);
+        let why = if is_repeat { ", whose side effects are fixed calls that it already made" } else { "" };
+        let description = format!("gains the tool {}{reach}{why}", tool.name);
         changes.push(
             (ChangeKind::Tool, &tool.name),
             Direction::Added,
-            high_if(has_side_effect(tool)),
+            high_if(has_side_effect(tool) && !is_repeat),
             description,
             Some(location_of(tool)),
         );
@@ -199,6 +203,14 @@ fn compare_tools(tools: &Pairing<Tool>, changes: &mut ChangeList) {
             );
         }
     }
+}
+
+/// Whether a tool has no side effect but calls that the agent could already make, just as they are, with nobody asked.
+fn only_repeats(tool: &Tool, known: &FxHashSet<&String>) -> bool {
+    let mut side_effects = tool.effects.iter().filter(|effect| is_high_impact(&effect.capability));
+    !tool.money_action
+        && !tool.effects.is_empty()
+        && side_effects.all(|effect| effect.only_fixed_calls && effect.fixed_calls.iter().all(|it| known.contains(it)))
 }
 
 fn compare_levels(base: &Agent, version: Version, changes: &mut ChangeList) {

@@ -73,7 +73,7 @@ fn page(files: &[LibraryFile]) -> Result<String, std::fmt::Error> {
     let hosts: BTreeSet<&String> = files.iter().flat_map(|file| &file.host).flat_map(|spec| spec.host.iter()).collect();
     writeln!(
         page,
-        "\n## Services called over HTTP\n\nThese rows were not checked against the services' own documentation.\n\n{}",
+        "\n## Services called over HTTP\n\nAbout a fifth of these were checked against the services' own API descriptions or SDKs.\n\n{}",
         code_list(hosts)
     )?;
     writeln!(page, "\n## MCP servers\n\n| Server | Tools checked against | Capabilities |\n|---|---|---|")?;

@@ -16,6 +16,7 @@ mod delegation;
 mod deployed;
 mod dispatch;
 mod explore;
+mod fixed_calls;
 mod flow_approval;
 mod framework;
 mod gate;

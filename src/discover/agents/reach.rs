@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::candidate::key;
 use super::explore::Explorer;
+use super::fixed_calls::tool_records;
 use super::logs::{is_incidental, storing_calls};
 use crate::analysis::flow::{self, CallLink, Cap, Event, EventKind, Taint, is_money_name};
 use crate::base::source::Location;
@@ -17,7 +18,7 @@ impl<'a> Explorer<'a> {
         let is_paced = events
             .iter()
             .any(|event| matches!(event.kind, EventKind::Delay | EventKind::Control(Control::RateLimit, _)));
-        let records = storing_calls(events);
+        let (records, uses) = (storing_calls(events), tool_records(events));
         for event in events {
             let location = || self.interpreter.location(event.site);
             let approval = tool
@@ -57,6 +58,7 @@ impl<'a> Explorer<'a> {
                             && !is_paced,
                         sends_out: effect.sends_out,
                         runs_model_text: effect.runs_model_text(),
+                        fixed: self.fixed_call(effect, event, &uses).map(|call| [call].into()),
                         append: self.append_of(effect, event, from.is_none() && tool.is_none()),
                         ..Effect::new(effect.capability, self.chain(event, from))
                     });

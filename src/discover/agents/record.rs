@@ -246,7 +246,17 @@ fn effects(effects: &[facts::Effect]) -> Vec<registry::Effect> {
         };
         registry::Bound { guard: Redacted::new(&bound.guard), subject, limit, location: (&bound.location).into() }
     };
+    let alike = |capability: Capability| effects.iter().filter(move |other| other.capability == capability);
+    let fixed =
+        |effect: &facts::Effect| effect.fixed.clone().filter(|_| effect.approval.is_none() && effect.bounds.is_empty());
     let effect = |effect: &facts::Effect| registry::Effect {
+        fixed_calls: alike(effect.capability)
+            .filter_map(fixed)
+            .flatten()
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect(),
+        only_fixed_calls: alike(effect.capability).all(|other| fixed(other).is_some()),
         capability: effect.capability.to_string(),
         chain: effect.chain.iter().map(LineRef::from).collect(),
         approval: effect.approval.as_ref().map(LineRef::from),

@@ -106,6 +106,8 @@ pub struct Effect {
     /// A model writes some of the command or the code that it runs.
     pub runs_model_text: bool,
     pub append: Option<Append>,
+    /// A digest of each way in which the call is made, if each is a fixed call.
+    pub fixed: Option<BTreeSet<String>>,
 }
 
 /// An effect that only adds to a file or a table which the program chose.
@@ -137,6 +139,7 @@ impl Effect {
             sends_out: false,
             runs_model_text: false,
             append: None,
+            fixed: None,
         }
     }
 
@@ -175,6 +178,7 @@ impl Effect {
         self.unpaced_loop |= other.unpaced_loop;
         self.sends_out |= other.sends_out;
         self.runs_model_text |= other.runs_model_text;
+        self.fixed = self.fixed.take().zip(other.fixed).map(|(own, other)| &own | &other);
         self.append.take_if(|append| other.append.as_ref() != Some(append));
     }
 }

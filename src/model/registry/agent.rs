@@ -248,6 +248,12 @@ pub struct Effect {
     /// For a side effect: the names of all the calls that have it with neither approval nor a bound.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unguarded_calls: Vec<Redacted>,
+    /// A digest of each unguarded call that does the same whichever tool makes it, such as the renewal of a token.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fixed_calls: Vec<String>,
+    /// No other call has the capability.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_fixed_calls: bool,
     #[serde(flatten)]
     pub extra: Extra,
 }

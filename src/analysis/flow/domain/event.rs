@@ -4,7 +4,7 @@ use super::gap::Gap;
 use super::path::PathCondition;
 use super::span::{FileSpan, ObjectId};
 use super::taint::{Source, Taint, sanitized};
-use super::value::{LibraryUse, Value};
+use super::value::{Args, LibraryUse, Value};
 use crate::base::vocabulary::{Capability, Control, PermissionTag};
 
 /// A call in progress, linked to the one that made it.
@@ -72,6 +72,8 @@ pub struct Effect<'a> {
     /// It only adds to a log or a table.
     pub appends: bool,
     pub record: Option<ToolRecord>,
+    /// What the call was given, if it is a library's.
+    pub given: Option<Args<'a>>,
     /// For an append: the file's path, or the statement's text.
     pub target: &'a str,
     pub retry: Option<&'a str>,

@@ -65,6 +65,7 @@ impl<'a> Interpreter<'a> {
             amounts: self.arena.alloc_slice_copy(&amounts),
             appends: false,
             record: None,
+            given: None,
             target: "",
             retry: self.ctx.retry,
             idempotency_key: false,

@@ -8,6 +8,9 @@ use crate::analysis::libraries::ITEM;
 use crate::analysis::libraries::Unlisted;
 use crate::base::source::HOLE;
 
+/// Python's own classes that take type arguments.
+const GENERIC: &[&str] = &["dict", "list", "set", "frozenset", "tuple", "defaultdict", "deque"];
+
 impl<'a> Interpreter<'a> {
     pub fn index(&mut self, base: Value<'a>, key: Value<'a>, site: FileSpan) -> Value<'a> {
         if let Some(name) = self.last_segment(base).filter(|_| key.number().is_none_or(|position| position < 0.0)) {
@@ -40,7 +43,8 @@ impl<'a> Interpreter<'a> {
             // Type arguments: `Agent[Context]`.
             Kind::Library(path, _)
                 if path.is_python
-                    && path.last.starts_with(char::is_uppercase)
+                    && (path.last.starts_with(char::is_uppercase)
+                        || (path.is_standard() && GENERIC.contains(&path.last)))
                     && key.constant().is_none()
                     && key.flows.is_empty() =>
             {

@@ -124,6 +124,7 @@ impl<'a> Interpreter<'a> {
             amounts: self.amounts(call),
             appends: spec.appends || log_table.is_some(),
             record: inserts.then(|| self.tool_record(call)).flatten(),
+            given: Some(call.args),
             target: if spec.appends { self.appended_file(call, spec) } else { log_table.unwrap_or("") },
             retry: self.ctx.retry,
             idempotency_key: call.args.keywords.iter().any(|(name, _)| is_idempotency_key(name))
@@ -197,6 +198,7 @@ impl<'a> Interpreter<'a> {
             amounts: &[],
             appends: false,
             record: None,
+            given: None,
             target: "",
             retry: self.ctx.retry,
             idempotency_key: false,

@@ -3,21 +3,33 @@
 use rustc_hash::FxHashSet;
 
 use crate::analysis::flow::budget::Limit;
-use crate::analysis::flow::domain::{Args, Few, FileSpan, Kind, LibraryUse, Value};
+use crate::analysis::flow::domain::{Args, Few, FileSpan, Kind, LibraryPath, LibraryUse, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::Unlisted;
+
+/// Which of a library's functions and attributes a search takes for code.
+type Counts = fn(&LibraryPath) -> bool;
+
+fn acts(path: &LibraryPath) -> bool {
+    path.calls().any(|(_, spec)| spec.acts() && !spec.fallback)
+}
+
+/// As `client.shop.orders`, whose methods act although it does not.
+fn acts_or_is_part_of_client(path: &LibraryPath) -> bool {
+    acts(path) || (path.since_call.is_some() && !path.is_standard() && path.unlisted() != Unlisted::Harmless)
+}
 
 impl<'a> Interpreter<'a> {
     /// The functions, objects and clients that a value is or holds.
     pub fn code_in(&self, value: Value<'a>) -> Vec<Value<'a>> {
-        self.find_code(value, usize::MAX)
+        self.find_code(value, usize::MAX, acts)
     }
 
     pub fn holds_code(&self, value: Value<'a>) -> bool {
-        !self.find_code(value, 1).is_empty()
+        !self.find_code(value, 1, acts).is_empty()
     }
 
-    fn find_code(&self, value: Value<'a>, wanted: usize) -> Vec<Value<'a>> {
+    fn find_code(&self, value: Value<'a>, wanted: usize, counts: Counts) -> Vec<Value<'a>> {
         if value.is_scalar() || value.is_unknown() {
             return Vec::new();
         }
@@ -27,7 +39,7 @@ impl<'a> Interpreter<'a> {
             for each in value.alternatives().map(Value::unkeyed) {
                 let is_code = match each.kind {
                     Kind::Function(_) | Kind::Partial(_) | Kind::Module(_) => true,
-                    Kind::Library(path, _) => path.calls().any(|(_, spec)| spec.acts() && !spec.fallback),
+                    Kind::Library(path, _) => counts(path),
                     Kind::Object(id) => {
                         let object = self.object(id);
                         let is_container = object.is_list() || object.is_table();
@@ -62,6 +74,10 @@ impl<'a> Interpreter<'a> {
 
     /// The code that was given to the calls which made a library's value, where no model says what becomes of it.
     pub fn held(&mut self, value: Value<'a>) -> Vec<Value<'a>> {
+        self.find_held(value, acts)
+    }
+
+    fn find_held(&mut self, value: Value<'a>, counts: Counts) -> Vec<Value<'a>> {
         let owner = if let Kind::Library(_, Some(owner)) = value.kind { *owner } else { value };
         let Some(id) = owner.object().filter(|id| self.object(*id).is_foreign()) else { return Vec::new() };
         let Some(made) = self.object(id).library else { return Vec::new() };
@@ -71,7 +87,7 @@ impl<'a> Interpreter<'a> {
             .into_iter()
             .take_while(|call| call.callee.calls().all(|(_, spec)| spec.is_silent()) && !call.callee.concerns_agents())
         {
-            held.extend(call.args.positional.iter().flat_map(|given| self.code_in(*given)));
+            held.extend(call.args.positional.iter().flat_map(|given| self.find_code(*given, usize::MAX, counts)));
             held.extend(
                 call.receiver
                     .and_then(Value::object)
@@ -92,13 +108,13 @@ impl<'a> Interpreter<'a> {
         site: FileSpan,
     ) -> Option<Value<'a>> {
         let mut results = Vec::new();
-        for each in self.held(holder) {
-            let Some(id) = each.object() else { continue };
-            let has_method = match (self.class_of(id), self.object(id).library) {
-                (Some(class), _) => self.object(id).field(name).or_else(|| self.class_attribute(class, name)).is_some(),
-                (None, Some(made)) => {
-                    self.extend(made.result, name).calls().any(|(_, spec)| spec.acts() && !spec.fallback)
+        for each in self.find_held(holder, acts_or_is_part_of_client) {
+            let has_method = match each.kind {
+                Kind::Object(id) if let Some(class) = self.class_of(id) => {
+                    self.object(id).field(name).or_else(|| self.class_attribute(class, name)).is_some()
                 }
+                Kind::Object(id) => self.object(id).library.is_some_and(|made| acts(self.extend(made.result, name))),
+                Kind::Library(path, _) => !acts(path) && acts(self.extend(path, name)),
                 _ => false,
             };
             results.extend(has_method.then(|| self.call_method(each, name, args, site)));
