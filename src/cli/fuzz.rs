@@ -64,7 +64,7 @@ fn terraform(input: &[u8]) {
 fn declarations(input: &[u8]) {
     let Ok(text) = decode("stoa-declared.toml", input) else { return };
     let Ok(declarations) = Declarations::parse(&text) else { return };
-    black_box(declarations.entries.first().map(|entry| stub::rekey(&text, &entry.id, "0123456789ab")));
+    black_box(declarations.entries.first().map(|entry| stub::rekey(&text, &[(&entry.id, "0123456789ab")])));
     black_box(analyse(&AGENTS, &Options::default(), Some(declarations)));
 }
 
