@@ -50,12 +50,14 @@ pub fn attach(sources: &Sources, project: &Project, inventory: &Inventory, recor
         record.instructions_digest = instructions_digest(agent);
         (record.code_digest, record.checks) = (digest(&agent.own), checks(&agent.own));
         name_unguarded_calls(sources, &agent.own, &mut record.effects);
+        quote_side_effects(sources, &agent.own, &mut record.effects);
         let by_name: FxHashMap<Redacted, &Reach> =
             agent.tools.iter().map(|tool| (Redacted::new(&tool.name), &tool.reach)).collect();
         for tool in &mut record.tools {
             let Some(reach) = by_name.get(&tool.name) else { continue };
             (tool.code_digest, tool.checks) = (digest(reach), checks(reach));
             name_unguarded_calls(sources, reach, &mut tool.effects);
+            quote_side_effects(sources, reach, &mut tool.effects);
         }
         if agent
             .effects()
@@ -72,6 +74,15 @@ fn instructions_digest(agent: &AgentFacts) -> Option<String> {
     let texts: BTreeSet<String> =
         agent.instructions.iter().map(|it| words(&it.text)).filter(|text| !text.is_empty()).collect();
     (!texts.is_empty()).then(|| short_digest(&Vec::from_iter(texts).join("\n"), 16))
+}
+
+fn quote_side_effects(sources: &Sources, reach: &Reach, records: &mut [Effect]) {
+    for record in records {
+        let Some(last) = record.chain.last() else { continue };
+        let mut sites = reach.effects.iter().filter(|effect| effect.is_side_effect()).map(|effect| effect.site());
+        let site = sites.find(|site| site.line == last.line && *site.path == *last.path);
+        record.snippet = site.map(|site| sources.snippet(site)).filter(|snippet| !snippet.is_empty());
+    }
 }
 
 /// A record shows one path for each capability, and a second one would go unnoticed.

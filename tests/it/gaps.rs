@@ -129,3 +129,19 @@ fn a_capability_accounts_for_its_weaker_form_in_traces_and_not_the_reverse() {
     assert_eq!(unscanned("Charge.retrieve", "payment_access"), 1);
     assert_eq!(unscanned("Charge.retrieve", "service_write"), 1);
 }
+
+#[test]
+fn an_agent_lists_every_gap_and_a_long_shared_list_is_not_repeated_in_full() {
+    let calls: String = (0..30).map(|n| format!("    parcel_carrier.step_{n}()\n")).collect();
+    let tool = |name: &str| format!("@function_tool\ndef {name}():\n    shared()\n    parcel_carrier.zone_{name}()\n");
+    let code = format!(
+        "import parcel_carrier\nfrom agents import Agent, function_tool\ndef shared():\n{calls}{}{}\
+         depot = Agent(name='Depot', tools=[first, second])\n",
+        tool("first"),
+        tool("second")
+    );
+    let registry = Project::new(&[("depot.py", &code)]).scan(&["--no-html"]);
+    let gaps = |tool: usize| registry["agents"][0]["tools"][tool]["unresolved_calls"].as_array().unwrap();
+    assert_eq!((gaps(0).len(), gaps(1).len()), (31, 21));
+    assert_eq!(gaps(1)[20]["callee"], "parcel_carrier.zone_second");
+}

@@ -13,7 +13,7 @@ use crate::model::registry::{self, Agent, Extra, LineRef, McpServer, Tool};
 
 const HIGH_CONFIDENCE_SCORE: u32 = 6;
 const MEDIUM_CONFIDENCE_SCORE: u32 = 4;
-/// More would bury the rest of the record.
+/// Past so many, a tool leaves out the gaps that its agent lists already, or shared code would cost tools times gaps.
 const MAX_UNRESOLVED_CALLS: usize = 20;
 
 /// The records of linked agents, in the same order, without findings or git metadata.
@@ -101,6 +101,7 @@ fn record(agent: &AgentFacts, reached: &BTreeSet<Capability>) -> Agent {
     };
     let mut tools: Vec<Tool> = agent.tools.iter().map(tool).collect();
     tools.sort_by(|one, other| (&one.name, &one.path, one.line).cmp(&(&other.name, &other.path, other.line)));
+    drop_repeated_gaps(&mut tools);
     Agent {
         id: agent.id(),
         id_aliases: Vec::new(),
@@ -224,7 +225,18 @@ fn unresolved_calls(gaps: impl Iterator<Item = facts::Gap>) -> Vec<registry::Unr
         approval: gap.approval.as_ref().map(LineRef::from),
         location: (&gap.location).into(),
     };
-    gaps.into_iter().take(MAX_UNRESOLVED_CALLS).map(record).collect()
+    gaps.into_iter().map(record).collect()
+}
+
+fn drop_repeated_gaps(tools: &mut [Tool]) {
+    let mut listed = BTreeSet::new();
+    for tool in tools {
+        let mut position = 0;
+        tool.unresolved_calls.retain(|gap| {
+            position += 1;
+            listed.insert((gap.cause.clone(), gap.callee.to_string())) || position <= MAX_UNRESOLVED_CALLS
+        });
+    }
 }
 
 /// Each capability by its least guarded path, and of those the shortest.
@@ -262,6 +274,7 @@ fn effects(effects: &[facts::Effect]) -> Vec<registry::Effect> {
         approval: effect.approval.as_ref().map(LineRef::from),
         bounds: effect.bounds.iter().map(bound).collect(),
         unguarded_calls: Vec::new(),
+        snippet: None,
         extra: Extra::new(),
     };
     ranked.into_iter().map(effect).collect()

@@ -35,6 +35,11 @@ impl Provenance {
         matches!(self, Self::Model | Self::ToolParameter)
     }
 
+    /// What a person or a model gives the program.
+    pub fn is_input(self) -> bool {
+        self.is_model() || matches!(self, Self::Human | Self::Request)
+    }
+
     pub fn is_untrusted_text(self) -> bool {
         matches!(self, Self::Request | Self::File | Self::Retrieved)
     }

@@ -248,6 +248,9 @@ pub struct Effect {
     /// For a side effect: the names of all the calls that have it with neither approval nor a bound.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unguarded_calls: Vec<Redacted>,
+    /// For a side effect: the line of the last call in `chain`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snippet: Option<Redacted>,
     /// A digest of each unguarded call that does the same whichever tool makes it, such as the renewal of a token.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fixed_calls: Vec<String>,

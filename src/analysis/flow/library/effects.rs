@@ -76,6 +76,12 @@ impl<'a> Interpreter<'a> {
 
     pub fn apply_controls(&mut self, call: LibraryUse<'a>, spec: &CallModel) {
         for control in spec.control.iter() {
+            // Parsing a service's response, a file or a setting checks nothing that a person or a model gave.
+            let checked = call.args.at(0).map_or(&[][..], |subject| subject.flows);
+            let is_input = checked.is_empty() || checked.iter().any(|flow| flow.source.provenance.is_input());
+            if *control == Control::Validation && !is_input {
+                continue;
+            }
             self.log(EventKind::Control(*control, call.callee.last), call.site);
             if *control == Control::RateLimit {
                 let guard = self.arena.alloc_str(&format!("rate limit: {}", call.callee.last));

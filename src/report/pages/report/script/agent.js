@@ -107,7 +107,7 @@ function toolCard(agent, { tool, gaps, anchor }, findings) {
       ["Notes", tool.notes.map((note) => box("", prose(note)))],
       ["Not followed", [
         ...gaps.map((gap) => box("", link({ ...agentAddress(agent), at: "gaps" }, prose(gap.callee)), " ", small(code(gap.place)))),
-        gaps.length >= MOST_GAPS && small(`A registry lists ${MOST_GAPS} gaps of a tool at most, so there may be more.`),
+        gaps.length >= MOST_GAPS && small(`Past the first ${MOST_GAPS}, a gap that an earlier tool lists is not repeated.`),
       ]],
       ["Findings", own.map((finding) => box("", severityTag(finding), " ", findingLink(finding), " ", small(code(finding.place))))],
     ]),

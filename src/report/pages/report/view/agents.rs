@@ -91,6 +91,11 @@ impl<'a> Quotes<'a> {
                 quotes.insert((step.path.as_deref().unwrap_or(&finding.path), step.line), &*step.snippet);
             }
         }
+        let of_tools = registry.agents.iter().flat_map(|agent| &agent.tools).flat_map(|tool| &tool.effects);
+        for effect in registry.agents.iter().flat_map(|agent| &agent.effects).chain(of_tools) {
+            let quoted = effect.chain.last().zip(effect.snippet.as_deref());
+            quotes.extend(quoted.map(|(site, code)| ((&*site.path, site.line), code)));
+        }
         Self(quotes)
     }
 
