@@ -1,7 +1,5 @@
 //! Runs tree-sitter, and stops it where the text is not code. Steps are counted, never time.
 
-mod arena;
-
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ops::ControlFlow;
@@ -21,15 +19,11 @@ const MAX_RECOVERIES: usize = 2_000;
 
 /// Lends the root of the tree to `read`, unless there is none. Returns the offset at which the parser gave up, if it did.
 pub fn parse(language: &Language, code: &[u8], read: impl FnOnce(Node)) -> Option<usize> {
-    let work = || {
-        let (tree, given_up_at) = run(language, code);
-        if let Some(tree) = &*ManuallyDrop::new(tree) {
-            read(tree.root_node());
-        }
-        given_up_at
-    };
-    // SAFETY: No other module makes a parser, and `read` can keep nothing of the tree.
-    unsafe { arena::scoped(work) }
+    let (tree, given_up_at) = run(language, code);
+    if let Some(tree) = &tree {
+        read(tree.root_node());
+    }
+    given_up_at
 }
 
 fn run(language: &Language, code: &[u8]) -> (Option<Tree>, Option<usize>) {
@@ -48,7 +42,7 @@ fn run(language: &Language, code: &[u8]) -> (Option<Tree>, Option<usize>) {
         allowance = allowance.saturating_sub(piece.len());
         if allowance == 0 { &[][..] } else { piece }
     };
-    let (recoveries, mut counted, mut stretches, mut watched_until) = (Arc::new(AtomicUsize::new(0)), 0, 0, 0);
+    let (recoveries, mut counted, mut stretches, mut watched_until) = (Arc::new(AtomicUsize::new(0)), 0, 0_usize, 0);
     let mut watch = |state: &ParseState| {
         stretches += 1;
         let earlier = std::mem::replace(&mut counted, recoveries.load(Ordering::Relaxed));
@@ -58,7 +52,7 @@ fn run(language: &Language, code: &[u8]) -> (Option<Tree>, Option<usize>) {
         if counted > MAX_RECOVERIES {
             given_up_at.set(given_up_at.get().or(Some(state.current_byte_offset())));
         }
-        let is_watched = stretches < watched_until || stretches % WATCHED_ONE_IN == 0;
+        let is_watched = stretches < watched_until || stretches.is_multiple_of(WATCHED_ONE_IN);
         handle.set_logger(is_watched.then(|| counter(recoveries.clone())));
         ControlFlow::Continue(())
     };
