@@ -21,6 +21,9 @@ use crate::syntax::ir::FunctionKind;
 /// Enough for most files, so that the allocator hands each the same warm memory.
 const ARENA_BYTES: usize = 256 << 10;
 
+/// The place of a tool's function, its own place, its name and its approval.
+type Namesake<'a> = (FileSpan, FileSpan, &'a str, Option<FileSpan>);
+
 pub struct Explorer<'a> {
     pub interpreter: Interpreter<'a>,
     pub report: Report,
@@ -31,8 +34,8 @@ pub struct Explorer<'a> {
     pub described: FxHashMap<ToolIdentity, Reach>,
     /// Those that called an unknown value, each with the count of changes to the program's state before its run.
     pub unsure: Vec<(ToolIdentity, u32)>,
-    /// How often each tool has been run, by its places and its name, and all that those runs reached.
-    pub namesakes: FxHashMap<(FileSpan, FileSpan, &'a str, Option<FileSpan>), (usize, Reach)>,
+    /// How often each tool has been run, and all that those runs reached.
+    pub namesakes: FxHashMap<Namesake<'a>, (usize, Reach)>,
     pub tools_in_progress: Vec<FileSpan>,
     pub servers_in_progress: FxHashSet<ObjectId>,
     /// The agents and tools at hand were made by a tool.
