@@ -111,7 +111,11 @@ impl<'a> Path<'a> {
 
     /// The tests that stop the effect, such as `amount > 500`.
     pub fn cap(&self) -> Option<String> {
-        let guards: Vec<&str> = self.bounds().iter().map(|bound| &*bound.guard).collect();
+        let mut guards: Vec<&str> = self.bounds().iter().map(|bound| &*bound.guard).collect();
+        // The rules of an allow list share their first words.
+        for rule in guards.iter_mut().filter(|guard| guard.starts_with(Bound::OUTSIDE)).skip(1) {
+            *rule = rule.trim_start_matches(Bound::OUTSIDE);
+        }
         (!guards.is_empty()).then(|| guards.join(", "))
     }
 

@@ -58,7 +58,7 @@ impl<'a> Interpreter<'a> {
         }
         // The call in progress has all of this one's effects.
         self.memo.events += 1;
-        Some(self.blended(Value::tainted(taint)))
+        Some(self.blended(self.uncertain(Value::tainted(taint))))
     }
 
     /// Runs a call, learns its function's habit, and remembers it by its outline if it left nothing behind.

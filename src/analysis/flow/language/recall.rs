@@ -134,7 +134,8 @@ impl<'a> Interpreter<'a> {
         }
         let key = hasher.finish();
         let taint = Value::tainted(self.taint_of_all(args.values()));
-        let taint = self.blended(taint).flows;
+        // That a call which is not run passes on what it is given is a guess.
+        let taint = self.blended(self.uncertain(taint)).flows;
         if self.memo.running.contains(&(function, key)) {
             // The call in progress has all of this one's effects.
             self.memo.events += 1;

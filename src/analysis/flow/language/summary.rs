@@ -59,7 +59,8 @@ impl<'a> Interpreter<'a> {
         if !known.is_refuted && known.steps > IDLE_STEPS {
             let (digest, last) = known.last;
             let flows = if last.flows.is_empty() && last.object().is_none() { &[] } else { taint };
-            let flows = self.blended(Value::tainted(flows)).flows;
+            let given = Value::tainted(flows);
+            let flows = self.blended(if last.flows.is_empty() { self.uncertain(given) } else { given }).flows;
             return match last.kind {
                 Kind::None | Kind::Unknown | Kind::Numeric => Value { flows, ..last },
                 _ if digest == exact => Value { flows, ..last },
