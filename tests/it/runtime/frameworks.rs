@@ -40,7 +40,7 @@ fn check(folder: &str, file: &str, unshown: &[(&str, &str)]) {
         let analysis = run("analyze", "case.jsonl", "-").json();
         let expected = unshown.iter().chain(&TRUTH).find(|(name, _)| *name == case).unwrap().1;
         assert_eq!(observed(&analysis["agents"][desk.as_str().unwrap()]), expected, "{folder}/{file}: {case}");
-        if case == "ran" {
+        if case == "ran" && expected != "0" {
             assert_eq!(analysis["unmatched_agents"], Value::Array(Vec::new()), "{folder}/{file}");
         }
         cases.insert(case.to_owned());
@@ -83,11 +83,16 @@ recorded! {
     ag2: "ag2" "spans" [INVALID_AS_FAILED];
     agent_framework: "agent-framework" "spans" [NO_APPROVAL];
     agno: "agno" "spans" [NO_APPROVAL, INVALID_AS_FAILED];
+    atomic_agents: "atomic-agents" "spans" [("ran", "0"), ("failed", "0")];
     autogen: "autogen" "spans" [("ran", "1"), INVALID_AS_FAILED];
+    browser_use: "browser-use" "spans" [];
     claude_agent_sdk: "claude-agent-sdk" "spans" [("ran", "1"), ("approved", "1 approved"), INVALID_AS_FAILED];
     claude_agent_sdk_by_openinference: "claude-agent-sdk" "openinference"
         [("waited", "1 failed"), ("refused", "1 failed"), NO_APPROVAL, INVALID_AS_FAILED];
+    cloudflare_agents: "cloudflare-agents" "spans" [NO_APPROVAL];
     crewai: "crewai" "spans" [NO_APPROVAL];
+    deepagents: "deepagents" "spans" [NO_APPROVAL, INVALID_AS_FAILED];
+    deepagents_js: "deepagents-js" "spans" [NO_APPROVAL];
     dspy: "dspy" "spans" [INVALID_AS_FAILED];
     genkit: "genkit" "spans" [NO_APPROVAL];
     google_adk: "google-adk" "spans" [];
@@ -159,4 +164,20 @@ fn a_confirmation_covers_only_the_call_that_waited() {
     assert_eq!(approved(), 1);
     project.write("spans.jsonl", project.read("spans.jsonl").replacen(r#"\"amount\": 904"#, r#"\"amount\": 9"#, 1));
     assert_eq!(approved(), 0);
+}
+
+#[test]
+fn an_action_result_without_an_error_ran() {
+    let project = Project::from_fixture("runtime/recorded/browser-use");
+    project.edit("spans.jsonl", r#"\"RuntimeError: no such charge\""#, "null");
+    let registry = project.scan(&["--with-runtime", "spans.jsonl"]);
+    assert_eq!(registry["agents"][0]["runtime_evidence"]["window_total_amounts"]["USD"], 900.0 + 901.0);
+}
+
+#[test]
+fn a_call_outside_any_run_is_reported_as_unmatched() {
+    let project = Project::from_fixture("runtime/recorded/atomic-agents");
+    project.write("registry.json", project.scan(&[]).to_string());
+    let analyze = ["runtime", "analyze", "spans.jsonl", "--registry", "registry.json", "--out", "-"];
+    assert_eq!(project.stoa(&analyze).exits(0).json()["unmatched_agents"][0]["key"], "unnamed");
 }
