@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::Project;
+use crate::support::{Project, findings_of};
 
 const IMPORTS: &str = "import logging, sqlite3, subprocess\nfrom agents import Agent, function_tool\n";
 
@@ -66,4 +66,17 @@ fn a_tool_that_builds_its_own_agent_is_not_run_without_end() {
     let project = Project::new(&[("desk.py", &[IMPORTS, code].concat())]);
     assert_eq!(capabilities(&project.scan(&[]), "desk"), ["shell_execution"]);
     project.stoa(&["scan"]).exits(0).never_says("passed its limit");
+}
+
+#[test]
+fn what_a_call_that_was_not_run_may_pass_on_does_not_gate() {
+    let gates = |last: &str| {
+        let code = format!(
+            "{IMPORTS}def root(node):\n    return root(node.parent) if node.parent else {last}\n\
+             @function_tool\ndef run(node):\n    subprocess.run(root(node), shell=True)\ndesk = Agent(tools=[run])\n"
+        );
+        let registry = Project::new(&[("desk.py", &code)]).scan(&["--no-html"]);
+        findings_of(&registry, "AI002").iter().any(|finding| finding["gate_eligible"] == true)
+    };
+    assert_eq!((gates("'make'"), gates("node.command")), (false, true));
 }
