@@ -170,7 +170,12 @@ impl<'a> Interpreter<'a> {
 
     /// Whether this is a tool's code, where every call must be followed.
     pub fn is_thorough(&self) -> bool {
-        self.ctx.is_thorough || self.path.selector.is_some()
+        self.ctx.is_thorough || (self.path.selector.is_some() && !self.searches_library())
+    }
+
+    /// A framework's own dispatch is no loop of the program's, even where its source is in the repository.
+    pub fn searches_library(&self) -> bool {
+        !self.ctx.is_thorough && self.active.file != self.root && self.project.library_path(self.active.file).is_some()
     }
 
     pub fn is_muted(&self) -> bool {

@@ -171,7 +171,8 @@ impl<'a> Interpreter<'a> {
         let count = |path: PathCondition| path.names.only().map_or(usize::MAX, <[_]>::len);
         // Deep in a tool, a name that is compared is a job's or a row's.
         let is_too_deep = self.ctx.in_tool && !self.ctx.is_dispatcher && self.ctx.depth > 2;
-        if count(chosen) >= count(before) || is_too_deep || self.is_exhausted() || !self.is_deployed() {
+        let is_own = self.is_deployed() && !self.searches_library();
+        if count(chosen) >= count(before) || is_too_deep || self.is_exhausted() || !is_own {
             return code(self);
         }
         let budget = self.budget.clone();

@@ -177,6 +177,8 @@ impl<'a> Interpreter<'a> {
                     if merged.is_empty() {
                         merged.extend_from_slice(flows);
                     }
+                    // A union compares each pair of sources, so a run with many would else cost far more than its steps.
+                    searched += merged.len() * inner.flows.len() / 4;
                     self.absorb(&mut merged, inner.flows);
                 }
                 for inner in inner.objects() {
