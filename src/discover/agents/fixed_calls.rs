@@ -3,17 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::explore::Explorer;
-use crate::analysis::flow::{Args, Effect, Event, EventKind, Kind, Taint, Value};
+use crate::analysis::flow::{Args, Effect, Event, EventKind, Kind, Value};
 use crate::base::source::Redacted;
 use crate::base::vocabulary::Capability;
 use crate::model::facts::short_digest;
 
 /// The fields of a message that say what is sent, and not to whom.
 const WORDING: &[&str] = &["text", "content", "blocks"];
-
-fn is_from_model(flows: &[Taint]) -> bool {
-    flows.iter().any(|flow| flow.source.provenance.is_model())
-}
 
 /// The events that record a tool's use.
 pub fn tool_records<'e, 'a>(events: &'e [Event<'a>]) -> Vec<&'e Event<'a>> {
@@ -26,11 +22,13 @@ impl<'a> Explorer<'a> {
         let given = effect.given.filter(|_| effect.capability.is_high_impact())?;
         let is_beside = |record: &&Event<'a>| record.chain.zip(event.chain).is_some_and(|(a, b)| std::ptr::eq(a, b));
         let is_notice = effect.capability == Capability::Messaging && records.iter().any(is_beside);
-        let constants = match (is_notice, is_from_model(effect.taint) || is_from_model(effect.chosen_by)) {
+        let constants = if is_notice && self.has_fixed_recipient(given) {
             // A notice of progress, which the function that records the tool's use sends to a place of its own.
-            (true, _) if self.has_fixed_recipient(given) => self.constants(given, WORDING),
-            (_, false) => self.constants(given, &[]),
-            (_, true) => return None,
+            self.constants(given, WORDING)
+        } else if Value::tainted(effect.taint).is_from_model() || Value::tainted(effect.chosen_by).is_from_model() {
+            return None;
+        } else {
+            self.constants(given, &[])
         };
         let call: String = self.interpreter.source_text(event.site).split_whitespace().collect();
         let (function, call) = (self.interpreter.function_name_at(event.site), Redacted::new(&call));

@@ -1,7 +1,9 @@
 //! Appends that record every tool's use alike, and so give no tool a capability.
 
 use super::explore::Explorer;
-use crate::analysis::flow::{self, CallLink, Event, EventKind, RECORDS, Role, ToolRecord, is_named_as_log, words};
+use crate::analysis::flow::{
+    self, CallLink, Event, EventKind, RECORDS, Role, ToolRecord, Value, is_named_as_log, words,
+};
 use crate::base::vocabulary::Capability;
 use crate::model::facts::{AgentFacts, Append, Effect, ToolFacts};
 
@@ -13,7 +15,7 @@ const HINTS: &[&str] =
 
 /// Whether an effect is a fixed line in a log, the record of a tool's use, or the fixed bookkeeping that goes with storing one.
 pub fn is_incidental(effect: &flow::Effect, event: &Event, records: &[&CallLink]) -> bool {
-    let is_fixed = !effect.taint.iter().any(|flow| flow.source.provenance.is_model());
+    let is_fixed = !Value::tainted(effect.taint).is_from_model();
     let is_bookkeeping = || {
         effect.capability == Capability::DatabaseWrite
             && CallLink::unwind(event.chain).any(|link| records.iter().any(|record| std::ptr::eq(*record, link)))
