@@ -1,6 +1,8 @@
 //! The questions that an interpreter asks of the whole project. Each notes what the answer rests on,
 //! so that the base and the head of a pull request share every result that cannot differ.
 
+use super::constructions::Shape;
+use super::handlers::Handler;
 use super::index::Index;
 use super::interpreter::Interpreter;
 use crate::analysis::resolve::{FileId, Project, Resolved};
@@ -75,6 +77,19 @@ impl<'a> Interpreter<'a> {
     /// The classes that define a method, among the files that are connected to this one.
     pub fn classes_with(&mut self, near: FileId, method: &str) -> Vec<(FileId, &'a str)> {
         self.ask_project(|index| index.classes_with(near, method))
+    }
+
+    pub fn handlers(&mut self, near: FileId, name: &str) -> Vec<Handler> {
+        self.ask_project(|index| index.handlers(near, name))
+    }
+
+    pub fn shape_of_calls(&mut self, class: &str) -> Option<Shape> {
+        self.ask_project(|index| index.shape_of_calls(class))
+    }
+
+    pub fn plugins_with(&mut self, name: &str) -> Vec<FileId> {
+        self.budget.steps += self.project.ids().len() as u64 / 4;
+        self.ask_project(|index| index.plugins_with(name))
     }
 
     pub fn submodule(&mut self, folder: &str, name: &str) -> Option<Resolved> {

@@ -1,6 +1,7 @@
 //! The state of the calls in progress.
 
 use super::domain::{Args, CallLink, Closure, FrameId, LibraryUse, ObjectId, PathCondition, Taint, Value};
+use super::library::named_work::Branch;
 use crate::analysis::resolve::FileId;
 use crate::base::source::Span;
 use crate::syntax::ir::FunctionId;
@@ -98,6 +99,11 @@ pub struct EvalContext<'a> {
     pub retry: Option<&'a str>,
     /// What `yield` gives in a generator that is being resumed.
     pub sent: Option<&'a Value<'a>>,
+    /// Inside the handler of work that a tool left by its name, and the branch that it is run for.
+    pub is_named_work: bool,
+    pub branch: Option<&'a Branch<'a>>,
+    /// Inside a condition of this function's.
+    pub is_tested: bool,
     /// Every call is followed, as a tool's must be.
     pub is_thorough: bool,
     pub is_entry: bool,
@@ -142,6 +148,8 @@ pub struct Stack<'a> {
 /// What the run has done so far that changes the meaning of a later sink.
 #[derive(Default)]
 pub struct History<'a> {
+    /// The lists from which it has taken items.
+    pub drained: Vec<ObjectId>,
     /// The working directory is one that the code chose.
     pub has_entered_folder: bool,
     /// The origins of the hosts whose addresses were tested, each with the path on which that was.

@@ -1,12 +1,15 @@
 //! Which files import which, and where classes, methods and assignments are.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::constructions::{Shape, shape_of_calls};
+use super::handlers::{self, Handler};
 use crate::analysis::resolve::{FileId, Project, Resolved};
-use crate::syntax::ir::FunctionId;
+use crate::base::source::FileKind;
+use crate::syntax::ir::{FunctionId, Module, Name, TOP_LEVEL};
 
 type ClassBody = (FileId, FunctionId);
 
@@ -20,8 +23,10 @@ pub struct Index<'a> {
     /// The classes that name each base, with their files.
     subclasses: FxHashMap<&'a str, Vec<(FileId, &'a str)>>,
     mutated_fields: FxHashSet<(FileId, &'a str)>,
-    /// Few projects need this.
+    /// Few projects need these.
     methods: OnceLock<FxHashMap<Box<str>, Vec<ClassBody>>>,
+    handlers: OnceLock<FxHashMap<Name, Vec<Handler>>>,
+    constructions: Mutex<FxHashMap<Box<str>, Option<Shape>>>,
 }
 
 impl<'a> Index<'a> {
@@ -52,7 +57,17 @@ impl<'a> Index<'a> {
             let owner = if project.is_test(file) { FileId::MAX - file } else { components[file as usize] };
             mutated_fields.extend(module.mutated_fields.iter().map(|field| (owner, &**field)));
         }
-        Self { project, imports, importers, components, subclasses, mutated_fields, methods: OnceLock::new() }
+        Self {
+            project,
+            imports,
+            importers,
+            components,
+            subclasses,
+            mutated_fields,
+            methods: OnceLock::new(),
+            handlers: OnceLock::new(),
+            constructions: Mutex::default(),
+        }
     }
 
     pub fn are_connected(&self, one: FileId, other: FileId) -> bool {
@@ -88,6 +103,35 @@ impl<'a> Index<'a> {
                 Some((*file, self.project.module(*file)?.function(*body).class_name.as_deref()?))
             })
             .collect()
+    }
+
+    pub fn handlers(&self, near: FileId, name: &str) -> Vec<Handler> {
+        let named = self.handlers.get_or_init(|| handlers::by_name(self.project)).get(name).into_iter().flatten();
+        named
+            .copied()
+            .filter(|(Handler::Branch { file, .. } | Handler::Entry { file, .. })| self.are_connected(*file, near))
+            .collect()
+    }
+
+    pub fn shape_of_calls(&self, class: &str) -> Option<Shape> {
+        let mut known = self.constructions.lock().ok()?;
+        known.entry(class.into()).or_insert_with(|| shape_of_calls(self.project, class)).clone()
+    }
+
+    /// The Python modules that define a name, and that only a loader can bring in: nothing imports them, and they are no scripts.
+    pub fn plugins_with(&self, name: &str) -> Vec<FileId> {
+        let is_plugin = |(file, module): &(FileId, &Module)| {
+            let source = self.project.file(*file);
+            let is_own = module
+                .export(name)
+                .is_some_and(|slot| module.function(TOP_LEVEL).locals[slot as usize].imports.is_empty());
+            is_own
+                && source.kind == FileKind::Python
+                && !self.project.is_test(*file)
+                && !source.code().contains("__main__")
+                && self.importers[*file as usize].iter().all(|importer| self.project.is_test(*importer))
+        };
+        self.project.modules().filter(is_plugin).map(|(file, _)| file).collect()
     }
 }
 

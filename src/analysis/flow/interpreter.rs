@@ -103,6 +103,7 @@ impl<'a> Interpreter<'a> {
         (self.entry.function, self.ctx, self.path) = (function, ctx, PathCondition::ANY);
         (self.stack.chain, self.stack.current_item, self.stack.first_object) = (None, None, self.heap.next_object());
         let result = code(self);
+        self.clear_drained();
         if let Some(limit) = self.take_passed_limit() {
             let kind = EventKind::Gap(self.limit_gap(limit, function), &[]);
             self.output.events.push(Event { kind, site: function, chain: None, path: PathCondition::ANY });

@@ -114,4 +114,6 @@ pub struct Caches<'a> {
     pub entered: FxHashMap<u64, Value<'a>>,
     /// The digests of the pointers whose writers have been run.
     pub followed: FxHashSet<u64>,
+    /// How often that was done for a field of the objects from one place, in a thorough run or not, and what it last gave.
+    pub written: FxHashMap<(FileSpan, &'a str, bool), (usize, Value<'a>)>,
 }

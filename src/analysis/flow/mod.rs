@@ -6,9 +6,11 @@
 //! Whatever cannot be followed is a gap, never silence.
 
 mod budget;
+mod constructions;
 mod differences;
 mod domain;
 mod frame;
+mod handlers;
 mod heap;
 mod index;
 mod interpreter;

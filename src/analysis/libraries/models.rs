@@ -152,6 +152,7 @@ pub struct CallModel {
     pub returns: Option<String>,
     pub property: bool,
     pub passes: Selectors,
+    pub passes_as: Option<String>,
     pub yields: Many<String>,
     pub control: Many<Control>,
     pub retry: bool,
@@ -175,6 +176,9 @@ pub struct CallModel {
     pub with_fields: BTreeMap<String, Selectors>,
     pub calls_methods: Many<String>,
     pub later: bool,
+    pub calls_held: bool,
+    pub validates: bool,
+    pub constructs: Selectors,
     pub stores: Selectors,
     pub loads: bool,
     pub listens: Selectors,
@@ -215,6 +219,8 @@ impl CallModel {
     pub fn hands_on(&self) -> bool {
         self.loads
             || self.emits
+            || self.calls_held
+            || !self.constructs.is_empty()
             || !self.calls_methods.is_empty()
             || [&self.calls, &self.stores, &self.listens, &self.provides, &self.injects]
                 .iter()

@@ -10,6 +10,7 @@ use super::tool_set::{ToolBinding, ToolSet};
 use crate::analysis::flow::{CallLink, Event, EventKind, FileSpan, Kind, Role, Taint, Trace, Value};
 use crate::base::vocabulary::{GapCause, ToolKind};
 use crate::model::facts::ToolFacts;
+use crate::syntax::ir::{Expr, ExprKind};
 
 /// The events in which tools may be run, and how to read them.
 #[derive(Clone, Copy, Default)]
@@ -184,7 +185,9 @@ impl<'a> Explorer<'a> {
                     *is_claimed = true;
                 }
             }
-            let facts = self.describe_tool(tool, &own, dispatch);
+            let mut facts = self.describe_tool(tool, &own, dispatch);
+            facts.resolved |=
+                tool_set.tools.len() == 1 && dispatch.from.is_some_and(|from| self.reads_parameters(from, &facts));
             described.push(ToolFacts { name: name.to_owned(), ..facts });
         }
         (described, claimed)
@@ -238,6 +241,29 @@ impl<'a> Explorer<'a> {
             facts.approve(&self.interpreter.location(site));
         }
         facts
+    }
+
+    /// Whether the function that offers a tool once takes the reply's arguments apart itself, as with a structured output.
+    fn reads_parameters(&self, from: &Event<'a>, tool: &ToolFacts) -> bool {
+        let is_parameter = |name: &str| tool.params.iter().any(|(parameter, _)| parameter == name);
+        let is_key = |key: &Expr| key.as_str().is_some_and(is_parameter);
+        let mut is_read = false;
+        let is_once = matches!(from.kind, EventKind::ModelCall(call) if !call.in_loop);
+        for function in self.interpreter.functions_at(from.site).take(usize::from(is_once && !tool.resolved)) {
+            function.each_expr(&mut |expr| {
+                is_read |= match &expr.kind {
+                    ExprKind::Attr(_, name) => is_parameter(name),
+                    ExprKind::Index(_, key) => is_key(key),
+                    ExprKind::Call(call) => {
+                        matches!(&call.callee.kind, ExprKind::Attr(_, name) if name == "get")
+                            && call.args.first().is_some_and(is_key)
+                    }
+                    _ => false,
+                };
+                !is_read
+            });
+        }
+        is_read
     }
 
     pub(super) fn run_dispatcher(&mut self, dispatcher: Value<'a>) -> Trace<'a> {

@@ -6,7 +6,7 @@ use super::candidate::{AgentCandidate, enclosing_name, symbol_at};
 use super::dispatch::{Dispatch, chooser, is_cut_short, of_own_calls};
 use super::explore::Explorer;
 use super::spec::ToolSpec;
-use super::tool_set::{ToolBinding, ToolSet};
+use super::tool_set::{KNOWN_AT_RUN_TIME, ToolBinding, ToolSet};
 use crate::analysis::flow::{Event, EventKind, FileSpan, Interpreter, ModelCall, Trace};
 use crate::base::vocabulary::ToolKind;
 
@@ -48,6 +48,15 @@ impl<'a> Explorer<'a> {
             });
             call.made.into_iter().for_each(|made| self.gather_call_settings(made, &mut tool_set));
 
+            // A registry that start-up fills is still empty here, though the reply's calls are looked up in it.
+            let is_dispatched = || trace.iter().any(|event| matches!(event.kind, EventKind::Dispatch));
+            if tool_set.is_empty()
+                && !in_tool
+                && call.tools.iter().any(|tools| tools.objects().next().is_some())
+                && is_dispatched()
+            {
+                tool_set.unresolved.insert(KNOWN_AT_RUN_TIME.to_owned());
+            }
             let is_given_tools = !tool_set.is_empty();
             if !is_given_tools && (in_tool || !self.acts_on(call, trace, &mut tool_set)) {
                 continue;

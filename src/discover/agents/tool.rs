@@ -146,7 +146,8 @@ impl<'a> Explorer<'a> {
             };
             let args =
                 parameters::model_arguments(interpreter, function, schema.as_deref(), tool.context, site, is_presumed);
-            interpreter.call(function, args, site);
+            let result = interpreter.call(function, args, site);
+            interpreter.run_named_work(interpreter.args(&[result]), site);
         });
         let reach = self.reach(&trace, None, None);
         self.tools_in_progress.push(site);

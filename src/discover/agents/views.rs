@@ -21,6 +21,17 @@ pub fn best_informed<T>(mut views: Vec<T>, in_test: bool, call_context: impl Fn(
     views
 }
 
+/// A caller that makes a server need not be what fills it, as when a lifespan does. Its view then overrides no other.
+pub fn without_unfilled_servers(mut views: Vec<AgentCandidate>) -> Vec<AgentCandidate> {
+    let is_filled = |view: &AgentCandidate| {
+        view.facts.is_mcp_server() && !view.facts.tools.is_empty() && !view.call_context.entry.in_test
+    };
+    if views.iter().any(is_filled) {
+        views.retain(|view| !view.facts.tools.is_empty() || !view.facts.unresolved_tools.is_empty());
+    }
+    views
+}
+
 /// Drops what a package's factory seems to make with unknown tools, if nothing calls it and the agent has real callers.
 pub fn drop_unused(program: &Program, views: &mut Vec<AgentCandidate>) {
     let is_unused = |view: &AgentCandidate| {

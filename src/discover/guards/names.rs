@@ -71,7 +71,7 @@ fn each_variable(target: &Target, visit: &mut dyn FnMut(u32)) {
         Target::Var(var) => visit(*var),
         Target::List(items) => items.iter().for_each(|item| each_variable(item, visit)),
         Target::Object(entries) => entries.iter().for_each(|(_, item)| each_variable(item, visit)),
-        Target::Rest(inner) | Target::Default(inner, _) => each_variable(inner, visit),
+        Target::Rest(inner) | Target::Default(inner, _) | Target::Keyed(inner, _) => each_variable(inner, visit),
         Target::Attr(..) | Target::Index(..) | Target::Ignored => {}
     }
 }

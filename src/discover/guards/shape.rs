@@ -161,7 +161,7 @@ impl<'n, 'a> Shaper<'n, 'a> {
             }
             ExprKind::Opaque(parts) => node("op", self.all(code, parts, Mode { is_limit: false, ..mode })),
             ExprKind::Special(name, parts) => node(name, self.all(code, parts, mode.tested())),
-            ExprKind::Super => "super".into(),
+            ExprKind::Super(_) => "super".into(),
         }
     }
 

@@ -22,6 +22,11 @@ pub const TOP_LEVEL: FunctionId = 0;
 
 /// A property's setter is the attribute of this prefix and the property's name. No program can write it.
 pub const SETTER: &str = " set ";
+pub const DELETER: &str = " del ";
+/// Among a module's `mutated_fields`, a variable or field that is replaced, or written under computed names, has this prefix.
+pub const REWRITTEN: &str = " rewritten ";
+/// A static member that shares its name with a member of the instances has this prefix.
+pub const STATIC: &str = " static ";
 
 #[derive(Debug, Default)]
 pub struct Module {
@@ -186,7 +191,7 @@ pub struct Param {
     pub default: Option<Expr>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Class {
     pub name: Name,
     pub span: Span,
@@ -257,6 +262,8 @@ pub enum Target {
     /// `*rest` or `...rest`, in a list or an object.
     Rest(Box<Target>),
     Default(Box<Target>, Box<Expr>),
+    /// In an object, an entry whose key is computed.
+    Keyed(Box<Target>, Box<Expr>),
     Ignored,
 }
 
@@ -278,7 +285,8 @@ pub enum ExprKind {
     /// A template whose tag binds the values; it is the argument of a call to the tag.
     Bound(Vec<Expr>),
     Var(VarId),
-    Super,
+    /// The class after which the search begins, if it is not the one round the call.
+    Super(Option<Box<Expr>>),
     Attr(Box<Expr>, Name),
     Index(Box<Expr>, Box<Expr>),
     Slice(Box<Expr>),

@@ -100,7 +100,7 @@ impl Expr {
             | ExprKind::Number(_)
             | ExprKind::Str(_)
             | ExprKind::Var(_)
-            | ExprKind::Super
+            | ExprKind::Super(_)
             | ExprKind::Function(_)
             | ExprKind::Class(_)
             | ExprKind::Import(_) => {}

@@ -7,7 +7,7 @@ use super::syntax::Node;
 use crate::base::source::Span;
 use crate::syntax::ir::{
     Block, Call, Comparison, Expr, ExprKind, Function, FunctionId, FunctionKind, Import, ImportId, Local, Loop, Module,
-    Name, Operator, Stmt, Target, Var, VarId,
+    Name, Operator, REWRITTEN, Stmt, Target, Var, VarId,
 };
 
 const MAX_NESTING: u32 = 1_000;
@@ -154,6 +154,7 @@ impl<'t> Builder<'t> {
                     local.is_used |= !reference.is_write;
                     if reference.is_write && is_inner {
                         self.module.outer_writes.push(((scope.function, slot), reference.function));
+                        self.module.mutated_fields.insert([REWRITTEN, reference.name].concat().into());
                     }
                     self.module.vars[reference.var as usize] = Var::Local { function: scope.function, slot };
                 }
@@ -277,11 +278,29 @@ impl<'t> Builder<'t> {
                 Target::Attr(base, name)
             }
             ExprKind::Index(base, key) => {
-                self.module.mutated_fields.extend(key.as_str().map(Name::from));
+                match key.as_str() {
+                    Some(name) => _ = self.module.mutated_fields.insert(name.into()),
+                    None => self.note_rewritten(&base),
+                }
                 Target::Index(base, key)
             }
             _ => Target::Ignored,
         }
+    }
+
+    /// Notes the name of what is written under names that are not known here.
+    fn note_rewritten(&mut self, holder: &Expr) {
+        let name = match &holder.kind {
+            ExprKind::Attr(_, name) => Some(&**name),
+            ExprKind::Var(var) => self
+                .scopes
+                .last()
+                .and_then(|scope| scope.references.iter().rev().take(64).find(|used| used.var == *var))
+                .map(|used| used.name),
+            _ => None,
+        };
+        let name = name.filter(|_| !self.is_top_level()).map(|name| Name::from([REWRITTEN, name].concat()));
+        self.module.mutated_fields.extend(name);
     }
 
     /// The function of a class's body that the code in progress lies in.
@@ -342,6 +361,11 @@ impl<'t> Builder<'t> {
     pub fn call(&mut self, span: Span, callee_text: &str, call: Call) -> Expr {
         let name_start = callee_text.bytes().rposition(|byte| !byte.is_ascii_alphanumeric() && byte != b'_');
         let name = callee_text.get(name_start.map_or(0, |at| at + 1)..).unwrap_or("");
+        match (name, &call.callee.kind, call.args.first()) {
+            ("update", ExprKind::Attr(holder, _), _) => self.note_rewritten(holder),
+            ("assign" | "setattr" | "merge", _, Some(holder)) => self.note_rewritten(holder),
+            _ => {}
+        }
         if !self.module.called.contains(name) {
             self.module.called.insert(name.into());
         }

@@ -21,6 +21,8 @@ pub const MISSING: &str = " missing";
 pub const ANY_NAME: &str = " any name";
 /// The field of an instance that lists the parts of its making which a search passed over.
 pub const UNFINISHED: &str = " unfinished";
+/// The field of a table that holds the functions which are among its keys.
+pub const KEYS: &str = " keys";
 /// The field of a proxy that holds its traps.
 pub const TRAPS: &str = " traps";
 
@@ -61,7 +63,7 @@ pub struct Object<'a> {
     pub element: Option<&'a Value<'a>>,
     /// The declared type of a table's values, which stands for them while none is known.
     pub entry_type: Option<&'a Value<'a>>,
-    /// How many items it was made with. Later ones may have been added on different paths.
+    /// How many items or entries it was made with. Later ones may have been added on different paths.
     pub first_length: usize,
     /// The likeness of each object or function that was added to its items.
     pub likenesses: Vec<u64>,

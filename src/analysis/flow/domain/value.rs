@@ -89,6 +89,8 @@ pub struct Closure<'a> {
     pub receiver: Option<Value<'a>>,
     /// Arguments given ahead, as by `partial` or `bind`.
     pub given: Args<'a>,
+    /// The defaults that Python fixed when the function was defined, by their parameters' names.
+    pub defaults: &'a [(&'a str, Value<'a>)],
     /// The library decorators round it.
     pub decorators: &'a [LibraryUse<'a>],
     /// The function that this one wraps, whose name and parameters it shows.
@@ -117,6 +119,7 @@ impl<'a> Closure<'a> {
             frame,
             receiver: None,
             given: Args::default(),
+            defaults: &[],
             decorators: &[],
             wraps: None,
             lost: None,
@@ -125,6 +128,11 @@ impl<'a> Closure<'a> {
     /// The function as its author wrote it, inside any wrappers.
     pub fn original(&'a self) -> &'a Self {
         self.wraps.map_or(self, Self::original)
+    }
+
+    /// The values that it brings to every call.
+    pub fn held(&self) -> impl Iterator<Item = Value<'a>> + use<'a> {
+        self.given.values().chain(self.defaults.iter().map(|(_, value)| *value))
     }
 
     pub fn site(&self) -> FileSpan {
@@ -303,7 +311,7 @@ impl Kind<'_> {
                 let receiver = closure.receiver.map(|receiver| receiver.kind.digest());
                 (closure.site(), closure.frame, receiver, closure.decorators.len(), closure.lost.is_some())
                     .hash(&mut hasher);
-                closure.given.values().for_each(|value| value.kind.digest().hash(&mut hasher));
+                closure.held().for_each(|value| value.kind.digest().hash(&mut hasher));
             }
             Self::Module(module) => (module.file, module.folder).hash(&mut hasher),
             Self::Library(path, receiver) => {

@@ -70,6 +70,7 @@ impl<'a> Interpreter<'a> {
         let start = keywords.len();
         for each in table.alternatives().filter(|each| !matches!(each.kind, Kind::None)) {
             let Some(id) = each.object().filter(|id| self.object(*id).is_table()) else {
+                self.run_implicit([each], self.entry.function);
                 let flows = self.taint_of(each);
                 *rest = self.join(*rest, each.part(flows));
                 continue;
@@ -140,8 +141,14 @@ impl<'a> Interpreter<'a> {
             let given = given.filter(|value| is_python || param.default.is_none() || !matches!(value.kind, Kind::None));
             let mut value = match (given, args.rest) {
                 (Some(value), _) => self.step(value, site),
-                (None, Some(rest)) => self.unknown_parameter(param, *rest, here, site),
-                (None, None) => param.default.as_ref().map_or(Value::NONE, |default| self.default_value(default)),
+                (None, Some(rest)) => {
+                    let default = self.default_of(closure, param).unwrap_or(Value::UNSET);
+                    self.unknown_parameter(param, default, *rest, site)
+                }
+                (None, None) => {
+                    let default = self.default_of(closure, param);
+                    default.map_or(Value::NONE, |default| self.field_default(default))
+                }
             };
             if let Some(annotation) = &param.annotation {
                 value = self.declared(value, annotation, closure.frame);
@@ -174,15 +181,20 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    fn unknown_parameter(&mut self, param: &'a Param, rest: Value<'a>, here: FileSpan, call: FileSpan) -> Value<'a> {
-        let default = param.default.as_ref().map_or(Value::UNSET, |default| self.eval(default));
+    fn unknown_parameter(
+        &mut self,
+        param: &'a Param,
+        default: Value<'a>,
+        rest: Value<'a>,
+        call: FileSpan,
+    ) -> Value<'a> {
         // What a framework injects is not the caller's to choose.
         if let Some(injected) = self.injected(default) {
             return injected;
         }
         let value = self.map_taint(rest, |flow| flow.derived(&param.name));
         let value = self.step(value, call);
-        let value = self.personal(value, &param.name, here);
+        let value = self.personal(value, &param.name, self.site(param.span));
         let default = self.field_default(default);
         self.join(value, default)
     }

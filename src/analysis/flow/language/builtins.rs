@@ -1,6 +1,8 @@
 //! The functions of the two languages that move values about, which data cannot describe.
 
-use crate::analysis::flow::domain::{Args, FileSpan, Kind, LibraryPath, MISSING, PathCondition, Source, Value};
+use crate::analysis::flow::domain::{
+    Args, FileSpan, Kind, LibraryPath, MISSING, PathCondition, Pointer, Source, Value,
+};
 use crate::analysis::flow::interpreter::Interpreter;
 
 /// A built-in's path without the prefix that needs no import.
@@ -35,6 +37,7 @@ impl<'a> Interpreter<'a> {
         }
         Some(match name {
             "sys.modules.get" => self.loaded_module(first, site),
+            "importlib.util.module_from_spec" => self.module_from_spec(first, site),
             "copy.copy"
             | "copy.deepcopy"
             | "structuredClone"
@@ -73,6 +76,7 @@ impl<'a> Interpreter<'a> {
                 self.test_value(test)
             }
             "int" | "float" | "Number" | "parseInt" | "parseFloat" | "BigInt" | "decimal.Decimal" => {
+                self.call_special(first, "valueOf", &[], site);
                 let number = first.number().or_else(|| parse_number(first.constant()?));
                 number.map_or(self.as_number(first), |number| Kind::Number(number).into())
             }
@@ -95,7 +99,7 @@ impl<'a> Interpreter<'a> {
             "Promise.withResolvers" => {
                 let (results, ignored) =
                     (self.loose_list(Vec::new(), site).object()?, self.loose_list(Vec::new(), site).object()?);
-                let promise = self.unknown_value(site);
+                let promise = self.set_elsewhere(Pointer::Call(results), "a promise that other code settles", site);
                 self.table_of(
                     &[
                         ("promise", promise),
@@ -197,6 +201,11 @@ impl<'a> Interpreter<'a> {
                     self.dictionary(Args { positional: args.positional.get(1..).unwrap_or_default(), ..args }, site);
                 self.put(table.object()?, MISSING, first);
                 table
+            }
+            "dict.fromkeys" => {
+                let table = Kind::Object(self.table(site)).into();
+                self.items(first).into_iter().for_each(|key| self.set_index(table, key, second, site));
+                Value { flows: first.flows, ..table }
             }
             "collections.ChainMap" => {
                 let table = self.table(site);
@@ -310,7 +319,15 @@ impl<'a> Interpreter<'a> {
         let ignored = self.loose_list(Vec::new(), site).object().unwrap_or(id);
         self.call(executor, self.args(&[Kind::Resolver(id).into(), Kind::Resolver(ignored).into()]), site);
         self.path = start;
-        self.join_all(self.object(id).items.clone())
+        let mut results = self.object(id).items.clone();
+        // A handler that was not run may settle it otherwise.
+        if let Kind::Function(closure) = executor.kind
+            && let Some(resolve) = closure.function.params.first()
+        {
+            let uses = self.source_text(closure.site()).matches(&format!("{}(", resolve.name)).count();
+            results.extend((uses > results.len()).then_some(Value::UNKNOWN));
+        }
+        self.join_all(results)
     }
 
     /// `min(amount, LIMIT)`. The cap is on the result, which becomes a source of its own.

@@ -5,22 +5,26 @@ use crate::analysis::flow::domain::{
     Args, Closure, EventKind, Few, FileSpan, Keyed, Kind, ObjectKind, PathCondition, Role, Taint, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
+use crate::base::vocabulary::GapCause;
 use crate::syntax::ir::{Call, Expr, ExprKind};
 
 impl<'a> Interpreter<'a> {
     pub fn eval_call(&mut self, call: &'a Call, site: FileSpan) -> Value<'a> {
         match &call.callee.kind {
-            ExprKind::Super => {
+            ExprKind::Super(_) => {
                 let args = self.eval_args(call);
-                self.call_super("constructor", args, site)
+                self.call_super(None, "constructor", args, site)
             }
-            ExprKind::Attr(base, name) if matches!(base.kind, ExprKind::Super) => {
+            ExprKind::Attr(base, name) if let ExprKind::Super(after) = &base.kind => {
                 let args = self.eval_args(call);
-                self.call_super(name, args, site)
+                self.call_super(after.as_deref(), name, args, site)
             }
             ExprKind::Attr(base, name) => {
                 let receiver = self.eval(base);
                 let args = self.eval_args(call);
+                if let Some(method) = self.private_method(receiver, name, site) {
+                    return self.call(method, args, site);
+                }
                 let result = self.call_method(receiver, name, args, site);
                 if name == "format" && !matches!(base.kind, ExprKind::Call(_)) {
                     self.note_formatted(call, result, args, site);
@@ -222,6 +226,23 @@ impl<'a> Interpreter<'a> {
             }
         }
         flows
+    }
+
+    /// What is imported from code that was not read may be a function, which a harmless call would run.
+    pub fn call_unread(&mut self, args: Args<'a>, site: FileSpan) {
+        let given: Few<Value> = args.values().filter(|_| self.is_thorough()).collect();
+        let inner = given.iter().flat_map(|value| value.objects()).filter(|id| self.object(*id).is_list());
+        let inner = inner.filter_map(|list| self.object(list).items.first().copied());
+        let is_unread = |each: &Value| match each.kind {
+            Kind::Gap(gap, _) => gap.cause == GapCause::UnreadCode,
+            Kind::Library(path, None) => {
+                !path.is_known() && path.since_call.is_none() && path.last.starts_with(char::is_lowercase)
+            }
+            _ => false,
+        };
+        let unread: Few<Value> =
+            given.iter().copied().chain(inner).flat_map(Value::alternatives).filter(is_unread).collect();
+        unread.into_iter().for_each(|function| _ = self.call(function, Args::default(), site));
     }
 
     /// Calls a function with some arguments given ahead.

@@ -78,9 +78,3 @@ fn is_about_approval(name: &str) -> bool {
     let name = name.to_lowercase();
     ["approv", "confirm", "permission", "yolo"].iter().any(|word| name.contains(word)) && !name.ends_with("ed")
 }
-
-/// Marks the side of a test that the default does not take.
-pub fn opt_in(by_default: Test) -> Test {
-    let side = |side: PathCondition| if side.is_live() { PathCondition::ANY } else { PathCondition::OPT_IN };
-    Test { yes: side(by_default.yes), no: side(by_default.no) }
-}

@@ -1,12 +1,15 @@
 //! Classes: their definition, their method resolution order and their attributes.
 
+use std::sync::LazyLock;
+
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{
     Args, Closure, FUNCTION, Few, FileSpan, FrameId, Gap, Kind, LibraryPath, Object, ObjectId, ObjectKind, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::flow::output::Pending;
-use crate::syntax::ir::{Class, Expr, FunctionKind};
+use crate::base::vocabulary::GapCause;
+use crate::syntax::ir::{Class, Expr, FunctionKind, STATIC};
 
 impl<'a> Interpreter<'a> {
     pub fn define_class(&mut self, class: &'a Class) -> Value<'a> {
@@ -57,6 +60,7 @@ impl<'a> Interpreter<'a> {
         if !self.is_python(site.file) {
             return;
         }
+        self.construct_members(id, site);
         for (name, attribute) in self.object(id).entries() {
             self.call_special(attribute, "__set_name__", &[value, Kind::Str(name).into()], site);
         }
@@ -238,19 +242,32 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    /// JavaScript lets a static field share its name with a method of the instances. It is kept under another.
+    /// JavaScript lets a static member share its name with a method of the instances. It is kept under another.
     pub fn static_key(&mut self, class: ObjectId, name: &'a str) -> &'a str {
-        let is_declared =
-            self.class_definition(class).is_some_and(|class| class.fields.iter().any(|(field, _)| field == name));
         let is_method = |own: Value| matches!(own.kind, Kind::Function(method) if !method.function.is_abstract);
-        if is_declared
-            && !self.is_python(self.object(class).site.file)
-            && self.object(class).field(name).is_some_and(is_method)
-        {
-            self.arena.alloc_str(&format!(" static {name}"))
-        } else {
-            name
+        let object = self.object(class);
+        let has_namesake = self.class_definition(class).is_some_and(|definition| {
+            !self.is_python(object.site.file)
+                && object.field(name).is_some_and(is_method)
+                && (definition.fields.iter().any(|(field, _)| field == name)
+                    || object.fields.iter().any(|field| field.name.strip_prefix(STATIC) == Some(name)))
+        });
+        if has_namesake { self.arena.alloc_str(&[STATIC, name].concat()) } else { name }
+    }
+
+    /// `type(name, bases, attributes)`
+    pub(super) fn make_class(&mut self, [name, bases, attributes]: [Value<'a>; 3], site: FileSpan) -> Value<'a> {
+        static MADE: LazyLock<Class> = LazyLock::new(Class::default);
+        let items = self.items(bases).into_iter().flat_map(Value::alternatives).collect();
+        let id = self.allocate(Object { items, ..Object::new(ObjectKind::Class(&MADE, self.active.frame), site) });
+        let entries = self.entries(attributes);
+        if entries.iter().any(|(name, _)| name.is_none()) {
+            return self.gap(GapCause::ComputedCall, "a class that is made at run time", site);
         }
+        self.put(id, "__name__", name);
+        entries.into_iter().for_each(|(name, value)| self.put(id, name.unwrap_or_default(), value));
+        self.run_class_hooks(id, &MADE, site);
+        Kind::Object(id).into()
     }
 }
 

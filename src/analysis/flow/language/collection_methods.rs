@@ -26,6 +26,9 @@ impl<'a> Interpreter<'a> {
                         .is_some_and(|names| names.iter().all(|name| self.entry_of(table, id, name, site).is_none()));
                 let found = if is_absent { Value::UNSET } else { self.member_named(table, first, site) };
                 let found = if found.is_unset() && !is_absent { Value::UNKNOWN } else { found };
+                if name == "pop" {
+                    self.special("__delitem__", &[table, first], site);
+                }
                 if is_present { found } else { self.or_default(found, second.unwrap_or(Value::NONE)) }
             }
             "set" | "__setitem__" => {
@@ -60,13 +63,19 @@ impl<'a> Interpreter<'a> {
             }
             "forEach" => {
                 for (key, value) in self.entries(table) {
-                    let (start, key) = (self.path, key.map_or(Value::UNKNOWN, |key| Kind::Str(key).into()));
+                    let (start, key) = (self.path, self.key_named(key, table));
                     self.call(first, self.args(&[value, key]), site);
                     self.path = start;
                 }
                 Value::NONE
             }
-            "delete" | "clear" => self.special("__delitem__", &[table, first], site),
+            "delete" => self.special("__delitem__", &[table, first], site),
+            "clear" => {
+                let names: Vec<Value> =
+                    self.object(id).fields.iter().map(|field| Kind::Str(field.name).into()).collect();
+                let any = self.join_all(names);
+                self.special("__delitem__", &[table, any], site)
+            }
             "move_to_end" => Value::UNKNOWN,
             _ => return None,
         })
@@ -96,7 +105,12 @@ impl<'a> Interpreter<'a> {
                 let added = object.items.len().saturating_sub(before);
                 object.items.rotate_right(added);
                 object.is_reordered |= skipped > 0 && first.number() != Some(0.0);
-                if name == "splice" { self.sliced(list, site) } else { list }
+                if name == "splice" {
+                    self.note_drained(id);
+                    self.sliced(list, site)
+                } else {
+                    list
+                }
             }
             "next" | "send" | "asend" | "__next__" | "__anext__" => {
                 let yielded = self.resume(list, id, first, site);
@@ -105,7 +119,20 @@ impl<'a> Interpreter<'a> {
             }
             "pop" | "shift" | "popleft" | "at" => {
                 self.object_mut(id).is_reordered |= name != "at";
-                self.list_item(list, id, if name == "at" { first } else { Value::UNKNOWN })
+                if name != "at" {
+                    self.note_drained(id);
+                }
+                let item = self.list_item(list, id, if name == "at" { first } else { Value::UNKNOWN });
+                if name == "at" || !self.is_thorough() || self.is_python(site.file) {
+                    item
+                } else {
+                    self.join(item, Value::NONE)
+                }
+            }
+            "with" | "toSpliced" => {
+                let added = args.positional.iter().skip(1 + usize::from(name == "toSpliced")).copied();
+                let items = self.items(list).into_iter().chain(added).collect();
+                self.loose_list(items, site)
             }
             "concat" | "union" => {
                 let items = [list].iter().chain(args.positional).flat_map(|part| self.spliced(*part)).collect();
@@ -134,7 +161,7 @@ impl<'a> Interpreter<'a> {
             "join" => self.joined(args.at(0).unwrap_or(Kind::Str(",").into()), list),
             "remove" | "discard" | "clear" | "delete" => self.special("__delitem__", &[list, first], site),
             "__enter__" | "__aenter__" => self.enter(list, site),
-            "close" | "aclose" | "return" | "__exit__" | "__aexit__" => Value::UNKNOWN,
+            "close" | "aclose" | "return" | "throw" | "athrow" | "__exit__" | "__aexit__" => Value::UNKNOWN,
             "index" | "indexOf" | "count" => Kind::Numeric.into(),
             _ => return None,
         })

@@ -1,6 +1,8 @@
 //! Lists, sets, dictionaries, objects and maps.
 
-use crate::analysis::flow::domain::{Args, BACKING, Closure, FUNCTION, FileSpan, Kind, ObjectId, PROTOTYPE, Value};
+use crate::analysis::flow::domain::{
+    Args, BACKING, Closure, FUNCTION, FileSpan, KEYS, Kind, Object, ObjectId, PROTOTYPE, Value,
+};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::ITEM;
 use crate::model::facts::Destination;
@@ -51,12 +53,21 @@ impl<'a> Interpreter<'a> {
                 }
             }
         }
+        let written = self.object(table).fields.len();
+        self.object_mut(table).first_length = if entries.iter().all(|(key, _)| key.is_some()) { written } else { 0 };
         Value { kind: Kind::Object(table), flows }
     }
 
     /// Copies every entry of one table into another.
     pub fn update(&mut self, table: ObjectId, from: Value<'a>) {
         let (from, is_certain) = (self.force(from), from.object().is_some());
+        // Only some of the things that are spread may have the entry.
+        let is_optional = |interpreter: &Self, name: &str| {
+            interpreter.is_thorough()
+                && from
+                    .alternatives()
+                    .any(|each| each.unkeyed().object().is_none_or(|id| interpreter.object(id).field(name).is_none()))
+        };
         let is_new = self.object(table).owner == self.root && table >= self.stack.first_object;
         for each in from.alternatives().filter(|each| !each.is_scalar() && !matches!(each.kind, Kind::Test(_))) {
             let each = self.backing(each);
@@ -93,11 +104,23 @@ impl<'a> Interpreter<'a> {
             {
                 let value = self.through_getter(each, value);
                 let old = self.object(table).field(name).filter(|_| !is_certain || !is_new).unwrap_or(Value::UNSET);
-                let value = if old.is_unset() { value } else { self.accumulate(old, value) };
+                let value = match old.kind {
+                    Kind::Unset if value.is_scalar() && is_optional(self, name) => self.join(value, Value::NONE),
+                    Kind::Unset => value,
+                    _ => self.accumulate(old, value),
+                };
                 self.put(table, name, value);
             }
             source.items.iter().for_each(|item| self.push(table, *item));
         }
+    }
+
+    /// A table after a schema has parsed it, which may fill what was missing.
+    pub fn with_defaults(&mut self, value: Value<'a>, site: FileSpan) -> Value<'a> {
+        let Some(id) = value.object().filter(|id| self.object(*id).is_table()) else { return value };
+        let mut copy = Object { site, is_open: true, ..self.contents(id).clone() };
+        copy.fields.retain(|field| !matches!(field.value.kind, Kind::None));
+        Value { kind: Kind::Object(self.allocate(copy)), ..value }
     }
 
     /// Entries that are not known may replace the table's constants, and add others.
@@ -127,7 +150,10 @@ impl<'a> Interpreter<'a> {
         match name.map(|name| (name, name.strip_prefix(" #").map(str::parse::<ObjectId>))) {
             Some((_, Some(Ok(id)))) => Kind::Object(id).into(),
             Some((name, None)) => Kind::Str(name).into(),
-            _ => Value::tainted(table.flows),
+            _ => {
+                let functions = table.object().and_then(|id| self.object(id).field(KEYS));
+                Value { flows: table.flows, ..functions.unwrap_or_default() }
+            }
         }
     }
 
@@ -176,8 +202,8 @@ impl<'a> Interpreter<'a> {
                     items.extend(self.held(each));
                     items.push(self.member(each.kind.into(), ITEM, site));
                 }
-                (_, Some(class)) if self.class_definition(each.object().unwrap_or_default()).is_some() => {
-                    items.extend(class.values().into_iter().filter(|member| member.is_scalar()))
+                (Kind::Object(class), _) if self.class_definition(class).is_some() => {
+                    items.extend(self.members_of(class))
                 }
                 (Kind::Object(_), _) => items.push(self.unknown_value(site)),
                 _ => items.push(each.part(&[])),

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
-use super::cases::opt_in;
+use super::settings::opt_in;
 use crate::analysis::flow::domain::{
-    BACKING, Cap, EventKind, FIXED, FileSpan, Kind, ObjectKind, PathCondition, Role, Test, Value, form,
+    BACKING, Cap, EventKind, FIXED, FileSpan, Kind, ObjectId, ObjectKind, PathCondition, Role, Test, Value, form,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::base::source::HOLE;
@@ -39,6 +39,13 @@ fn switches_on(name: &str) -> Option<bool> {
 
 impl<'a> Interpreter<'a> {
     pub fn test(&mut self, expr: &'a Expr) -> Test<'a> {
+        let outer = std::mem::replace(&mut self.ctx.is_tested, true);
+        let test = self.condition(expr);
+        self.ctx.is_tested = outer;
+        test
+    }
+
+    fn condition(&mut self, expr: &'a Expr) -> Test<'a> {
         match &expr.kind {
             ExprKind::Not(inner) => self.test(inner).negated(),
             ExprKind::Chain(operator @ (Operator::And | Operator::Or), operands) => {
@@ -58,13 +65,16 @@ impl<'a> Interpreter<'a> {
             ExprKind::Compare(comparison, sides) => {
                 self.watch_spliced(expr);
                 let (left, right) = (self.eval_tested(&sides[0]), self.eval_tested(&sides[1]));
+                let left = self.branch_name(&sides[0]).unwrap_or(left);
                 if let Some(result) = self.own_comparison(*comparison, left, right, self.site(expr.span)) {
                     return self.truth(result);
                 }
                 match comparison {
                     Comparison::Equal | Comparison::In => {
                         let compare = if *comparison == Comparison::Equal { Self::equals } else { Self::is_in };
-                        let test = compare(self, left, right);
+                        let test = self
+                            .by_default(left, |interpreter, left| compare(interpreter, left, right))
+                            .unwrap_or_else(|| compare(self, left, right));
                         match self.default_of_setting(left) {
                             Some(default) => test.with(opt_in(compare(self, default, right)), self.arena),
                             None => test,
@@ -111,6 +121,16 @@ impl<'a> Interpreter<'a> {
         // Opposite and mirrored comparisons are lowered alike, so any of their methods may be the one.
         let methods: &[&str] = match comparison {
             Comparison::In => {
+                if self.is_python(site.file)
+                    && right.object().is_some_and(|id| {
+                        !self.object(id).is_table()
+                            && self
+                                .class_of(id)
+                                .is_none_or(|class| self.class_attribute(class, "__contains__").is_none())
+                    })
+                {
+                    self.run_implicit([right, left], site);
+                }
                 return self
                     .call_special(right, "__contains__", &[left], site)
                     .or_else(|| self.trap(right.object()?, "has", &[right, left], site));
@@ -118,7 +138,7 @@ impl<'a> Interpreter<'a> {
             Comparison::InstanceOf => return self.call_special(right, "[Symbol.hasInstance]", &[left], site),
             Comparison::Equal if matches!(right.kind, Kind::None) => &[],
             Comparison::Equal => &["__eq__", "__ne__"],
-            _ => &["__gt__", "__lt__", "__ge__", "__le__"],
+            _ => &["__gt__", "__lt__", "__ge__", "__le__", "valueOf"],
         };
         let calls = methods.iter().flat_map(|method| [(left, *method, right), (right, *method, left)]);
         calls
@@ -152,7 +172,8 @@ impl<'a> Interpreter<'a> {
                 Kind::Object(id)
                     if self.object(id).is_instance()
                         && !self.object(id).is_assumed
-                        && self.object(id).field(BACKING).is_none() =>
+                        && self.object(id).field(BACKING).is_none()
+                        && !self.defines_truth(id) =>
                 {
                     Test::known(true)
                 }
@@ -164,6 +185,13 @@ impl<'a> Interpreter<'a> {
             whole = Test { yes: whole.yes.or(test.yes, self.arena), no: whole.no.or(test.no, self.arena) };
         }
         if whole.yes.is_live() || whole.no.is_live() { whole } else { Test::UNKNOWN }
+    }
+
+    fn defines_truth(&mut self, instance: ObjectId) -> bool {
+        let class = self.class_of(instance).filter(|_| self.is_python(self.active.file));
+        class.is_some_and(|class| {
+            ["__len__", "__bool__"].into_iter().any(|name| self.class_attribute(class, name).is_some())
+        })
     }
 
     /// What it means for a person's answer, or a setting, to match an agreeing or a refusing word.
@@ -271,7 +299,21 @@ impl<'a> Interpreter<'a> {
             is_open |= each.objects().any(|id| self.object(id).is_open || self.object(id).len() == 0);
         }
         members.extend(collection.is_from_model().then(|| Value::tainted(collection.flows)));
-        self.is_among(subject, &members, is_open || !collection.flows.is_empty())
+        let test = self.is_among(subject, &members, is_open || !collection.flows.is_empty());
+        let is_sure =
+            test.no.is_live() || self.backing(collection).object().is_some_and(|id| self.surely_holds(id, subject));
+        Test { no: if is_sure { test.no } else { PathCondition::ANY }, ..test }
+    }
+
+    /// Whether a member was there from the start. What was added since may have been added on another path.
+    fn surely_holds(&self, collection: ObjectId, member: Value<'a>) -> bool {
+        let object = self.object(collection);
+        let is_first = |name: &str| object.fields.iter().take(object.first_length).any(|field| field.is_named(name));
+        collection < self.stack.first_object
+            || match object.kind {
+                ObjectKind::List => !object.is_reordered && object.items.len() == object.first_length,
+                _ => member.constants().all(is_first),
+            }
     }
 
     /// `is_open` says that there may be further members.

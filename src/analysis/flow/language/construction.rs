@@ -1,23 +1,15 @@
-//! Making instances, and `super`.
+//! Making instances.
 
 use crate::analysis::flow::domain::{
-    Args, BACKING, Closure, Few, FileSpan, Kind, Object, ObjectId, ObjectKind, PROTOTYPE, Value,
+    Args, BACKING, Closure, Few, Field, FileSpan, Kind, LibraryUse, Object, ObjectId, ObjectKind, PROTOTYPE, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
-use crate::syntax::ir::Class;
+use crate::syntax::ir::{Class, Param};
 
 impl<'a> Interpreter<'a> {
     pub fn construct(&mut self, class: ObjectId, args: Args<'a>, site: FileSpan) -> Value<'a> {
-        if self.library_base(class).is_some_and(|base| base.last.ends_with("Enum")) {
-            if let Some(hook) = self.class_attribute(class, "_missing_") {
-                let hook = self.bound(hook, Kind::Object(class).into(), class, site);
-                self.call(hook, args, site);
-            }
-            // An enum's member is its value here.
-            return args
-                .at(0)
-                .filter(|value| value.constant().is_some())
-                .unwrap_or_else(|| self.as_number(args.at(0).unwrap_or_default()));
+        if self.is_enum(class) {
+            return self.member_by_value(class, args, site);
         }
         let value = Value::from(Kind::Object(class));
         let is_python = self.is_python(self.object(class).site.file);
@@ -31,7 +23,7 @@ impl<'a> Interpreter<'a> {
         self.instantiate(class, args, site)
     }
 
-    fn instantiate(&mut self, class: ObjectId, args: Args<'a>, site: FileSpan) -> Value<'a> {
+    pub(super) fn instantiate(&mut self, class: ObjectId, args: Args<'a>, site: FileSpan) -> Value<'a> {
         let value = Value::from(Kind::Object(class));
         if let Some(hook) = self.class_attribute(class, "__new__") {
             let made = self.call(hook, self.with_given(self.args(&[value]), args), site);
@@ -71,8 +63,37 @@ impl<'a> Interpreter<'a> {
         let id =
             self.allocate(Object { is_assumed: true, is_open: true, ..Object::new(ObjectKind::Instance(class), site) });
         self.caches.assumed.entry(class).or_insert(id);
-        self.initialize(id, class, self.any_args(self.unknown_value(site)), site);
+        let args = self.possible_args(class, site);
+        self.initialize(id, class, args, site);
         id
+    }
+
+    /// Unknown arguments, but for those that the program never gives. A search leaves room for callers elsewhere.
+    fn possible_args(&mut self, class: ObjectId, site: FileSpan) -> Args<'a> {
+        let unknown = self.unknown_value(site);
+        let constructor = ["__init__", "constructor"].into_iter().find_map(|name| self.object(class).field(name));
+        let has_options = |constructor: Value| matches!(constructor.kind, Kind::Function(own) if own.function.params.iter().any(|param| param.default.is_some() || !self.is_python(site.file)));
+        let definition =
+            self.class_definition(class).filter(|_| !self.ctx.is_entry && constructor.is_some_and(has_options));
+        let leaf = definition.filter(|class| self.subclasses(&class.name).is_empty());
+        let Some(shape) = leaf.and_then(|class| self.shape_of_calls(&class.name)) else {
+            return self.any_args(unknown);
+        };
+        let Some(Kind::Function(constructor)) = constructor.map(|own| own.kind) else { return self.any_args(unknown) };
+        // Another call may leave out what one gives.
+        let params = &constructor.function.params;
+        let given = |interpreter: &mut Self, param: Option<&'a Param>| {
+            let default =
+                param.and_then(|param| Some(interpreter.value_in(param.default.as_ref()?, constructor.frame)));
+            interpreter.join(unknown, default.unwrap_or(Value::UNSET))
+        };
+        let positional: Few<Value> = (0..shape.positional).map(|index| given(self, params.get(index))).collect();
+        let keywords: Vec<_> = shape
+            .keywords
+            .iter()
+            .map(|name| (&*self.arena.alloc_str(name), given(self, params.iter().find(|param| param.name == name))))
+            .collect();
+        self.pack(&positional, &keywords, Value::UNSET)
     }
 
     /// The one instance that stands for every value declared to be of this class.
@@ -151,75 +172,68 @@ impl<'a> Interpreter<'a> {
             let given: Few<Value> = passed.map(|(name, ..)| self.object(id).field(name).unwrap_or_default()).collect();
             self.call_special(Kind::Object(id).into(), hook, &given, site);
         }
+        if self.is_thorough() && !self.object(id).is_assumed {
+            self.run_validators(id, class, args, site);
+        }
         Value::NONE
     }
 
-    fn inherit_library(&mut self, instance: ObjectId, args: Args<'a>) {
+    /// Runs the methods that a library's decorator makes part of each instance's making.
+    fn run_validators(&mut self, id: ObjectId, class: ObjectId, args: Args<'a>, site: FileSpan) {
+        let start = self.path;
+        for (validator, decorator) in self.validators(class) {
+            let named: Few<Value> = decorator
+                .args
+                .positional
+                .iter()
+                .flat_map(|name| name.constants())
+                .filter_map(|name| self.object(id).field(name))
+                .collect();
+            let given = if named.is_empty() { self.computed_from(None, args, site) } else { self.join_all(named) };
+            let validator = self.bound(validator, Kind::Object(id).into(), class, site);
+            self.call(validator, self.pack(&[given], &[], Value::UNKNOWN), site);
+            self.path = start;
+        }
+    }
+
+    fn validators(&mut self, class: ObjectId) -> Vec<(Value<'a>, LibraryUse<'a>)> {
+        let attributes = self.ancestry(class).iter().flat_map(|id| &self.object(*id).fields);
+        let validator = |attribute: &Field<'a>| {
+            let Kind::Function(method) = attribute.value.kind else { return None };
+            let decorator =
+                method.decorators.iter().find(|call| call.callee.calls().any(|(_, spec)| spec.validates))?;
+            Some((attribute.value, *decorator))
+        };
+        attributes.filter_map(validator).collect()
+    }
+
+    /// A library's call that makes an instance of its receiver from a table of fields.
+    pub fn validate_fields(&mut self, call: LibraryUse<'a>, fields: Value<'a>) {
+        let class = call.receiver.and_then(Value::object).filter(|id| self.class_definition(*id).is_some());
+        let Some(class) = class.filter(|class| !self.validators(*class).is_empty()) else { return };
+        let (mut keywords, mut rest) = (Vec::new(), Value::UNSET);
+        self.spread_keywords(fields, &mut keywords, &mut rest);
+        self.construct(class, self.pack(&[], &keywords, rest), call.site);
+    }
+
+    pub(super) fn inherit_library(&mut self, instance: ObjectId, args: Args<'a>) {
         let Some(base) = self.class_of(instance).and_then(|class| self.library_base(class)) else { return };
         let site = self.object(instance).site;
         let made = self.library_use(base, None, args, site);
         self.object_mut(instance).library = Some(made);
         if let Some(backing) = self.container_builtin(base, args, site).filter(|_| base.last != "type") {
             self.put(instance, BACKING, backing);
-        }
-    }
-
-    /// The receiver of the method in progress, its class, and the classes after the method's own.
-    fn super_context(&mut self) -> Option<(Value<'a>, ObjectId, &'a [ObjectId])> {
-        let mut frames = std::iter::successors(Some(self.active.frame), |frame| self.heap.frame(*frame).parent)
-            .map(|frame| *self.heap.frame(frame));
-        let first = self.active.call.and_then(|(_, args)| args.at(0));
-        let receiver = frames.clone().find_map(|frame| frame.receiver).or(first)?;
-        let owner = frames.find_map(|frame| frame.class)?;
-        let class = receiver
-            .object()
-            .map(|id| self.class_of(id).unwrap_or(id))
-            .filter(|class| self.ancestry(*class).contains(&owner))
-            .unwrap_or(owner);
-        let ancestry = self.ancestry(class);
-        Some((receiver, class, &ancestry[ancestry.iter().position(|id| *id == owner)? + 1..]))
-    }
-
-    pub fn super_member(&mut self, name: &'a str, site: FileSpan) -> Value<'a> {
-        let found = self.super_context().and_then(|(receiver, class, later)| {
-            let attribute = self.attribute_among(later, name)?;
-            Some(self.bound(attribute, receiver, class, site))
-        });
-        found.unwrap_or_else(|| self.unknown_value(site))
-    }
-
-    pub fn call_super(&mut self, name: &'a str, args: Args<'a>, site: FileSpan) -> Value<'a> {
-        let Some((receiver, class, later)) = self.super_context() else {
-            return self.call_unknown(Value::UNKNOWN, args, site);
-        };
-        if let Some(method) = self.attribute_among(later, name) {
-            let method = self.bound(method, receiver, class, site);
-            return self.call(method, args, site);
-        }
-        if let Some(gap) = self.unread_base(class) {
-            return self.call_unknown(Kind::Gap(gap, None).into(), args, site);
-        }
-        let Some(id) = receiver.object() else { return self.call_unknown(receiver, args, site) };
-        match (name, self.class_of(id)) {
-            ("__new__", _) => self.new_object(args.at(0).unwrap_or(receiver), site),
-            ("__call__", None) => self.instantiate(id, args, site),
-            ("__init__" | "constructor", Some(_)) => {
-                let given = self.object(id).library.map_or(Args::default(), |made| made.args);
-                self.inherit_library(id, self.with_given(given, args));
-                args.keywords.iter().for_each(|(name, value)| self.store(id, name, *value));
-                Value::NONE
+            // Unlike `dict`, it fills itself by its subclass's methods.
+            if base.last == "UserDict" {
+                for (key, value) in self.entries(backing) {
+                    self.call_special(
+                        Kind::Object(instance).into(),
+                        "__setitem__",
+                        &[self.key_named(key, backing), value],
+                        site,
+                    );
+                }
             }
-            ("__setattr__", _) => {
-                args.at(0)
-                    .into_iter()
-                    .flat_map(Value::constants)
-                    .for_each(|name| self.store(id, name, args.at(1).unwrap_or_default()));
-                Value::NONE
-            }
-            (_, Some(_)) if self.object(id).library.is_some() => {
-                self.call_foreign_method(receiver, id, name, args, site)
-            }
-            _ => Value::UNKNOWN,
         }
     }
 

@@ -3,9 +3,11 @@
 use crate::analysis::flow::domain::{Args, Closure, EventKind, FUNCTION, FileSpan, Gap, Kind, LibraryUse, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::flow::program::Program;
-use crate::analysis::libraries::{CallModel, LibraryFile, SourceKind};
+use crate::analysis::libraries::{CallModel, Language, LibraryFile, SourceKind};
 use crate::base::vocabulary::GapCause;
 use crate::syntax::ir::Expr;
+
+const CONTEXT_DECORATOR: &str = "contextlib.ContextDecorator";
 
 impl<'a> Interpreter<'a> {
     pub fn decorate(&mut self, decorator: &'a Expr, value: Value<'a>) -> Value<'a> {
@@ -22,6 +24,11 @@ impl<'a> Interpreter<'a> {
                         let call = interpreter.library_use(callee, receiver.copied(), Args::default(), site);
                         interpreter.decorated_by(call, value)
                     })
+                }
+                _ if interpreter.is_context_decorator(each) => {
+                    let callee = interpreter.library_path(Language::Python, CONTEXT_DECORATOR);
+                    let call = interpreter.library_use(callee, Some(each), Args::default(), site);
+                    interpreter.decorated_by(call, value)
                 }
                 (_, Some(call)) if each.object().is_some_and(|id| interpreter.class_of(id).is_none()) => {
                     interpreter.decorated_by(call, value)
@@ -154,6 +161,9 @@ impl<'a> Interpreter<'a> {
             self.log_gap(*gap, args, gap.site);
         }
         for call in closure.decorators {
+            if let Some(manager) = call.receiver.filter(|_| call.callee.text == CONTEXT_DECORATOR) {
+                self.run_context(manager, call.site);
+            }
             for (_, spec) in self.models(*call) {
                 if spec.retry {
                     self.ctx.retry = Some(call.callee.text);
@@ -167,6 +177,24 @@ impl<'a> Interpreter<'a> {
                 self.apply_controls(*call, spec);
             }
         }
+    }
+
+    fn is_context_decorator(&self, decorator: Value<'a>) -> bool {
+        decorator.object().map(|id| self.object(id)).is_some_and(|object| {
+            object.generator.is_some()
+                || object
+                    .library
+                    .is_some_and(|base| object.is_instance() && base.callee.last.ends_with("ContextDecorator"))
+        })
+    }
+
+    /// Enters and leaves a context, whose generator is made anew for each call.
+    fn run_context(&mut self, manager: Value<'a>, site: FileSpan) {
+        if let Some((generator, args)) = manager.object().and_then(|id| self.object(id).generator) {
+            self.call(*generator, *args, site);
+        }
+        self.enter(manager, site);
+        self.special("__exit__", &[manager], site);
     }
 
     /// A library's decorator on a tool or a class, which stays what it is.

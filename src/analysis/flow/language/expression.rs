@@ -7,7 +7,7 @@ use crate::analysis::flow::frame::Outcome;
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::flow::library::file_paths::is_confined;
 use crate::analysis::flow::output::Pending;
-use crate::syntax::ir::{Clause, Comprehension, Expr, ExprKind, FunctionId, FunctionKind, Operator};
+use crate::syntax::ir::{Clause, Comprehension, Expr, ExprKind, FunctionId, FunctionKind, Operator, Target};
 
 impl<'a> Interpreter<'a> {
     pub fn eval(&mut self, expr: &'a Expr) -> Value<'a> {
@@ -40,8 +40,10 @@ impl<'a> Interpreter<'a> {
                 })
             }
             ExprKind::Var(var) => self.read(*var),
-            ExprKind::Super => self.unknown_value(site),
-            ExprKind::Attr(base, name) if matches!(base.kind, ExprKind::Super) => self.super_member(name, site),
+            ExprKind::Super(_) => self.unknown_value(site),
+            ExprKind::Attr(base, name) if let ExprKind::Super(after) = &base.kind => {
+                self.super_member(after.as_deref(), name, site)
+            }
             ExprKind::Special(method, operands) => {
                 let operands = self.eval_all(operands);
                 self.special(method, &operands, site)
@@ -56,7 +58,7 @@ impl<'a> Interpreter<'a> {
             }
             ExprKind::Attr(base, name) => {
                 let base = self.eval(base);
-                self.member(base, name, site)
+                self.attribute(base, name, site)
             }
             ExprKind::Index(base, key) => {
                 let (base, key) = (self.eval(base), self.eval(key));
@@ -87,7 +89,12 @@ impl<'a> Interpreter<'a> {
             ExprKind::Conditional(parts) => self.conditional(parts),
             ExprKind::Assign(sides) => {
                 let (target, value) = &**sides;
+                // The subject of a `switch` is kept in a variable with no name.
+                let is_subject = matches!(target, Target::Var(var) if self.module(site.file).var_name(*var).is_empty());
+                let outer = self.ctx.is_tested;
+                self.ctx.is_tested |= is_subject;
                 let value = self.eval(value);
+                self.ctx.is_tested = outer;
                 self.assign(target, value, Some(expr.span));
                 value
             }
@@ -151,7 +158,8 @@ impl<'a> Interpreter<'a> {
         let (file, frame) = (self.active.file, self.frame_to_capture());
         let function = self.module(file).function(id);
         self.active.closures += 1;
-        let closure = &*self.arena.alloc(Closure::new(file, id, function, frame));
+        let defaults = self.fixed_defaults(function);
+        let closure = &*self.arena.alloc(Closure { defaults, ..Closure::new(file, id, function, frame) });
         // Methods are run with their class.
         let is_method = !matches!(function.kind, FunctionKind::Plain | FunctionKind::Body)
             && self.heap.frame(frame).class.is_some();
@@ -220,7 +228,7 @@ impl<'a> Interpreter<'a> {
                     let is_flag = matches!(each.kind, Kind::Test(_));
                     // What stops an `and` is false, and so is no text.
                     let result = match (operator, is_flag) {
-                        (Operator::And, _) => Kind::Bool(false).into(),
+                        (Operator::And, _) if !matches!(each.kind, Kind::None) => Kind::Bool(false).into(),
                         (Operator::Or, true) => Kind::Bool(true).into(),
                         _ => each,
                     };

@@ -110,7 +110,11 @@ impl<'a> Interpreter<'a> {
                 && self.ctx.distant_depth as usize >= Limit::SearchDepth.value())
                 || self.is_over_budget(closure, Value::tainted(taint).is_from_model());
             let is_repeated = in_progress > usize::from(is_followed) || (spent >= repeats && self.ctx.depth > 2);
-            let may_add_tools = || in_progress == 0 && !self.servers_among(args).is_empty();
+            let holds_server = |given| !self.servers_among(given).is_empty();
+            let may_add_tools = || {
+                in_progress == 0
+                    && (holds_server(args) || (spent == 0 && holds_server(self.args(closure.receiver.as_slice()))))
+            };
             let is_given_agent =
                 || args.values().flat_map(Value::objects).any(|id| self.is_agent(id)) && !self.entry.in_test;
             if (is_repeated || (is_too_far && !is_given_agent() && !self.leads_to_model(closure, args)))
@@ -185,6 +189,7 @@ impl<'a> Interpreter<'a> {
             receiver,
         }));
         self.ctx.depth += 1;
+        self.ctx.is_tested = false;
         (self.ctx.loop_depth, self.ctx.unrolled) = (self.ctx.loop_depth.min(1), 1);
         if self.is_thorough() {
             self.log(EventKind::Entered, closure.site());

@@ -91,12 +91,11 @@ impl<'a> Interpreter<'a> {
             !matches!(pointer, Pointer::Call(_)) || self.is_thorough() || !(self.ctx.is_entry || self.is_muted());
         let mut held = self.held_at(pointer);
         let is_declared = |each: Value| each.is_placeholder() && matches!(pointer, Pointer::Slot(..));
-        if (held.is_unset() || held.alternatives().all(is_declared)) && is_wanted && self.is_first_look(pointer) {
-            self.loading(|interpreter| {
-                interpreter.ctx.depth = 0;
-                interpreter.run_writers(pointer, gap.site);
-            });
-            held = self.held_at(pointer);
+        if (held.is_unset() || held.alternatives().all(is_declared))
+            && is_wanted
+            && self.caches.followed.insert(FxBuildHasher.hash_one(pointer))
+        {
+            held = self.written_at(pointer, gap.site);
         }
         if !held.alternatives().all(is_declared) {
             held = self.join_all(held.alternatives().filter(|each| !is_declared(*each)));
@@ -179,13 +178,25 @@ impl<'a> Interpreter<'a> {
         writers
     }
 
-    /// The writers of a field are run for only a few of the objects that one place makes.
-    fn is_first_look(&mut self, pointer: Pointer<'a>) -> bool {
-        if !self.caches.followed.insert(FxBuildHasher.hash_one(pointer)) {
-            return false;
+    /// The writers of a field are run for only a few of the objects that one place makes. The others get what those got.
+    fn written_at(&mut self, pointer: Pointer<'a>, site: FileSpan) -> Value<'a> {
+        let place = match pointer {
+            Pointer::Field(id, name) => Some((self.object(id).site, name, self.is_thorough())),
+            _ => None,
+        };
+        if let Some(place) = place {
+            let (looks, found) = self.caches.written.entry(place).or_insert((0, Value::UNSET));
+            *looks += 1;
+            if *looks > Limit::Twins.value() {
+                return *found;
+            }
         }
-        let Pointer::Field(id, name) = pointer else { return true };
-        let place = (self.object(id).site, name, self.is_thorough());
-        (0..Limit::Twins.value()).any(|look| self.caches.followed.insert(FxBuildHasher.hash_one((place, look))))
+        self.loading(|interpreter| {
+            interpreter.ctx.depth = 0;
+            interpreter.run_writers(pointer, site);
+        });
+        let held = self.held_at(pointer);
+        place.into_iter().for_each(|place| _ = self.caches.written.entry(place).and_modify(|(_, found)| *found = held));
+        held
     }
 }

@@ -130,7 +130,28 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    /// A module that is loaded from a file. Where the path is not known, it has no file of its own.
+    pub fn module_from_spec(&mut self, spec: Value<'a>, site: FileSpan) -> Value<'a> {
+        let made = spec.objects().find_map(|id| self.object(id).library);
+        match made.filter(|made| made.callee.last == "find_spec").and_then(|made| made.args.at(0)) {
+            Some(name) => self.import_by_name(name, site),
+            None => Kind::Module(self.arena.alloc(LocalModule { file: None, folder: None })).into(),
+        }
+    }
+
+    /// What a module that is loaded from some file may have under a name.
+    fn plugin_member(&mut self, name: &'a str) -> Value<'a> {
+        let lost = self.gap(GapCause::ComputedCall, "a module that is chosen at run time", self.entry.function);
+        let mut plugins = self.plugins_with(name);
+        plugins.truncate(Limit::Subclasses.value());
+        let members: Vec<Value> = plugins.into_iter().filter_map(|file| self.exported(file, name)).collect();
+        self.join_all(members.into_iter().chain([lost]))
+    }
+
     pub fn module_member(&mut self, module: &LocalModule<'a>, name: &'a str) -> Option<Value<'a>> {
+        if module.file.is_none() && module.folder.is_none() {
+            return Some(self.plugin_member(name));
+        }
         module.file.into_iter().for_each(|file| self.note_export(file, name));
         if let Some(found) =
             module.file.and_then(|file| self.as_library(file, name).or_else(|| self.exported(file, name)))
@@ -253,6 +274,9 @@ impl<'a> Interpreter<'a> {
     /// Everything that a module offers, as for `Object.values(tools)`.
     pub fn exports(&mut self, module: &'a LocalModule<'a>) -> Vec<(&'a str, Value<'a>)> {
         let (mut files, mut found, mut next) = (Vec::from_iter(module.file), Vec::new(), 0);
+        if module.file.is_none() && module.folder.is_none() {
+            found.push(("unread", self.plugin_member("")));
+        }
         while let Some(file) = files.get(next).copied() {
             next += 1;
             self.note_file(file);
@@ -335,8 +359,7 @@ impl<'a> Interpreter<'a> {
         }
         let root = self.library_root(language, if language == Language::Python { "builtins" } else { "globalThis" });
         let path = self.extend(root, name);
-        let assigned = self.attached(Kind::Library(root, None), name).filter(|_| language == Language::TypeScript);
-        assigned.unwrap_or(Kind::Library(path, None).into())
+        self.attached(Kind::Library(root, None), name).unwrap_or(Kind::Library(path, None).into())
     }
 
     fn common_module(&mut self, file: FileId, name: &str) -> Value<'a> {

@@ -44,7 +44,7 @@ impl<'a> Interpreter<'a> {
                     parts.extend(given.chain(own).take(COMPARED).map(|part| part.kind));
                 }
                 Kind::Function(closure) => {
-                    parts.extend(closure.given.values().chain(closure.receiver).map(|part| part.kind));
+                    parts.extend(closure.held().chain(closure.receiver).map(|part| part.kind));
                     for frame in std::iter::successors(Some(closure.frame), |frame| self.heap.frame(*frame).parent) {
                         let Frame { file, function, parent, .. } = *self.heap.frame(frame);
                         let count = parent.map_or(0, |_| self.module(file).function(function).locals.len());

@@ -57,7 +57,7 @@ impl<'a> Interpreter<'a> {
             Kind::Object(id) => return self.object_member(base, id, name, site),
             Kind::Str(_) if name == "href" => return base,
             // An enum's member is its value here.
-            Kind::Str(_) | Kind::Number(_) if name == "value" => return base,
+            Kind::Str(_) | Kind::Number(_) | Kind::Partial(_) if name == "value" => return base,
             // JavaScript's `?.` gives nothing for nothing.
             Kind::None if !self.is_python(site.file) => return base,
             // `max(totals, key=totals.get)`
@@ -68,6 +68,18 @@ impl<'a> Interpreter<'a> {
             _ => return self.personal(base.part(flows), name, site),
         };
         self.with_taint(found, flows)
+    }
+
+    /// A Python dictionary's attribute is a method, and no entry: `key=totals.get`.
+    pub fn attribute(&mut self, base: Value<'a>, name: &'a str, site: FileSpan) -> Value<'a> {
+        let is_dictionary = |id: ObjectId| self.object(id).is_table() && !self.object(id).is_record;
+        if matches!(name, "get" | "pop" | "update" | "__getitem__")
+            && base.objects().any(is_dictionary)
+            && self.is_python(site.file)
+        {
+            return self.method_as_value(base, name);
+        }
+        self.member(base, name, site)
     }
 
     /// Marks an unknown value whose name says that it is personal data.
@@ -131,6 +143,11 @@ impl<'a> Interpreter<'a> {
         let flows = self.member_taint(base, name);
         let found = match self.object(id).kind {
             ObjectKind::List if name == "length" => return Kind::Numeric.into(),
+            ObjectKind::Table
+                if name == "size" && self.object(id).is_reordered && self.object(id).field(name).is_none() =>
+            {
+                return Kind::Numeric.into();
+            }
             ObjectKind::List => self.list_as_member(base, name, site),
             ObjectKind::Table => {
                 let trapped = self
@@ -177,6 +194,10 @@ impl<'a> Interpreter<'a> {
         if let Some(assigned) = list.object().and_then(|id| self.contents(id).field(name)) {
             return assigned;
         }
+        // A tuple that is an enum's member.
+        if name == "value" && self.is_python(site.file) {
+            return list;
+        }
         if !name.starts_with("__") && !self.is_plain_method(site.file, "changes", name) {
             return Value::UNKNOWN;
         }
@@ -211,6 +232,14 @@ impl<'a> Interpreter<'a> {
         }
         match name {
             "__name__" | "__qualname__" | "name" => Kind::Str(&class.name).into(),
+            "__bases__" => self.list(self.object(id).items.clone(), site),
+            "__mro__" => {
+                let classes = self.ancestry(id).iter().map(|id| Kind::Object(*id).into()).collect();
+                self.list(classes, site)
+            }
+            _ if let Some(computed) = self.call_special(base, "__getattr__", &[Kind::Str(name).into()], site) => {
+                computed
+            }
             "prototype" => base,
             "__dict__" => self.table_of(&self.object(id).entries(), site),
             _ => match self
@@ -284,37 +313,6 @@ impl<'a> Interpreter<'a> {
         Some(self.join_all(unkeyed.into_iter().chain([unsure]))).filter(|value| !value.is_unset())
     }
 
-    /// A constant in a field that other code assigns may have changed.
-    fn unless_changed(&mut self, value: Value<'a>, holder: ObjectId, name: &'a str) -> Value<'a> {
-        if !value.alternatives().all(Value::is_scalar) {
-            return value;
-        }
-        let site = self.object(self.class_of(holder).unwrap_or(holder)).site;
-        let may_change = match value.kind {
-            Kind::Str(text) if !text.is_empty() => self.module(site.file).mutated_fields.contains(name),
-            _ => self.is_mutated(site.file, name),
-        };
-        match value.kind {
-            _ if !may_change => value,
-            // A tool's run has seen all that happened to an object which it made itself.
-            Kind::None
-                if self.is_thorough()
-                    && holder >= self.stack.first_object
-                    && !self.object(holder).is_assumed
-                    && self.object(holder).is_instance() =>
-            {
-                self.join(value, Kind::Bool(true).into())
-            }
-            Kind::None => self.join(value, self.set_elsewhere(Pointer::Field(holder, name), name, site)),
-            Kind::Number(_) => self.join(value, Kind::Numeric.into()),
-            _ => self.join(value, Value::UNKNOWN),
-        }
-    }
-
-    fn is_set_later(&mut self, class: ObjectId, field: &str) -> bool {
-        self.writers_of(class, field).iter().any(|writer| !writer.function.is_constructor())
-    }
-
     /// What the repository's own code gives an instance under a name.
     pub fn instance_member(
         &mut self,
@@ -334,8 +332,7 @@ impl<'a> Interpreter<'a> {
             .contents(id)
             .field(name)
             .or_else(|| self.object(self.object(id).field(" namespace")?.object()?).field(name));
-        let found =
-            own.or_else(|| self.class_attribute(class, name).map(|attribute| self.bound(attribute, base, class, site)));
+        let found = own.or_else(|| self.inherited(base, id, class, name, site));
         if let Some(replacement) = self
             .object(id)
             .field(ANY_NAME)
@@ -398,6 +395,26 @@ impl<'a> Interpreter<'a> {
         Some(if value.is_unknown() && base.flows.is_empty() { self.personal(value, name, site) } else { value })
     }
 
+    /// A class's attribute as an instance sees it. What a field's factory makes, the instance keeps.
+    fn inherited(
+        &mut self,
+        base: Value<'a>,
+        id: ObjectId,
+        class: ObjectId,
+        name: &'a str,
+        site: FileSpan,
+    ) -> Option<Value<'a>> {
+        let attribute = self.class_attribute(class, name)?;
+        let value = self.bound(attribute, base, class, site);
+        let made = attribute.object().and_then(|field| self.object(field).library);
+        if made.is_some_and(|made| made.args.keyword("default_factory").or(made.args.keyword("factory")).is_some())
+            && !self.object(id).is_open
+        {
+            self.put(id, name, value);
+        }
+        Some(value)
+    }
+
     pub fn set_member(&mut self, base: Value<'a>, name: &'a str, value: Value<'a>, site: FileSpan) {
         self.note_assigned_answer(base, name, value, site);
         for each in self.force(base).alternatives().map(Value::unkeyed) {
@@ -416,6 +433,10 @@ impl<'a> Interpreter<'a> {
                 Kind::Module(module) => self.set_module_member(module, name, value),
                 Kind::Library(path, _) if path.text == "os.environ" || path.text.ends_with("process.env") => {
                     self.note_variable(name, value, site)
+                }
+                // A handler such as `signal.onabort`, which the library may call from now on.
+                Kind::Library(_, Some(owner)) if matches!(value.kind, Kind::Function(_)) => {
+                    owner.objects().for_each(|id| self.push(id, value));
                 }
                 Kind::Function(_) | Kind::Library(_, None) => {
                     let table = self.attachments(each.kind);

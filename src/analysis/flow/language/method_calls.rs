@@ -63,6 +63,16 @@ impl<'a> Interpreter<'a> {
             && (is_pattern(args.positional[0]) || matches!(args.positional[1].kind, Kind::Str(_)))
             && args.positional[1].object().is_none();
         let is_plain = replaces_text || self.is_plain_call(receiver, name, site);
+        // These compare a collection's items, or consult an object that they are given.
+        match name {
+            "sort" | "index" | "count" | "remove" if self.is_python(site.file) => {
+                self.run_implicit([receiver].into_iter().chain(args.values()), site)
+            }
+            "format" | "format_map" | "translate" | "replace" | "replaceAll" | "split" | "match" | "search" => {
+                self.run_implicit(args.values(), site)
+            }
+            _ => {}
+        }
         match self.common_method(receiver, name, args, site) {
             Some(result) if is_plain || !receiver.is_unknown() => result,
             Some(result) => {
@@ -71,8 +81,21 @@ impl<'a> Interpreter<'a> {
             }
             None if is_plain => self.call_plain_method(receiver, args, site),
             None if self.is_absent_option(receiver, name, site) => Value::NONE,
+            None if let Some(method) = self.patched_method(name, site) => {
+                let method = self.with_this(method, receiver);
+                self.call(method, args, site)
+            }
             None => self.call_unknown(receiver, args, site),
         }
+    }
+
+    /// A method that the program has added to the prototype of one of JavaScript's own types.
+    fn patched_method(&mut self, name: &'a str, site: FileSpan) -> Option<Value<'a>> {
+        let owners = ["globalThis.String.prototype", "globalThis.Array.prototype", "globalThis.Object.prototype"];
+        owners.into_iter().filter(|_| !self.is_python(site.file)).collect::<Vec<_>>().into_iter().find_map(|owner| {
+            let prototype = self.library_path(Language::TypeScript, owner);
+            self.attached(Kind::Library(prototype, None), name)
+        })
     }
 
     /// `options.onDone?.()`, where the object surely has no such function.
@@ -96,6 +119,7 @@ impl<'a> Interpreter<'a> {
 
     /// A method that computes something from a value, and at most runs a callback on its items.
     pub fn call_plain_method(&mut self, receiver: Value<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
+        self.call_unread(args, site);
         let computed = self.computed_from(Some(receiver), args, site);
         let holds_items = receiver.object().is_some_and(|id| self.object(id).is_list());
         let items = if holds_items && args.values().any(|value| matches!(value.kind, Kind::Function(_))) {
@@ -238,7 +262,8 @@ impl<'a> Interpreter<'a> {
     pub fn call_object(&mut self, callee: Value<'a>, id: ObjectId, args: Args<'a>, site: FileSpan) -> Value<'a> {
         if let Some(target) = self.object(id).field(TRAPS).and(self.object(id).field(PROTOTYPE)) {
             let given = [target, Value::NONE, self.list(args.positional.to_vec(), site)];
-            return self.trap(id, "apply", &given, site).unwrap_or_else(|| self.call(target, args, site));
+            let made = self.trap(id, "construct", &[target, given[2]], site);
+            return self.trap(id, "apply", &given, site).or(made).unwrap_or_else(|| self.call(target, args, site));
         }
         for name in ["__call__", "forward"] {
             let is_defined = self.class_of(id).is_some_and(|class| self.class_attribute(class, name).is_some());
@@ -247,40 +272,5 @@ impl<'a> Interpreter<'a> {
             }
         }
         self.call_foreign(callee, id, args, site)
-    }
-
-    /// An enum's member is its value here, so a method that text and numbers lack is an enum's.
-    fn call_enum_method(
-        &mut self,
-        member: Value<'a>,
-        name: &'a str,
-        args: Args<'a>,
-        site: FileSpan,
-    ) -> Option<Value<'a>> {
-        if !self.is_python(site.file)
-            || ["reads", "changes"].into_iter().any(|kind| self.is_plain_method(site.file, kind, name))
-        {
-            return None;
-        }
-        let mut methods = Vec::new();
-        for (file, class) in ["Enum", "StrEnum", "IntEnum", "Flag"]
-            .into_iter()
-            .flat_map(|base| self.subclasses(base))
-            .collect::<Vec<_>>()
-        {
-            if self.program.index.are_connected(*file, site.file)
-                && self.module(*file).class_defines(class, name)
-                && let Some(class) = self.top_level(*file, class).and_then(Value::object)
-            {
-                let has_member = self.object(class).values().iter().any(|known| known.kind.is_like(&member.kind));
-                methods.extend(
-                    self.class_attribute(class, name)
-                        .filter(|_| has_member)
-                        .map(|method| self.bound(method, member, class, site)),
-                );
-            }
-        }
-        let any = self.join_all(methods);
-        (!any.is_unset()).then(|| self.call(any, args, site))
     }
 }

@@ -42,18 +42,13 @@ impl<'a> Interpreter<'a> {
         }
         Some(match name {
             "then" if !self.is_python(site.file) => {
-                self.call_back(self.args(args.positional.get(1..).unwrap_or_default()), &[], Value::UNKNOWN, site);
+                let error = self.failure_of(receiver);
+                self.call_back(self.args(args.positional.get(1..).unwrap_or_default()), &[], error, site);
                 if first.is_scalar() { receiver } else { self.call(first, self.args(&[receiver]), site) }
             }
             "catch" | "finally" if !self.is_python(site.file) => {
                 let start = self.path;
-                let recovered = self.call(
-                    first,
-                    self.args(&[Value::tainted(
-                        self.filter_taint(receiver.flows, |flow| flow.source.provenance == Provenance::ToolParameter),
-                    )]),
-                    site,
-                );
+                let recovered = self.call(first, self.args(&[self.failure_of(receiver)]), site);
                 let recovers = name == "catch" && self.path.is_live() && !recovered.is_unset();
                 self.path = start;
                 if recovers { self.join_answers(receiver, recovered) } else { receiver }
@@ -82,14 +77,12 @@ impl<'a> Interpreter<'a> {
                 let test = self.resembles(receiver, &words).with(of_path, self.arena);
                 self.test_value(test)
             }
-            "lower" | "toLowerCase" | "upper" | "toUpperCase" if matches!(receiver.kind, Kind::Str(_)) => {
+            "lower" | "casefold" | "toLowerCase" | "upper" | "toUpperCase" if matches!(receiver.kind, Kind::Str(_)) => {
                 let text = self.spelling(receiver);
-                let changed = if name.contains("ower") { text.to_lowercase() } else { text.to_uppercase() };
+                let changed = if name.contains("pper") { text.to_uppercase() } else { text.to_lowercase() };
                 Value { kind: Kind::Str(self.arena.alloc_str(&changed)), ..receiver }
             }
-            "strip" | "lstrip" | "rstrip" | "trim" | "trimStart" | "trimEnd"
-                if let Some(text) = receiver.constant() =>
-            {
+            "strip" | "lstrip" | "rstrip" | "trim" | "trimStart" | "trimEnd" if let Kind::Str(text) = receiver.kind => {
                 let is_cut = |letter: char| first.constant().map_or(letter.is_whitespace(), |cut| cut.contains(letter));
                 let text = if matches!(name, "rstrip" | "trimEnd") { text } else { text.trim_start_matches(is_cut) };
                 let text = if matches!(name, "lstrip" | "trimStart") { text } else { text.trim_end_matches(is_cut) };
@@ -177,9 +170,23 @@ impl<'a> Interpreter<'a> {
     ) -> Option<Value<'a>> {
         let rest = Args { positional: args.positional.get(1..).unwrap_or_default(), ..args };
         let method = args.at(0).map_or(function, |this| self.with_this(function, this));
+        // `Array.prototype.map.call(items, …)`
+        if let (Kind::Library(path, _), Some(this), "call") = (function.kind, args.at(0), name)
+            && ["globalThis.Array.prototype.", "globalThis.Function.prototype."]
+                .iter()
+                .any(|owner| path.text.starts_with(owner))
+        {
+            return Some(self.call_method(this, path.last, rest, site));
+        }
         match name {
             "bind" if !self.is_python(site.file) => return Some(self.partial(method, rest)),
             "call" if !self.is_python(site.file) => return Some(self.call(method, rest, site)),
+            "__get__"
+                if let Some((instance, class)) =
+                    args.at(0).and_then(|given| Some((given, self.class_of(given.object()?)?))) =>
+            {
+                return Some(self.bound(function, instance, class, site));
+            }
             "apply" if !self.is_python(site.file) => {
                 let spread = self.spread(rest.at(0).unwrap_or(Value::NONE));
                 return Some(self.call(method, spread, site));
@@ -213,5 +220,10 @@ impl<'a> Interpreter<'a> {
         }
         let item = self.join_all(items);
         if item.is_unset() { Args::default() } else { self.pack(&[item], &[], item) }
+    }
+
+    /// What a promise is rejected with may quote the tool's arguments.
+    fn failure_of(&self, promise: Value<'a>) -> Value<'a> {
+        Value::tainted(self.filter_taint(promise.flows, |flow| flow.source.provenance == Provenance::ToolParameter))
     }
 }

@@ -109,6 +109,9 @@ impl<'a> Interpreter<'a> {
         self.budget.steps += 1;
         if self.ctx.in_tool && list < self.stack.first_object {
             self.note_handed_on(item);
+            if let Some(link) = self.stack.chain {
+                self.run_named_work(self.args(&[item]), link.site);
+            }
         }
         if self.object(list).is_table() {
             return item.alternatives().for_each(|each| self.add_unkeyed(list, each));
@@ -226,6 +229,36 @@ impl<'a> Interpreter<'a> {
         if !is_same {
             self.note_write(id, added, has_grown);
         }
+    }
+
+    pub(super) fn note_drained(&mut self, list: ObjectId) {
+        if list < self.stack.first_object && !self.stack.history.drained.contains(&list) {
+            self.stack.history.drained.push(list);
+        }
+    }
+
+    /// The jobs that a run put in a queue which it also works off are done, and are no work of the next run's.
+    pub fn clear_drained(&mut self) {
+        for list in std::mem::take(&mut self.stack.history.drained) {
+            let is_new = |each: Value<'a>| match each.kind {
+                Kind::Object(id) => id >= self.stack.first_object,
+                Kind::Function(job) => self.heap.frame(job.frame).first_slot >= self.stack.first_slot,
+                _ => false,
+            };
+            let mut items = self.object(list).items.clone();
+            items.retain(|item| !(item.alternatives().all(is_new) && self.is_job(*item)));
+            let list = self.object_mut(list);
+            (list.items, list.likenesses, list.version) = (items, Vec::new(), list.version + 1);
+        }
+    }
+
+    /// A function, or a record that holds one. A pool's clients are none.
+    fn is_job(&self, item: Value<'a>) -> bool {
+        let fields = item.objects().flat_map(|id| self.object(id).values());
+        fields
+            .chain([item])
+            .flat_map(Value::alternatives)
+            .any(|part| matches!(part.kind, Kind::Function(_) | Kind::Partial(_)))
     }
 
     /// Whoever is left a way to settle the tool's promise does the tool's work.

@@ -108,7 +108,7 @@ impl<'a> Outliner<'_, 'a> {
         let (interpreter, mut hasher) = (self.interpreter, FxHasher::default());
         (closure.site(), closure.wraps.map(Closure::site), closure.decorators.len()).hash(&mut hasher);
         let Some(depth) = depth.checked_sub(1) else { return hasher.finish() };
-        for value in closure.given.values().chain(closure.receiver) {
+        for value in closure.held().chain(closure.receiver) {
             self.value(value, depth, true).hash(&mut hasher);
         }
         let text = interpreter.source_text(closure.site());

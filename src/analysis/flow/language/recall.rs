@@ -16,7 +16,7 @@ impl<'a> Interpreter<'a> {
     /// Hashes all that decides a call's result but for the function and the values that it is given.
     pub(super) fn hash_context(&self, args: Args<'a>, hasher: &mut FxHasher) {
         let EvalContext { retry, is_muted, is_guessed, .. } = self.ctx;
-        (self.path.digest(), retry, is_muted, is_guessed, self.is_thorough()).hash(hasher);
+        (self.path.digest(), retry, self.ctx.branch, is_muted, is_guessed, self.is_thorough()).hash(hasher);
         (self.stack.epoch, self.stack.resumed, args.positional.len(), args.rest.is_some()).hash(hasher);
         args.keywords.iter().for_each(|(name, _)| name.hash(hasher));
     }
@@ -24,6 +24,7 @@ impl<'a> Interpreter<'a> {
     pub(super) fn call_digest(&self, closure: &'a Closure<'a>, args: Args<'a>) -> u64 {
         let mut hasher = FxHasher::default();
         (closure.site(), closure.frame).hash(&mut hasher);
+        closure.defaults.iter().for_each(|(_, value)| value.digest().hash(&mut hasher));
         self.hash_context(args, &mut hasher);
         for value in args.values().chain(closure.receiver).chain(self.ctx.sent.copied()) {
             value.kind.digest().hash(&mut hasher);

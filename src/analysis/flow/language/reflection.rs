@@ -7,7 +7,8 @@ use crate::analysis::flow::domain::{
     PROTOTYPE, REGISTERED, TRAPS, Test, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
-use crate::base::vocabulary::GapCause;
+use crate::analysis::libraries::Language;
+
 use crate::syntax::ir::SETTER;
 
 impl<'a> Interpreter<'a> {
@@ -46,6 +47,7 @@ impl<'a> Interpreter<'a> {
                 self.register_overload(made?.0, (args.positional.len() > 1).then_some(first), function, site)
             }
             "functools.singledispatch()" | "functools.singledispatchmethod()" => self.dispatch(made?, args, site),
+            "inspect.unwrap" if let Kind::Function(closure) = first.kind => Kind::Function(closure.original()).into(),
             "operator.call" => self.call(first, rest, site),
             "operator.call_method" => self.call_method(
                 first,
@@ -91,6 +93,10 @@ impl<'a> Interpreter<'a> {
             "Reflect.construct" => {
                 let given = self.spread(second);
                 self.call(first, given, site)
+            }
+            // A type's method that is given its receiver.
+            name if let Some(method) = borrowed_method(name).filter(|_| !args.positional.is_empty()) => {
+                self.call_method(self.backing(first), method, rest, site)
             }
             _ => return None,
         })
@@ -140,7 +146,7 @@ impl<'a> Interpreter<'a> {
 
     /// A standard descriptor in a class, as seen through an instance.
     pub fn bound_builtin(&mut self, descriptor: ObjectId, instance: Value<'a>, site: FileSpan) -> Option<Value<'a>> {
-        let made = self.object(descriptor).library.filter(|_| self.object(descriptor).is_foreign())?;
+        let made = self.object(descriptor).library?;
         let class = self.class_of(instance.object()?).is_some();
         Some(match made.callee.text {
             "functools.singledispatchmethod" if class => {
@@ -154,7 +160,9 @@ impl<'a> Interpreter<'a> {
                 self.partial(made.args.at(0)?, given)
             }
             "builtins.property" if class => {
-                self.call(made.args.at(0).or(made.args.keyword("fget"))?, self.args(&[instance]), site)
+                let getter = self.with_this(made.args.at(0).or(made.args.keyword("fget"))?, instance);
+                let is_bound = matches!(getter.kind, Kind::Function(getter) if getter.receiver.is_some());
+                self.call(getter, if is_bound { Args::default() } else { self.args(&[instance]) }, site)
             }
             _ => return None,
         })
@@ -188,9 +196,14 @@ impl<'a> Interpreter<'a> {
                 });
                 self.test_value(test)
             }
+            "hasattr" if first.objects().any(|id| self.object(id).is_instance()) && second.constant().is_some() => {
+                // It reads the attribute, which may be a property.
+                self.member_named(first, second, site);
+                Value::UNKNOWN
+            }
             "hasattr" | "Array.isArray" | "Reflect.has" => Value::UNKNOWN,
             "type" if args.positional.len() == 1 => self.type_of(first, site),
-            "type" => self.gap(GapCause::ComputedCall, "a class that is made at run time", site),
+            "type" => self.make_class([first, second, third], site),
             "type.__subclasses__" => {
                 let base = first.object()?;
                 let (classes, is_cut) = self.descendants(base, None);
@@ -210,6 +223,15 @@ impl<'a> Interpreter<'a> {
                     Some(names) => names.into_iter().for_each(|name| self.set_member(first, name, third, site)),
                     None => first.objects().for_each(|id| {
                         self.object_mut(id).is_open = true;
+                        let flags = self
+                            .object(id)
+                            .entries()
+                            .into_iter()
+                            .filter(|(_, old)| matches!(old.kind, Kind::Bool(_) | Kind::Number(_)));
+                        for (name, old) in flags {
+                            let value = self.as_default(old);
+                            self.put(id, name, value);
+                        }
                         if matches!(third.kind, Kind::Function(_) | Kind::Partial(_)) {
                             self.store(id, ANY_NAME, third);
                         }
@@ -240,6 +262,7 @@ impl<'a> Interpreter<'a> {
             "dataclasses.replace" if let Some(id) = first.object() => {
                 let copy = self.allocate(self.object(id).clone());
                 args.keywords.iter().for_each(|(name, value)| self.put(copy, name, *value));
+                self.call_special(Kind::Object(copy).into(), "__post_init__", &[], site);
                 Value { kind: Kind::Object(copy), ..first }
             }
             "importlib.import_module" | "__import__" => {
@@ -259,7 +282,12 @@ impl<'a> Interpreter<'a> {
                             .or_else(|| matches!(each.kind, Kind::Function(_)).then(|| self.attachments(each.kind)))
                     })
                     .collect();
-                targets.into_iter().for_each(|id| args.positional[1..].iter().for_each(|more| self.update(id, *more)));
+                for id in targets {
+                    for more in &args.positional[1..] {
+                        self.run_setters(id, *more, site);
+                        self.update(id, *more);
+                    }
+                }
                 first
             }
             "Object.create" | "Object.defineProperties" => {
@@ -274,6 +302,23 @@ impl<'a> Interpreter<'a> {
             "Object.getPrototypeOf" => first.object().and_then(|id| {
                 self.class_of(id).map(|class| Kind::Object(class).into()).or(self.object(id).field(PROTOTYPE))
             })?,
+            "Object.getOwnPropertyDescriptor" | "Reflect.getOwnPropertyDescriptor" if first.object().is_some() => {
+                let value = match (first.object().filter(|id| self.class_definition(*id).is_some()), second.constant())
+                {
+                    (Some(class), Some(name)) => self.object(class).field(name).unwrap_or(Value::NONE),
+                    _ => self.member_named(first, second, site),
+                };
+                self.table_of(&[("value", value)], site)
+            }
+            "util.inherits" => {
+                let [own, inherited] = [first, second].map(|constructor| self.member(constructor, "prototype", site));
+                self.put(own.object()?, PROTOTYPE, inherited);
+                Value::NONE
+            }
+            "Proxy.revocable" => {
+                let proxy = self.reflection_builtin("Proxy", args, site)?;
+                self.table_of(&[("proxy", proxy), ("revoke", Value::NONE)], site)
+            }
             "Object.setPrototypeOf" => {
                 self.put(first.object()?, PROTOTYPE, second);
                 first
@@ -284,7 +329,7 @@ impl<'a> Interpreter<'a> {
             }
             "Proxy" => {
                 // When the rarer traps run is not followed.
-                for trap in ["ownKeys", "construct", "defineProperty", "getOwnPropertyDescriptor", "getPrototypeOf"] {
+                for trap in ["ownKeys", "defineProperty", "getOwnPropertyDescriptor", "getPrototypeOf"] {
                     self.call_special(second, trap, &[first, Value::UNKNOWN], site);
                 }
                 self.table_of(&[(PROTOTYPE, first), (TRAPS, second)], site)
@@ -331,9 +376,23 @@ impl<'a> Interpreter<'a> {
             self.put(id, self.arena.alloc_str(&[SETTER, name].concat()), setter);
         }
         if let Some(getter) = self.object(descriptor).field("get") {
+            // On a prototype it is a descriptor, which each instance runs.
+            if object.objects().any(|id| self.class_definition(id).is_some()) {
+                let property = self.library_path(Language::Python, "builtins.property");
+                let made = self.library_use(property, None, self.args(&[getter]), site);
+                let property = Kind::Object(self.foreign(made)).into();
+                return self.set_member(object, name, property, site);
+            }
             let getter = self.with_this(getter, object);
             let value = self.call(getter, Args::default(), site);
             self.set_member(object, name, value, site);
         }
     }
+}
+
+/// `append` for `list.append`.
+fn borrowed_method(path: &str) -> Option<&str> {
+    let (owner, method) = path.split_once('.')?;
+    let takes_receiver = !method.contains(['.', '(']) && !matches!(method, "fromkeys" | "__init__" | "__new__");
+    (matches!(owner, "list" | "dict" | "set") && takes_receiver).then_some(method)
 }

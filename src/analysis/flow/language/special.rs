@@ -4,7 +4,7 @@ use crate::analysis::flow::domain::{
     Closure, Few, Field, FileSpan, Kind, ObjectId, ObjectKind, PROTOTYPE, TRAPS, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
-use crate::syntax::ir::{FunctionKind, Operator, SETTER};
+use crate::syntax::ir::{DELETER, FunctionKind, Operator, SETTER};
 
 impl<'a> Interpreter<'a> {
     /// Calls a method that the repository's own class or object defines, if it does.
@@ -70,51 +70,73 @@ impl<'a> Interpreter<'a> {
                 Value::NONE
             }
             "__neg__" if let Some(number) = receiver.number() => Kind::Number(-number).into(),
+            "__await__" => self.awaited(*receiver, site),
+            "__setslice__" => {
+                self.call_special(*receiver, "__setitem__", &[Value::UNKNOWN, given[0]], site).unwrap_or_else(|| {
+                    for id in receiver.objects().filter(|id| self.object(*id).is_list()).collect::<Few<_>>() {
+                        self.object_mut(id).is_reordered = true;
+                        self.spliced(given[0]).into_iter().for_each(|item| self.push(id, item));
+                    }
+                    Value::NONE
+                })
+            }
+            // A method under a computed name.
+            "__define__" => {
+                let class = self.heap.frame(self.active.frame).class;
+                let names = self.key_names(*receiver).unwrap_or_default();
+                class.into_iter().for_each(|class| names.iter().for_each(|name| self.put(class, name, given[0])));
+                Value::NONE
+            }
             "__delitem__" | "__delattr__" => self.delete(*receiver, method, given[0], site),
             "__match_args__" => self.unpacked(*receiver, given[0].number().unwrap_or(0.0) as usize, site),
             // A parameter's decorators: one of them may say what is injected.
             "__inject__" => operands.iter().copied().find(|decorator| self.injects(*decorator)).unwrap_or(Value::NONE),
-            _ => self
-                .call_special_on_any(*receiver, method, given, site)
-                .or_else(|| {
-                    self.call_special_on_any(
-                        *given.first()?,
-                        self.arena.alloc_str(&method.replacen("__", "__r", 1)),
-                        &[*receiver],
-                        site,
-                    )
-                })
-                .unwrap_or_else(|| Value::tainted(self.taint_of_all(operands.iter().copied()))),
+            _ => match given {
+                [] => self.call_special_on_any(*receiver, method, given, site),
+                _ => self.operate_as(&[method.trim_matches('_')], operands, site),
+            }
+            .unwrap_or_else(|| Value::tainted(self.taint_of_all(operands.iter().copied()))),
         }
     }
 
     /// An arithmetic operator that a class defines.
     pub fn operate(&mut self, operator: Operator, operands: &[Value<'a>], site: FileSpan) -> Option<Value<'a>> {
-        operands.iter().flat_map(|operand| operand.objects()).find(|id| self.object(*id).is_instance())?;
-        let [method, in_place, reflected] = match operator {
-            Operator::Add => ["__add__", "__iadd__", "__radd__"],
-            Operator::Subtract => ["__sub__", "__isub__", "__rsub__"],
-            Operator::Multiply => ["__mul__", "__imul__", "__rmul__"],
-            Operator::Divide => ["__truediv__", "__floordiv__", "__rtruediv__"],
-            Operator::Modulo => ["__mod__", "__imod__", "__rmod__"],
-            _ => ["__or__", "__ior__", "__ror__"],
+        let names: &[&str] = match operator {
+            Operator::Add => &["add"],
+            Operator::Subtract => &["sub"],
+            Operator::Multiply => &["mul"],
+            Operator::Divide => &["truediv", "floordiv"],
+            Operator::Modulo => &["mod"],
+            _ => &["or"],
         };
+        self.operate_as(names, operands, site)
+    }
+
+    /// An assignment's operator is lowered as the plain one, so the method in place may be the one.
+    fn operate_as(&mut self, names: &[&str], operands: &[Value<'a>], site: FileSpan) -> Option<Value<'a>> {
+        operands.iter().flat_map(|operand| operand.objects()).find(|id| self.object(*id).is_instance())?;
         operands[1..].iter().try_fold(operands[0], |left, right| {
-            let own: Few<Value> = [method, in_place]
-                .into_iter()
-                .filter_map(|name| self.call_special_on_any(left, name, &[*right], site))
-                .collect();
-            let own = (!own.is_empty()).then(|| self.join_all(own));
-            own.or_else(|| self.call_special_on_any(*right, reflected, &[left], site))
+            let mut results = Few::new();
+            for (prefix, receiver, other) in [("", left, *right), ("i", left, *right), ("r", *right, left)] {
+                for name in names.iter().filter(|_| prefix != "r" || results.is_empty()).collect::<Few<_>>() {
+                    let method = self.arena.alloc_str(&format!("__{prefix}{name}__"));
+                    results.extend(self.call_special_on_any(receiver, method, &[other], site));
+                }
+            }
+            (!results.is_empty()).then(|| self.join_all(results))
         })
+    }
+
+    fn is_inside(&self, hook: &str) -> bool {
+        self.active.call.is_some_and(|(closure, _)| closure.function.name.as_deref() == Some(hook))
     }
 
     /// What `__getattr__` gives for an attribute that is not there.
     pub fn computed_attribute(&mut self, instance: Value<'a>, name: &'a str, site: FileSpan) -> Option<Value<'a>> {
-        // A library's base has attributes that are not known here, and private ones are no business of a proxy's.
+        // A library's base has attributes that are not known here.
         let is_inherited =
             instance.objects().any(|id| self.object(id).library.is_some_and(|made| made.callee.last != "dict"));
-        (!is_inherited && !name.starts_with('_'))
+        (!is_inherited && !name.starts_with("__") && !self.is_inside("__getattr__"))
             .then(|| {
                 ["__getattr__", "__getattribute__"]
                     .into_iter()
@@ -144,19 +166,26 @@ impl<'a> Interpreter<'a> {
                 }
                 return true;
             }
-            return self.object(id).fields.iter().any(is_hook)
-                && self
-                    .call_special(receiver, self.arena.alloc_str(&[SETTER, name].concat()), &[value], site)
-                    .is_some();
+            let inherited =
+                |table: &ObjectId| self.object(*table).field(PROTOTYPE)?.object().filter(|next| next < table);
+            let setter = |table: ObjectId| {
+                self.object(table).fields.iter().find(|field| field.name.strip_prefix(SETTER) == Some(name))
+            };
+            let Some(setter) = std::iter::successors(Some(id), inherited).find_map(setter).map(|field| field.value)
+            else {
+                return false;
+            };
+            let setter = self.with_this(setter, receiver);
+            self.call(setter, self.args(&[value]), site);
+            return true;
         };
         if self.ancestry(class).iter().any(|ancestor| self.object(*ancestor).fields.iter().any(is_hook)) {
             let setter = self.arena.alloc_str(&[SETTER, name].concat());
-            let is_inside_hook =
-                self.active.call.is_some_and(|(closure, _)| closure.function.name.as_deref() == Some("__setattr__"));
+
             if self.call_special(receiver, setter, &[value], site).is_some() {
                 return true;
             }
-            if !is_inside_hook {
+            if !self.is_inside("__setattr__") {
                 self.call_special(receiver, "__setattr__", &[key, value], site);
             }
         }
@@ -172,6 +201,13 @@ impl<'a> Interpreter<'a> {
                 .or_else(|| self.call_special(descriptor, "__set__", &[receiver, value], site))
                 .is_some()
         })
+    }
+
+    /// Runs the setters that copying one object's entries to another meets.
+    pub(super) fn run_setters(&mut self, target: ObjectId, source: Value<'a>, site: FileSpan) {
+        for (name, value) in source.objects().flat_map(|id| self.object(id).entries()).collect::<Vec<_>>() {
+            self.run_setter(Kind::Object(target).into(), target, name, value, site);
+        }
     }
 
     /// Runs a proxy's trap, if it has that one.
@@ -215,6 +251,12 @@ impl<'a> Interpreter<'a> {
     fn delete(&mut self, holder: Value<'a>, method: &'static str, key: Value<'a>, site: FileSpan) -> Value<'a> {
         self.call_special_on_any(holder, method, &[key], site);
         for id in holder.objects() {
+            if let Some((class, name)) = self.class_of(id).zip(key.constant()).filter(|_| method == "__delattr__") {
+                let instance = Kind::Object(id).into();
+                self.call_special(instance, self.arena.alloc_str(&[DELETER, name].concat()), &[], site);
+                let descriptor = self.class_attribute(class, name).unwrap_or_default();
+                self.call_special(descriptor, "__delete__", &[instance], site);
+            }
             self.trap(id, "deleteProperty", &[holder, key], site);
             if self.object(id).is_list() {
                 self.object_mut(id).is_reordered = true;

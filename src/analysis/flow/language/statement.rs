@@ -4,7 +4,7 @@ use crate::analysis::flow::domain::{Args, EventKind, Few, Kind, PathCondition, T
 use crate::analysis::flow::frame::{Exits, Outcome};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::model::facts::Provenance;
-use crate::syntax::ir::{Block, Expr, Handler, Stmt, Target};
+use crate::syntax::ir::{Block, Expr, ExprKind, Handler, Stmt, Target};
 
 impl<'a> Interpreter<'a> {
     pub fn block(&mut self, block: &'a [Stmt]) {
@@ -31,6 +31,13 @@ impl<'a> Interpreter<'a> {
             Stmt::Return(expr) => {
                 let value = self.eval(expr);
                 self.active.returns.push((self.step(value, self.site(expr.span)), self.path));
+                self.path = PathCondition::DEAD;
+            }
+            // `raise type(error)(message)` makes an error, of whichever class.
+            Stmt::Raise(Expr { kind: ExprKind::Call(call), .. })
+                if matches!(call.callee.last_name(self.module(self.active.file)), Some("type" | "__class__")) =>
+            {
+                self.eval_args(call);
                 self.path = PathCondition::DEAD;
             }
             Stmt::Raise(expr) => {
@@ -256,7 +263,15 @@ impl<'a> Interpreter<'a> {
     fn attempt(&mut self, body: &'a Block, handlers: &'a [Handler], finally: &'a Block) {
         let (start, first_raised) = (self.path, self.stack.raised.len());
         if handlers.is_empty() {
+            let trail_start = self.stack.trail.len();
             self.block(body);
+            // An error may have left a flag as it was, which only the block's own tests can tell.
+            let has_tests = finally.iter().any(|statement| matches!(statement, Stmt::If { .. }));
+            let flags = self.stack.trail[trail_start..].iter().filter(|(_, held)| has_tests && held.is_scalar());
+            for (slot, held) in flags.copied().collect::<Vec<_>>() {
+                let joined = self.join(self.heap.slot(self.active.frame, slot), held);
+                self.set_slot(slot, joined);
+            }
             return self.finally(start, finally);
         }
         let mut partial = Vec::new();
@@ -268,7 +283,7 @@ impl<'a> Interpreter<'a> {
             partial.extend(
                 interpreter.stack.trail[trail_start..]
                     .iter()
-                    .filter(|(_, held)| matches!(held.kind, Kind::Function(_))),
+                    .filter(|(_, held)| matches!(held.kind, Kind::Function(_) | Kind::Bool(_))),
             );
             interpreter.path = end;
         })];
@@ -303,12 +318,21 @@ impl<'a> Interpreter<'a> {
         let mut own: Vec<Value> = raised
             .iter()
             .copied()
-            .filter(|error| error.object().is_some_and(|id| !self.object(id).is_foreign()))
+            .filter(|error| error.object().is_some_and(|id| !self.object(id).is_foreign()) || self.carries_code(*error))
             .collect();
         own.retain(|error| class.is_some_and(|class| self.is_instance(*error, class) == Some(true)) || class.is_none());
         let other =
             handler.catches.as_ref().map_or(Value::UNKNOWN, |class| Kind::Declared(class, self.active.frame).into());
-        self.join_all(own.into_iter().chain([other]))
+        // A library's error quotes what it was made with.
+        let flows = raised.iter().fold(&[][..], |flows, error| self.merge_taint(flows, error.flows));
+        let flows = self.filter_taint(flows, |flow| flow.source.provenance.is_model());
+        self.join_all(own.into_iter().chain([Value { flows, ..other }]))
+    }
+
+    fn carries_code(&self, error: Value<'a>) -> bool {
+        let given = error.object().and_then(|id| self.object(id).library).map(|made| made.args);
+        matches!(error.kind, Kind::Function(_))
+            || given.is_some_and(|given| given.values().any(|part| self.holds_code(part)))
     }
 
     /// The block runs however the body ended, so no guard of the body holds in it.

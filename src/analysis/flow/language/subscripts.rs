@@ -1,7 +1,8 @@
 //! Reading and writing by a key or a position that is computed.
 
 use crate::analysis::flow::domain::{
-    Args, BACKING, FIXED, Few, FileSpan, Kind, MISSING, ObjectId, PROTOTYPE, PathCondition, Role, TRAPS, Test, Value,
+    Args, BACKING, FIXED, Few, FileSpan, KEYS, Kind, MISSING, ObjectId, PROTOTYPE, PathCondition, Role, TRAPS, Test,
+    Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::ITEM;
@@ -83,7 +84,11 @@ impl<'a> Interpreter<'a> {
         let is_table = base.object().is_some_and(|id| self.object(id).is_table());
         let names = self.key_names(key).filter(|_| {
             is_table
-                || key.alternatives().all(|each| each.constant().is_some() || matches!(each.kind, Kind::Library(..)))
+                || key.alternatives().all(|each| {
+                    each.constant().is_some()
+                        || matches!(each.kind, Kind::Library(..))
+                        || (!self.is_python(site.file) && self.identity_of(each).is_some())
+                })
         });
         if let Some(names) = names {
             let members: Few<Value> = names.into_iter().map(|name| self.member(base, name, site)).collect();
@@ -154,7 +159,13 @@ impl<'a> Interpreter<'a> {
         match position.and_then(|position| list.items.get(position as usize).copied()) {
             Some(item) => self.with_taint(item, base.flows),
             None => {
-                let items = self.items(base);
+                let mut items = self.items(base);
+                // JavaScript gives nothing for a position past the end.
+                let may_miss = !self.is_python(self.active.file)
+                    && self.is_thorough()
+                    && !items.is_empty()
+                    && items.iter().all(|item| item.is_scalar());
+                items.extend(may_miss.then_some(Value::NONE));
                 self.join_all(items)
             }
         }
@@ -202,6 +213,9 @@ impl<'a> Interpreter<'a> {
                 }
                 (_, Some(names)) => names.into_iter().for_each(|name| self.set_member(each, name, value, site)),
                 (Some(id), None) => {
+                    if !is_list && matches!(key.kind, Kind::Function(_) | Kind::Partial(_)) {
+                        self.store(id, KEYS, key);
+                    }
                     self.object_mut(id).is_reordered |= is_list;
                     self.push(id, value);
                 }

@@ -58,8 +58,7 @@ impl<'a> Interpreter<'a> {
             Kind::Object(class) => {
                 let definition = self.class_definition(class)?;
                 // An enum's member is its value here, and a typed dictionary a table.
-                let is_plain = !definition.is_structural
-                    && self.library_base(class).is_none_or(|base| !base.last.ends_with("Enum"));
+                let is_plain = !definition.is_structural && !self.is_enum(class);
                 match own {
                     Some(own) if self.ancestry(own).contains(&class) => Some(true),
                     Some(own) => (is_exact && is_plain && self.unread_base(own).is_none()).then_some(false),
@@ -118,6 +117,8 @@ impl<'a> Interpreter<'a> {
         let ExprKind::Var(var) = subject.kind else { return };
         let Some(slot) = self.own_slot(var) else { return };
         let value = self.heap.slot(self.active.frame, slot);
+        let is_union = |each: Value| matches!(each.kind, Kind::Declared(Expr { kind: ExprKind::Chain(..), .. }, _));
+        let value = if holds && value.alternatives().any(is_union) { self.force(value) } else { value };
         // What a library holds for the program, or an error that was caught as any.
         let is_untyped = |interpreter: &Self, each: Value<'a>| match each.kind {
             Kind::Library(path, _) => path.since_call.is_some() && !path.is_named() && each.flows.is_empty(),
@@ -125,7 +126,7 @@ impl<'a> Interpreter<'a> {
                 class.last_name(interpreter.module(interpreter.heap.frame(frame).file)) == Some("Exception")
             }
             Kind::Gap(gap, _) => gap.cause == GapCause::UnknownValue,
-            kind => matches!(kind, Kind::Unknown) && each.flows.is_empty(),
+            kind => matches!(kind, Kind::Unknown) && !each.is_from_model(),
         };
         let can_narrow =
             matches!(value.kind, Kind::Either(_)) || (holds && (value.is_unknown() || is_untyped(self, value)));

@@ -281,11 +281,6 @@ impl<'a> Interpreter<'a> {
         value
     }
 
-    pub fn default_value(&mut self, default: &'a Expr) -> Value<'a> {
-        let value = self.eval(default);
-        self.field_default(value)
-    }
-
     /// What `Field(default=…)`, `field(default_factory=…)` or an injected parameter stands for.
     pub fn field_default(&mut self, value: Value<'a>) -> Value<'a> {
         let Some(made) = value.object().and_then(|id| self.object(id).library) else { return value };

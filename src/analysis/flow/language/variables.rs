@@ -11,7 +11,7 @@ use crate::analysis::flow::memo::Read;
 use crate::base::source::Span;
 use crate::base::vocabulary::GapCause;
 use crate::model::facts::Destination;
-use crate::syntax::ir::{FunctionId, Name, Target, Var, VarId};
+use crate::syntax::ir::{ExprKind, FunctionId, Name, Target, Var, VarId};
 
 impl<'a> Interpreter<'a> {
     fn frame_of(&self, function: FunctionId, slot: u32) -> Option<FrameId> {
@@ -133,6 +133,7 @@ impl<'a> Interpreter<'a> {
         let value = if statement.is_some() { self.step(value, site) } else { value };
         match target {
             Target::Var(var) => self.write(*var, value),
+            Target::Attr(base, name) if matches!(base.kind, ExprKind::Super(_)) => self.set_super(name, value, site),
             Target::Attr(base, name) => {
                 let base = self.eval(base);
                 if matches!(&**name, "innerHTML" | "outerHTML") {
@@ -159,10 +160,10 @@ impl<'a> Interpreter<'a> {
             }
             Target::Object(targets) => {
                 for (name, target) in targets {
-                    let member = if matches!(target, Target::Rest(_)) {
-                        self.without(value, targets, site)
-                    } else {
-                        self.member(value, name, site)
+                    let member = match target {
+                        Target::Rest(_) => self.without(value, targets, site),
+                        Target::Keyed(..) => value,
+                        _ => self.member(value, name, site),
                     };
                     self.assign(target, member, None);
                 }
@@ -176,6 +177,11 @@ impl<'a> Interpreter<'a> {
                     _ => each,
                 });
                 self.assign(inner, value, None);
+            }
+            Target::Keyed(inner, key) => {
+                let key = self.eval(key);
+                let entry = self.index(value, key, site);
+                self.assign(inner, entry, None);
             }
             Target::Ignored => {}
         }

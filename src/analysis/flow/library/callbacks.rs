@@ -23,8 +23,8 @@ impl<'a> Interpreter<'a> {
                     && value.object().is_none_or(|id| self.object(id).is_instance())
             })
             .collect();
-        for options in call.args.positional.iter().filter_map(|value| value.object()).filter(|_| !call.callee.is_python)
-        {
+        let given = call.args.positional.iter().filter_map(|value| value.object());
+        for options in given.filter(|id| !call.callee.is_python && self.class_definition(*id).is_none()) {
             let handlers = self.object(options).fields.iter().filter(|field| {
                 (field.name.starts_with("on") || is_thorough || is_typed)
                     && matches!(field.value.kind, Kind::Function(_))

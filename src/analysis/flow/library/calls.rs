@@ -7,7 +7,7 @@ use crate::analysis::flow::domain::{
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::{CALL, CallModel, LibraryFile, PathStep, SourceKind, Unlisted};
 use crate::base::source::HOLE;
-use crate::base::vocabulary::Capability;
+use crate::base::vocabulary::{Capability, Control};
 use crate::model::facts::Provenance;
 
 impl<'a> Interpreter<'a> {
@@ -261,6 +261,9 @@ impl<'a> Interpreter<'a> {
             ([function @ Value { kind: Kind::Function(_), .. }], _) if made.callee.is_python => {
                 self.decorated_by(made, *function)
             }
+            (_, Some(wrapped)) if wrapped.gap().is_some() && made.callee.last == "partial" => {
+                self.call(wrapped, args, site)
+            }
             // A wrapper calls what it wraps, and one that the data does not describe may do more.
             (_, Some(wrapped @ Value { kind: Kind::Function(_) | Kind::Partial(_) | Kind::Library(..), .. })) => {
                 if !made.callee.is_known() {
@@ -300,6 +303,13 @@ impl<'a> Interpreter<'a> {
             return result;
         }
         let has_effect = self.apply_effects(call, &models) | self.apply_unlisted(call, &models);
+        if has_effect || callee.last == "values" {
+            self.run_named_work(args, site);
+        }
+        if !has_effect && callee.is_standard() && !any(|spec| !spec.is_silent()) {
+            self.run_implicit(args.values(), site);
+            self.call_unread(args, site);
+        }
         let source = self.result_source(call, &models);
         let handing = models.iter().filter(|(_, spec)| spec.hands_on());
         let handed = handing.fold(None, |result, (_, spec)| self.hand_on(call, spec).or(result));
@@ -361,6 +371,14 @@ impl<'a> Interpreter<'a> {
                 }
                 _ => each,
             });
+        }
+        if models.iter().any(|(_, spec)| spec.control.contains(&Control::Validation)) {
+            passed = self.map_alternatives(passed, |interpreter, each| interpreter.with_defaults(each, call.site));
+        }
+        if let Some(field) = models.iter().find_map(|(_, spec)| spec.passes_as.as_deref()) {
+            let outcome = self.foreign(call);
+            self.put(outcome, field, passed);
+            return Some(Kind::Object(outcome).into());
         }
         let is_marked = call.result.is_named() || models.iter().any(|(_, spec)| spec.retry || !spec.control.is_empty());
         Some(if is_marked && matches!(passed.kind, Kind::Function(_)) {

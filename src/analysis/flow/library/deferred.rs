@@ -40,6 +40,12 @@ impl<'a> Interpreter<'a> {
         if spec.emits {
             self.emit(call, spec);
         }
+        if spec.calls_held && self.is_thorough() {
+            self.run_held(call);
+        }
+        if let Some(fields) = self.selected(call, &spec.constructs).filter(|_| self.is_thorough()) {
+            self.validate_fields(call, fields);
+        }
         if !spec.calls_methods.is_empty() {
             self.run_overrides(call, spec);
         }
@@ -206,7 +212,7 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    fn load_from(&mut self, holder: ObjectId) -> Vec<Value<'a>> {
+    pub fn load_from(&mut self, holder: ObjectId) -> Vec<Value<'a>> {
         let contents = self.hidden(holder, CONTENTS, ObjectKind::List);
         match self.stack.resumed {
             // What the reader did before it waited is not the tool's.

@@ -11,10 +11,10 @@ use crate::base::vocabulary::{Capability, Control, PermissionTag};
 use crate::model::facts::{Destination, Remark};
 
 #[rustfmt::skip]
-const INTERPRETERS: &[&str] = &[
-    "sh", "bash", "zsh", "dash", "ksh", "fish", "cmd", "powershell", "pwsh", "python", "node", "deno", "bun", "ruby",
-    "perl", "php", "osascript", "sudo", "env", "ssh", "xargs",
+const SHELLS: &[&str] = &[
+    "sh", "bash", "zsh", "dash", "ksh", "fish", "cmd", "powershell", "pwsh", "osascript", "sudo", "env", "ssh", "xargs",
 ];
+const LANGUAGES: &[&str] = &["python", "node", "deno", "bun", "ruby", "perl", "php"];
 
 #[rustfmt::skip]
 const GIT_WRITES: &[&str] = &["push", "commit", "merge", "rebase", "reset", "checkout", "tag", "add", "revert", "cherry-pick"];
@@ -272,6 +272,9 @@ impl<'a> Interpreter<'a> {
             }
             let flows = self.executed_words(&words);
             runs(self, flows, Capability::ShellExecution, Destination::Code);
+            if self.evaluates_code(&words) {
+                self.log_effect(Effect { chosen_by: flows, ..effect }, Capability::CodeExecution, call.site);
+            }
             runs_script(self, &words);
             self.log_git(&words, effect, call.site);
         }
@@ -341,10 +344,18 @@ impl<'a> Interpreter<'a> {
                 );
             }
             previous = word.constant();
-            has_script = previous.is_some_and(|word| INTERPRETERS.contains(&word.rsplit('/').next().unwrap_or(word)))
+            has_script = previous.is_some_and(self::is_interpreter)
                 || (has_script && previous.is_some_and(|flag| flag.starts_with(['-', '/'])));
         }
         flows
+    }
+
+    /// Whether a language's interpreter, and no shell, is given a model's text as its program.
+    fn evaluates_code(&mut self, words: &[Value<'a>]) -> bool {
+        let [program, flag, code, ..] = words else { return false };
+        matches!(flag.constant(), Some("-c" | "-e" | "--eval" | "eval"))
+            && Value::tainted(self.taint_of(*code)).is_from_model()
+            && self.spellings(*program).into_iter().any(|name| LANGUAGES.contains(&program_name(name)))
     }
 
     fn log_git(&mut self, words: &[Value<'a>], effect: Effect<'a>, site: FileSpan) {
@@ -360,9 +371,13 @@ impl<'a> Interpreter<'a> {
     }
 }
 
-pub fn is_interpreter(path: &str) -> bool {
+fn program_name(path: &str) -> &str {
     let name = path.rsplit(['/', '\\']).next().unwrap_or(path).trim_end_matches(".exe");
-    INTERPRETERS.contains(&name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.'))
+    name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.')
+}
+
+pub fn is_interpreter(path: &str) -> bool {
+    [SHELLS, LANGUAGES].iter().any(|names| names.contains(&program_name(path)))
 }
 
 fn is_idempotency_key(name: &str) -> bool {

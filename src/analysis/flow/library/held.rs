@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::analysis::flow::budget::Limit;
-use crate::analysis::flow::domain::{Args, Few, FileSpan, Kind, LibraryPath, LibraryUse, Value};
+use crate::analysis::flow::domain::{Args, Few, FileSpan, Kind, LibraryPath, LibraryUse, ObjectKind, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::Unlisted;
 
@@ -134,13 +134,42 @@ impl<'a> Interpreter<'a> {
         }
         if call.callee.unlisted() == Unlisted::Harmless && !self.is_tool(holder) {
             call.args
-                .positional
-                .iter()
-                .flat_map(|given| self.code_in(*given))
+                .values()
+                .flat_map(|given| self.code_in(given))
                 .collect::<Vec<_>>()
                 .into_iter()
                 .for_each(|code| self.push(holder, code));
         }
         None
+    }
+
+    /// Runs the functions that went into the making of a call's receiver, as a schema's refinements did.
+    pub(super) fn run_held(&mut self, call: LibraryUse<'a>) {
+        let (mut pending, mut seen, mut functions) = (Vec::from_iter(call.receiver), FxHashSet::default(), Vec::new());
+        while let Some(value) = pending.pop().filter(|_| self.spend(0)) {
+            for each in value.alternatives() {
+                match each.kind {
+                    Kind::Function(_) | Kind::Partial(_) => functions.push(each),
+                    Kind::Library(_, Some(owner)) => pending.push(*owner),
+                    Kind::Object(id) if seen.insert(id) => {
+                        let object = self.object(id);
+                        match (object.kind, object.library) {
+                            (ObjectKind::List | ObjectKind::Table, _) => pending.extend(object.values()),
+                            (ObjectKind::Foreign, Some(made)) if made.callee.package() == call.callee.package() => {
+                                pending
+                                    .extend(object.values().into_iter().chain(made.args.values()).chain(made.receiver));
+                            }
+                            (ObjectKind::Class(..), _) => functions.extend(self.class_attribute(id, "__call__")),
+                            _ => {}
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+        if !functions.is_empty() {
+            let given = self.computed_from(None, call.args, call.site);
+            self.call_back(self.args(&functions), &[], given, call.site);
+        }
     }
 }

@@ -21,6 +21,10 @@ pub fn words(text: &str) -> Vec<String> {
     spaced.split_whitespace().map(str::to_owned).collect()
 }
 
+pub fn is_waiting(state: &str) -> bool {
+    WAITING.iter().any(|word| state.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word)))
+}
+
 pub fn is_named_as_log(target: &str) -> bool {
     let words = words(target.rsplit('/').next().unwrap_or(target));
     let is_log = |at: usize| matches!(&*words[at], "log" | "logs") && (at == 0 || LOGGED.contains(&&*words[at - 1]));
@@ -35,11 +39,11 @@ impl<'a> Interpreter<'a> {
             matches!(*name, "toolName" | "tool_name")
                 && value.flows.iter().all(|flow| !flow.source.provenance.is_model() || flow.role == Role::Name)
         };
-        let is_waiting = |(_, value): &(&str, Value)| {
-            value.constants().any(|text| WAITING.iter().any(|word| text.to_lowercase().starts_with(word)))
-        };
+
         let row = self.fields_in(call.args);
-        if row.iter().any(is_waiting) || !row.iter().any(|field| is_message(field) || names_tool(field)) {
+        if row.iter().any(|(_, value)| value.constants().any(is_waiting))
+            || !row.iter().any(|field| is_message(field) || names_tool(field))
+        {
             return None;
         }
         let is_handed = self.active.call.is_some_and(|(_, given)| self.fields_in(given).iter().any(is_message));

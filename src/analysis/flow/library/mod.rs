@@ -12,6 +12,7 @@ mod held;
 mod injection;
 mod logs;
 mod model;
+pub mod named_work;
 
 mod own_state;
 mod paths;

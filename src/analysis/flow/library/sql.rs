@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::logs::is_named_as_log;
 use crate::analysis::flow::domain::{Effect, Kind, LibraryUse, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::CallModel;
@@ -26,6 +27,10 @@ fn keywords(query: &str) -> String {
         Regex::new(r#"(?s)--[^\n]*|//[^\n]*|/\*.*?\*/|'[^']*'|"[^"]*""#).expect("the pattern is valid")
     });
     IGNORED.replace_all(query, " _ ").to_uppercase()
+}
+
+fn has_placeholder(query: &str) -> bool {
+    keywords(query).contains(['?', '$', ':', '@'])
 }
 
 /// What the statements of an SQL or Cypher text do. One that cannot be read may do anything.
@@ -69,7 +74,15 @@ impl<'a> Interpreter<'a> {
         let any = |has: fn(&Access) -> bool| accesses.iter().any(has);
         let tags = if any(|access| access.deletes) { &[PermissionTag::Delete] } else { effect.tags };
         let target = self.spelling(query);
-        let effect = Effect { chosen_by: query.flows, tags, target, appends: !any(|access| access.alters), ..effect };
+        // A prepared statement gets its values later, so nothing shows that they are fixed.
+        let is_prepared = call.args.values().count() == 1 && has_placeholder(target) && !is_named_as_log(target);
+        let effect = Effect {
+            chosen_by: query.flows,
+            tags,
+            target,
+            appends: !is_prepared && !any(|access| access.alters),
+            ..effect
+        };
         for (applies, capability) in [
             (any(|access| access.reads), Capability::DatabaseRead),
             (any(|access| access.writes), Capability::DatabaseWrite),

@@ -1,7 +1,7 @@
 //! Python's functions and classes.
 
 use super::Python;
-use crate::syntax::ir::{Block, Class, Expr, ExprKind, FunctionKind, Param, ParamKind, SETTER, Stmt, Target};
+use crate::syntax::ir::{Block, Class, DELETER, Expr, ExprKind, FunctionKind, Param, ParamKind, SETTER, Stmt, Target};
 use crate::syntax::lower::builder::{assign, decorated};
 use crate::syntax::lower::syntax::Node;
 
@@ -16,13 +16,14 @@ impl<'t> Python<'t> {
                 "classmethod" => kind = FunctionKind::ClassMethod,
                 "property" | "cached_property" => kind = FunctionKind::Getter,
                 "abstractmethod" => is_abstract = true,
-                "setter" => {
-                    let slot = self.builder.hidden_slot(&format!("{SETTER}{name}"));
+                role @ ("setter" | "deleter") => {
+                    let prefix = if role == "setter" { SETTER } else { DELETER };
+                    let slot = self.builder.hidden_slot(&format!("{prefix}{name}"));
                     let setter = self.function(node, Some(name), kind);
                     return Stmt::Expr(assign(node.span(), Target::Var(self.builder.slot_var(slot)), setter));
                 }
-                // These would replace the definition that matters.
-                "deleter" | "overload" => return Stmt::Expr(self.function(node, Some(name), kind)),
+                // It would replace the definition that matters.
+                "overload" => return Stmt::Expr(self.function(node, Some(name), kind)),
                 _ => applied.push(self.expr(decorator)),
             }
         }

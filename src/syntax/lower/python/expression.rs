@@ -58,7 +58,12 @@ impl<'t> Python<'t> {
                 self.comprehension(node)
             }
             "parenthesized_expression" | "type" => return self.optional(node.first(), node),
-            "await" => return awaited(self.optional(node.first(), node)),
+            "await" => match self.optional(node.first(), node) {
+                held @ Expr { kind: ExprKind::Var(_) | ExprKind::Attr(..) | ExprKind::Index(..), .. } => {
+                    ExprKind::Special("__await__", vec![held])
+                }
+                made => return awaited(made),
+            },
             "lambda" => return self.function(node, None, FunctionKind::Plain),
             "not_operator" => return not(span, self.optional(node.field("argument"), node)),
             "binary_operator" | "boolean_operator" => {
@@ -141,7 +146,9 @@ impl<'t> Python<'t> {
     fn call(&mut self, node: Node<'t>) -> Expr {
         let name = node.field_text("function");
         if name == "super" {
-            return Expr::new(node.span(), ExprKind::Super);
+            let named = node.field("arguments").and_then(Node::first);
+            let other = named.filter(|class| self.builder.function().class_name.as_deref() != Some(class.text()));
+            return Expr::new(node.span(), ExprKind::Super(other.map(|class| Box::new(self.expr(class)))));
         }
         let mut call = Call::new(self.optional(node.field("function"), node), Vec::new());
         let outer_label = self.builder.label;
@@ -231,6 +238,10 @@ impl<'t> Python<'t> {
             }
         }
         let value = self.optional(right, node);
+        if left.field("subscript").is_some_and(|key| key.kind() == "slice") {
+            let list = self.optional(left.field("value"), left);
+            return Expr::new(node.span(), ExprKind::Special("__setslice__", vec![list, value]));
+        }
         self.name_value(left, value.span);
         assign(node.span(), self.target(left), typed(value, annotation))
     }

@@ -1,9 +1,11 @@
 //! TypeScript's functions, classes, interfaces, enums and namespaces.
 
+use rustc_hash::FxHashSet;
+
 use super::TypeScript;
-use super::pattern::{Binding, property_name};
+use super::pattern::{Binding, is_computed, property_name};
 use crate::syntax::ir::{
-    Block, Class, Expr, ExprKind, FunctionId, FunctionKind, Name, Param, ParamKind, SETTER, Stmt, Target,
+    Block, Call, Class, Expr, ExprKind, FunctionId, FunctionKind, Name, Param, ParamKind, SETTER, STATIC, Stmt, Target,
 };
 use crate::syntax::lower::builder::{assign, decorated, special, string, typed};
 use crate::syntax::lower::syntax::Node;
@@ -22,6 +24,14 @@ impl<'t> TypeScript<'t> {
                 self.function(node, Some(name), FunctionKind::Plain)
             }
             "enum_declaration" => self.enumeration(node),
+            // It adds to the function, class or namespace of its name.
+            "internal_module" if self.builder.declared(name).is_some() => {
+                let span = node.span();
+                let merge =
+                    Expr::new(span, ExprKind::Attr(Box::new(self.builder.read("Object", span)), "assign".into()));
+                let parts = vec![self.builder.read(name, span), self.namespace(node)];
+                return Some(Stmt::Expr(self.builder.call(span, "assign", Call::new(merge, parts))));
+            }
             "internal_module" => self.namespace(node),
             _ if is_type => self.interface(node, name),
             _ => {
@@ -114,7 +124,10 @@ impl<'t> TypeScript<'t> {
         let id = self.builder.open_class(name, node.span());
         let (mut body, mut fields, mut decorators, mut initialized) =
             (Block::new(), Vec::new(), Vec::new(), Vec::new());
-        for member in node.field("body").into_iter().flat_map(Node::children) {
+        let members = || node.field("body").into_iter().flat_map(Node::children);
+        let of_instances = members().filter(|member| member.kind() == "method_definition" && !member.has("static"));
+        let of_instances: FxHashSet<&str> = of_instances.map(|method| method.field_text("name")).collect();
+        for member in members() {
             let key = member.field("name").map_or("", property_name);
             self.builder.note_statement(member, member.field("body"));
             match member.kind() {
@@ -126,8 +139,21 @@ impl<'t> TypeScript<'t> {
                         _ => FunctionKind::Method,
                     };
                     let method = decorated(std::mem::take(&mut decorators), self.function(member, Some(key), kind));
-                    let prefix = if member.has("set") { SETTER } else { "" };
-                    body.push(self.set_attribute(&format!("{prefix}{key}"), method));
+                    let prefix = match (member.has("set"), member.has("static")) {
+                        (true, _) => SETTER,
+                        (_, true) if of_instances.contains(key) => STATIC,
+                        _ => "",
+                    };
+                    let slot = self.builder.hidden_slot(&format!("{prefix}{key}"));
+                    let (span, var) = (method.span, self.builder.slot_var(slot));
+                    body.push(Stmt::Expr(assign(span, Target::Var(var), method)));
+                    if let Some(key) = member.field("name").filter(|key| is_computed(*key)) {
+                        body.push(Stmt::Expr(special(
+                            span,
+                            "__define__",
+                            vec![self.expr(key), Expr::new(span, ExprKind::Var(var))],
+                        )));
+                    }
                 }
                 "public_field_definition" => {
                     let annotation =

@@ -1,7 +1,7 @@
 //! TypeScript's and JavaScript's expressions.
 
 use super::TypeScript;
-use super::pattern::{Binding, property_name};
+use super::pattern::{Binding, is_computed, property_name};
 use crate::syntax::ir::{Call, Expr, ExprKind, FunctionKind, SETTER};
 use crate::syntax::lower::builder::{assign, awaited, fitted, not, operation, string, template, typed};
 use crate::syntax::lower::syntax::Node;
@@ -67,7 +67,7 @@ impl<'t> TypeScript<'t> {
                 ExprKind::Attr(Box::new(self.builder.read("this", span)), "constructor".into())
             }
             "identifier" | "this" | "shorthand_property_identifier" => return self.builder.read(node.text(), span),
-            "super" => ExprKind::Super,
+            "super" => ExprKind::Super(None),
             "member_expression" => {
                 ExprKind::Attr(self.boxed(node.field("object"), node), node.field_text("property").into())
             }
@@ -92,6 +92,14 @@ impl<'t> TypeScript<'t> {
             "array" => ExprKind::List(self.each(node.children())),
             "object" => ExprKind::Object(fitted(node.children().map(|entry| self.entry(entry)))),
             "spread_element" => ExprKind::Spread(self.boxed(node.first(), node)),
+            "function_expression" | "generator_function" if let Some(name) = own_name_in_use(node) => {
+                self.builder.open_scope();
+                self.builder.declare(name);
+                let function = self.function(node, Some(name), FunctionKind::Plain);
+                let named = assign(span, self.builder.write(name), function);
+                self.builder.close_scope();
+                return named;
+            }
             "arrow_function" | "function_expression" | "generator_function" => {
                 return self.function(node, node.field("name").map(Node::text), FunctionKind::Plain);
             }
@@ -164,7 +172,7 @@ impl<'t> TypeScript<'t> {
         };
         let name = property_name(key);
         let lowered_key = match name {
-            _ if name.starts_with('[') && key.kind() == "computed_property_name" => self.expr(key),
+            _ if is_computed(key) => self.expr(key),
             _ if entry.has("set") => string(key.span(), &format!("{SETTER}{name}")),
             _ => string(key.span(), name),
         };
@@ -260,4 +268,10 @@ fn label_of<'t>(node: Node<'t>) -> Option<&'t str> {
         _ => return None,
     };
     (name.kind() == "string").then(|| property_name(name))
+}
+
+/// The name of a function expression whose body refers to it.
+fn own_name_in_use<'t>(function: Node<'t>) -> Option<&'t str> {
+    let name = function.field("name")?.text();
+    function.field("body")?.descendants().any(|part| part.kind() == "identifier" && part.text() == name).then_some(name)
 }

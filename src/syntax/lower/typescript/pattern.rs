@@ -23,6 +23,13 @@ pub fn property_name<'t>(key: Node<'t>) -> &'t str {
     }
 }
 
+/// Whether a key is an expression, and no well-known symbol.
+pub fn is_computed(key: Node) -> bool {
+    key.kind() == "computed_property_name"
+        && !key.text().starts_with("[Symbol.")
+        && !key.text().ends_with("inspect.custom]")
+}
+
 impl<'t> TypeScript<'t> {
     pub(super) fn target(&mut self, node: Node<'t>, binding: Binding) -> Target {
         if !self.builder.descend(node) {
@@ -44,7 +51,10 @@ impl<'t> TypeScript<'t> {
             "object_pattern" => {
                 Target::Object(node.children().map(|entry| (entry_name(entry), self.target(entry, binding))).collect())
             }
-            "pair_pattern" => inner(self, node.field("value")),
+            "pair_pattern" => match node.field("key").filter(|key| is_computed(*key)) {
+                Some(key) => Target::Keyed(Box::new(inner(self, node.field("value"))), Box::new(self.expr(key))),
+                None => inner(self, node.field("value")),
+            },
             "rest_pattern" => Target::Rest(Box::new(inner(self, node.first()))),
             "assignment_pattern" | "object_assignment_pattern" => {
                 let default = self.optional(node.field("right"), node);

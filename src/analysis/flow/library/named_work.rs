@@ -1,0 +1,136 @@
+//! Work that a tool leaves by its name, for the project's own code to do: a stored pending action, or a job in a table.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use super::logs::{is_waiting, words};
+use crate::analysis::flow::domain::{Args, CallLink, Closure, Few, FileSpan, Kind, PathCondition, Value};
+use crate::analysis::flow::handlers::{Handler, Subject, is_compound};
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::resolve::FileId;
+use crate::syntax::ir::{Expr, FunctionId, TOP_LEVEL};
+
+/// The first words of the fields that name a job, and of those that name a waiting action.
+const JOBS: &[&str] = &["job", "task"];
+const ACTIONS: &[&str] = &["op", "operation", "action", "tool", "command", "type", "kind"];
+/// A record may lie in a list of rows, inside a table of options.
+const RECORD_DEPTH: usize = 3;
+
+/// The branch that a function is being run for.
+#[derive(Hash)]
+pub struct Branch<'a> {
+    function: FileSpan,
+    subject: Subject,
+    name: &'a str,
+}
+
+fn is_about_approval(text: &str) -> bool {
+    words(text).iter().any(|word| word.starts_with("approv") || word.starts_with("confirm"))
+}
+
+fn is_key(key: &str, kinds: &[&str]) -> bool {
+    matches!(&words(key)[..], [first, rest @ ..] if kinds.contains(&&**first) && rest.iter().all(|word| word == "name" || word == "type"))
+}
+
+impl<'a> Interpreter<'a> {
+    /// Runs the handlers of the work that is named in what a tool stores or returns.
+    pub fn run_named_work(&mut self, left: Args<'a>, site: FileSpan) {
+        if !self.is_thorough() || self.is_muted() || self.ctx.is_named_work {
+            return;
+        }
+        let fields = self.fields_within(left);
+        let named = fields.iter().flat_map(|(key, value)| value.constants().map(move |name| (*key, name)));
+        let named: Few<_> =
+            named.filter(|(key, name)| is_compound(name) && (is_key(key, JOBS) || is_key(key, ACTIONS))).collect();
+        if named.is_empty() {
+            return;
+        }
+        let awaits_approval = fields.iter().any(|(key, value)| {
+            is_about_approval(key) || value.constants().any(|text| is_compound(text) && is_about_approval(text))
+        });
+        let waits = awaits_approval || fields.iter().any(|(_, value)| value.constants().any(is_waiting));
+        let given = self.computed_from(None, left, site);
+        let given = self.uncertain(Value { flows: given.flows, ..self.unknown_value(site) });
+        let (start, outer) = (self.path, self.ctx);
+        for (key, name) in named.into_iter().filter(|(key, _)| waits || is_key(key, JOBS)) {
+            for handler in self.handlers(site.file, name) {
+                if !self.memo.observed.insert(FxBuildHasher.hash_one((handler, name, start.digest()))) {
+                    continue;
+                }
+                self.ctx.is_named_work = true;
+                let Some((function, is_answered)) = self.handler_function(handler, name, site) else { continue };
+                if (awaits_approval || is_answered) && !is_key(key, JOBS) {
+                    self.path = start.and(PathCondition::approved_at(site, self.arena), self.arena);
+                }
+                self.call(function, self.any_args(given), site);
+                (self.path, self.ctx) = (start, outer);
+            }
+        }
+        self.ctx = outer;
+    }
+
+    /// The function to call, and whether it says that it acts on a person's answer.
+    fn handler_function(&mut self, handler: Handler, name: &'a str, site: FileSpan) -> Option<(Value<'a>, bool)> {
+        match handler {
+            Handler::Entry { file, slot } => {
+                let table = self.load(file).map(|frame| self.read_slot(frame, slot))?;
+                let entry = self.member(table, name, site);
+                matches!(entry.kind, Kind::Function(_)).then_some((
+                    entry,
+                    is_about_approval(&self.module(file).function(TOP_LEVEL).locals[slot as usize].name),
+                ))
+            }
+            Handler::Branch { file, function, subject } => {
+                let closure = self.closure_at(file, function)?;
+                // The tool's own dispatcher is no later request.
+                if CallLink::unwind(self.stack.chain).any(|link| link.callee == closure.site()) {
+                    return None;
+                }
+                self.ctx.branch = Some(self.arena.alloc(Branch { function: closure.site(), subject, name }));
+                Some((Kind::Function(closure).into(), closure.function.name.as_deref().is_some_and(is_about_approval)))
+            }
+        }
+    }
+
+    /// A function of the top level, or a method of a class there.
+    fn closure_at(&mut self, file: FileId, id: FunctionId) -> Option<&'a Closure<'a>> {
+        let function = self.module(file).function(id);
+        if function.parent == Some(TOP_LEVEL) {
+            let frame = self.load(file)?;
+            return Some(self.arena.alloc(Closure::new(file, id, function, frame)));
+        }
+        let class = self
+            .top_level(file, function.class_name.as_deref()?)?
+            .object()
+            .filter(|id| self.class_definition(*id).is_some())?;
+        let instance = Kind::Object(self.assume(class)).into();
+        let Kind::Function(method) =
+            self.own_method(instance, function.name.as_deref()?, FileSpan::start_of(file))?.kind
+        else {
+            return None;
+        };
+        (method.id == id).then_some(method)
+    }
+
+    /// The name of the work at hand, where its handler compares what holds it.
+    pub fn branch_name(&self, compared: &Expr) -> Option<Value<'a>> {
+        let (branch, (closure, _)) = self.ctx.branch.zip(self.active.call)?;
+        let subject = Subject::of(compared, self.module(closure.file), self.project.file(closure.file).code());
+        (closure.site() == branch.function && subject == branch.subject).then(|| Kind::Str(branch.name).into())
+    }
+
+    fn fields_within(&self, args: Args<'a>) -> Vec<(&'a str, Value<'a>)> {
+        let (mut fields, mut level) = (args.keywords.to_vec(), Few::from_iter(args.values()));
+        for _ in 0..RECORD_DEPTH {
+            for object in std::mem::take(&mut level).into_iter().flat_map(Value::objects).map(|id| self.object(id)) {
+                if object.is_list() || object.is_table() || object.is_record {
+                    fields.extend(object.entries());
+                    level.extend(object.values().into_iter().filter(|inner| !inner.is_scalar()));
+                }
+            }
+        }
+        self.budget.searched.set(self.budget.searched.get() + fields.len() as u64);
+        fields
+    }
+}
