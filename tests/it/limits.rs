@@ -157,3 +157,17 @@ server.setRequestHandler("tools/call", ({{ params }}) => {{
     let registry = Project::new(&[("a.ts", &code)]).scan(&["--no-git", "--no-html"]);
     assert_eq!(registry["agents"][0]["autonomy_level"]["level"], "recommend_only");
 }
+
+#[test]
+fn a_search_that_has_spent_its_budget_still_follows_tools_to_the_model() {
+    let start = "    print(prompt)\n".repeat(12_000);
+    let main = include_str!("../../fixtures/analysis/two_runs_in_one_function/main.py");
+    let registry = Project::new(&[
+        ("main.py", &main.replace("    cleaner.run", &format!("{start}    cleaner.run"))),
+        ("kit.py", include_str!("../../fixtures/analysis/two_runs_in_one_function/kit.py")),
+        ("workers.py", include_str!("../../fixtures/analysis/two_runs_in_one_function/workers.py")),
+    ])
+    .scan(&["--no-git", "--no-html"]);
+    let cleaner = registry["agents"].as_array().unwrap().iter().find(|agent| agent["symbol"] == "Cleaner").unwrap();
+    assert_eq!(cleaner["autonomy_level"]["level"], "unrestricted_autonomous");
+}

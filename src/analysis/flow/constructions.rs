@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::analysis::resolve::Project;
-use crate::syntax::ir::{Expr, ExprKind, Module, Name};
+use crate::syntax::ir::{Comparison, Expr, ExprKind, Module, Name};
 
 /// The most that any call gives.
 #[derive(Clone, Default, PartialEq)]
@@ -38,6 +38,10 @@ pub fn shape_of_calls(project: &Project, class: &str) -> Option<Shape> {
                         || call.keywords.iter().any(|(name, _)| name.is_none());
                     explained += usize::from(!spreads);
                 }
+                ExprKind::Call(call) if call.callee.last_name(module) == Some("isinstance") => {
+                    explained += usize::from(call.args.last().is_some_and(is_class))
+                }
+                ExprKind::Compare(Comparison::InstanceOf, sides) => explained += usize::from(is_class(&sides[1])),
                 ExprKind::Call(call) => {
                     is_seen &= !(defines && call.is_new && call.callee.last_name(module) == Some("this"))
                 }

@@ -30,7 +30,7 @@ pub use domain::{
 };
 pub use heap::Heap;
 pub use interpreter::Interpreter;
-pub use language::is_money_name;
+pub use language::{is_about_tools, is_money_name, passes_tools};
 pub use library::{RECORDS, is_named_as_log, words};
 pub use output::{Dependencies, Output, Pending, StartUp};
 pub use program::Program;

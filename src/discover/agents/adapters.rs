@@ -64,6 +64,32 @@ pub fn unite(views: &mut BTreeMap<FileSpan, Vec<AgentCandidate>>) -> BTreeMap<Fi
     moved
 }
 
+/// A wrapper with several backends is split at the same callers for each. The best informed stands for the others.
+pub fn fold_backends(agents: &mut BTreeMap<FileSpan, AgentCandidate>) {
+    let mut by_site: BTreeMap<FileSpan, Vec<FileSpan>> = BTreeMap::new();
+    for (identity, agent) in agents.iter().filter(|(_, agent)| agent.is_hand_written) {
+        by_site.entry(agent.site).or_default().push(*identity);
+    }
+    for mut same in by_site.into_values().filter(|same| same.len() > 1) {
+        same.sort_by_key(|identity| !agents[identity].facts.unresolved_tools.is_empty());
+        let names: BTreeSet<String> = agents[&same[0]].facts.tools.iter().map(|tool| tool.name.clone()).collect();
+        for other in &same[1..] {
+            let is_covered = agents[other]
+                .facts
+                .tools
+                .iter()
+                .all(|tool| names.contains(&tool.name) && tool.reach.effects.is_empty());
+            if is_covered
+                && let Some(backend) = agents.remove(other)
+                && let Some(agent) = agents.get_mut(&same[0])
+            {
+                agent.facts.aliases.extend(backend.facts.aliases);
+                agent.facts.providers.extend(backend.facts.providers);
+            }
+        }
+    }
+}
+
 /// Folds the model calls inside providers into the agents that call those providers by their interface.
 pub fn fold(program: &Program, agents: &mut BTreeMap<FileSpan, AgentCandidate>) {
     let forwarders: Vec<_> = agents.iter().filter(|(_, agent)| agent.takes_tools).collect();

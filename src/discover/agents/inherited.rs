@@ -1,8 +1,8 @@
 //! A subclass that gives its own tools to the loop of one of the project's classes is an agent, whoever runs it.
 
 use super::explore::Explorer;
-use crate::analysis::flow::{Kind, ObjectId, Value};
-use crate::syntax::ir::{Expr, ExprKind, Function};
+use crate::analysis::flow::{Kind, ObjectId, Value, is_about_tools, passes_tools};
+use crate::syntax::ir::{ExprKind, Function};
 
 impl<'a> Explorer<'a> {
     /// Runs the inherited methods that lead to a call with tools, on an instance of a class that names some.
@@ -55,32 +55,9 @@ impl<'a> Explorer<'a> {
     }
 }
 
-fn is_about_tools(name: &str) -> bool {
-    name.to_lowercase().ends_with("tools")
-}
-
-fn passes_tools(function: &Function) -> bool {
-    holds(function, |expr| match expr {
-        ExprKind::Call(call) => call.keywords.iter().any(|(name, _)| name.as_deref().is_some_and(is_about_tools)),
-        ExprKind::Object(entries) => {
-            entries.iter().any(|(key, _)| key.as_ref().and_then(Expr::as_str) == Some("tools"))
-        }
-        _ => false,
-    })
-}
-
 fn calls(function: &Function, method: &str) -> bool {
-    holds(function, |expr| {
+    function.has_expr(|expr| {
         let ExprKind::Call(call) = expr else { return false };
         matches!(&call.callee.kind, ExprKind::Attr(owner, name) if name == method && matches!(owner.kind, ExprKind::Var(_)))
     })
-}
-
-fn holds(function: &Function, test: impl Fn(&ExprKind) -> bool) -> bool {
-    let mut is_found = false;
-    function.each_expr(&mut |expr| {
-        is_found |= test(&expr.kind);
-        !is_found
-    });
-    is_found
 }

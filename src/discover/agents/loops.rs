@@ -33,8 +33,11 @@ impl<'a> Explorer<'a> {
         if in_tool && trace.last().is_some_and(is_cut_short) {
             return found;
         }
+        let entry = self.interpreter.entry;
         for event in trace {
             let EventKind::ModelCall(call) = event.kind else { continue };
+            // Describing an earlier call has run its tools.
+            self.interpreter.entry = entry;
             if (call.tools.is_empty() && !call.in_loop)
                 || (self.interpreter.entry.in_test && !self.interpreter.project.is_test(event.site.file))
                 || !seen.insert((event.site, call.tools.iter().map(|tools| tools.kind.digest()).collect::<Vec<_>>()))

@@ -69,6 +69,7 @@ pub fn merge(program: &Program, reports: Vec<Report>) -> Inventory {
             agents.extend(views.into_iter().reduce(combine).map(|agent| (identity, agent)));
         }
     }
+    super::adapters::fold_backends(&mut agents);
     drop_graphs_without_agents(&mut agents);
     super::completeness::check(program, &mut agents, &orphans);
     super::adapters::fold(program, &mut agents);

@@ -200,6 +200,10 @@ pub struct Class {
     pub body: FunctionId,
     /// The fields that are declared with a type.
     pub fields: Vec<(Name, Expr)>,
+    /// Each field whose type is a type parameter, with that parameter's position.
+    pub generic_fields: Vec<(Name, usize)>,
+    /// What it gives the type parameters of its base.
+    pub type_arguments: Vec<Expr>,
     /// Runs on each new instance before the constructor.
     pub initializer: Option<FunctionId>,
     /// Python's `metaclass=` and the arguments of `__init_subclass__`.

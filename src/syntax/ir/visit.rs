@@ -31,6 +31,15 @@ impl Function {
             Stmt::Break | Stmt::Continue | Stmt::Import(..) | Stmt::Breakable(_) | Stmt::Try { .. } => {}
         });
     }
+
+    pub fn has_expr(&self, test: impl Fn(&ExprKind) -> bool) -> bool {
+        let mut is_found = false;
+        self.each_expr(&mut |expr| {
+            is_found |= test(&expr.kind);
+            !is_found
+        });
+        is_found
+    }
 }
 
 fn each_statement<'a>(block: &'a Block, visit: &mut impl FnMut(&'a Stmt)) {

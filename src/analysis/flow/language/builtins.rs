@@ -67,6 +67,7 @@ impl<'a> Interpreter<'a> {
                 }
             }
             "typing.cast" | "typing_extensions.cast" => second,
+            "typing.TypeVar" => args.keyword("bound").filter(|bound| bound.object().is_some())?,
             "str" | "String" => {
                 let text = self.concat(&[first]);
                 if first.flows.is_empty() { text } else { Value { flows: first.flows, ..text } }

@@ -179,6 +179,12 @@ impl<'a> Interpreter<'a> {
         if count(chosen) >= count(before) || is_too_deep || self.is_exhausted() || !is_own {
             return code(self);
         }
+        self.with_own_budget(site, code);
+    }
+
+    /// Runs code that may take as much as a tool may. If it takes more, that is a gap on the path where it began.
+    pub fn with_own_budget(&mut self, site: FileSpan, code: impl FnOnce(&mut Self)) {
+        let chosen = self.path;
         let budget = self.budget.clone();
         self.budget.start_run();
         self.budget.start_tool();
@@ -230,7 +236,7 @@ impl<'a> Interpreter<'a> {
 
     /// What is imported from code that was not read may be a function, which a harmless call would run.
     pub fn call_unread(&mut self, args: Args<'a>, site: FileSpan) {
-        let given: Few<Value> = args.values().filter(|_| self.is_thorough()).collect();
+        let given: Few<Value> = args.values().filter(|_| self.is_thorough() && self.is_python(site.file)).collect();
         let inner = given.iter().flat_map(|value| value.objects()).filter(|id| self.object(*id).is_list());
         let inner = inner.filter_map(|list| self.object(list).items.first().copied());
         let is_unread = |each: &Value| match each.kind {

@@ -197,11 +197,23 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn declared_field(&mut self, class: ObjectId, name: &str) -> Option<Value<'a>> {
-        self.ancestry(class).iter().copied().find_map(|id| {
-            let ObjectKind::Class(definition, frame) = self.object(id).kind else { return None };
-            let (_, annotation) = definition.fields.iter().find(|(field, _)| **field == *name)?;
-            Some(Kind::Declared(annotation, frame).into())
-        })
+        let mut given = None;
+        for id in self.ancestry(class) {
+            let ObjectKind::Class(definition, frame) = self.object(*id).kind else { continue };
+            // A subclass says what a type parameter stands for.
+            let position =
+                definition.generic_fields.iter().find(|(field, _)| field == name).map(|(_, position)| *position);
+            let argument = position.zip(given).and_then(|(position, (arguments, frame)): (_, (&'a [Expr], _))| {
+                Some((arguments.get(position)?, frame))
+            });
+            let own =
+                || definition.fields.iter().find(|(field, _)| field == name).map(|(_, annotation)| (annotation, frame));
+            if let Some((annotation, frame)) = argument.or_else(own) {
+                return Some(Kind::Declared(annotation, frame).into());
+            }
+            given = self.heap.frame(frame).parent.map(|outer| (&definition.type_arguments[..], outer));
+        }
+        None
     }
 
     /// An attribute as seen through an instance, or through the class itself.

@@ -218,7 +218,14 @@ impl<'a> Interpreter<'a> {
         let mut entries = Vec::new();
         for each in self.force(table).alternatives().filter(|each| !each.is_scalar()) {
             let each = self.backing(each);
-            entries.extend(each.object().and_then(|id| self.presumed_element(id)).map(|element| (None, element)));
+            let declared = each
+                .object()
+                .map(|id| self.object(id))
+                .filter(|table| table.len() == 0 && self.is_thorough())
+                .and_then(|table| table.entry_type.copied());
+            entries.extend(
+                each.object().and_then(|id| self.presumed_element(id)).or(declared).map(|element| (None, element)),
+            );
             match (each.kind, each.object().map(|id| self.contents(id))) {
                 (Kind::Module(module), _) => {
                     entries.extend(self.exports(module).into_iter().map(|(name, value)| (Some(name), value)))

@@ -59,27 +59,33 @@ impl<'a> Interpreter<'a> {
 
     /// An instance with unknown arguments, as for running the class's methods.
     pub fn any_instance(&mut self, class: ObjectId) -> ObjectId {
+        self.instance_from(class, self.any_args(self.unknown_value(self.object(class).site)))
+    }
+
+    fn instance_from(&mut self, class: ObjectId, args: Args<'a>) -> ObjectId {
         let site = self.object(class).site;
         let id =
             self.allocate(Object { is_assumed: true, is_open: true, ..Object::new(ObjectKind::Instance(class), site) });
         self.caches.assumed.entry(class).or_insert(id);
-        let args = self.possible_args(class, site);
+
         self.initialize(id, class, args, site);
         id
     }
 
-    /// Unknown arguments, but for those that the program never gives. A search leaves room for callers elsewhere.
-    fn possible_args(&mut self, class: ObjectId, site: FileSpan) -> Args<'a> {
-        let unknown = self.unknown_value(site);
-        let constructor = ["__init__", "constructor"].into_iter().find_map(|name| self.object(class).field(name));
-        let has_options = |constructor: Value| matches!(constructor.kind, Kind::Function(own) if own.function.params.iter().any(|param| param.default.is_some() || !self.is_python(site.file)));
-        let definition =
-            self.class_definition(class).filter(|_| !self.ctx.is_entry && constructor.is_some_and(has_options));
-        let leaf = definition.filter(|class| self.subclasses(&class.name).is_empty());
-        let Some(shape) = leaf.and_then(|class| self.shape_of_calls(&class.name)) else {
-            return self.any_args(unknown);
+    /// Unknown arguments, but for the optional ones that the program never gives. `None` if that is not known.
+    fn possible_args(&mut self, class: ObjectId) -> Option<Args<'a>> {
+        let (site, name) = (self.object(class).site, &self.class_definition(class)?.name);
+        let Kind::Function(constructor) =
+            ["__init__", "constructor"].into_iter().find_map(|name| self.object(class).field(name))?.kind
+        else {
+            return None;
         };
-        let Some(Kind::Function(constructor)) = constructor.map(|own| own.kind) else { return self.any_args(unknown) };
+        let has_options =
+            constructor.function.params.iter().any(|param| param.default.is_some() || !self.is_python(site.file));
+        if !has_options || !self.is_deployed() || !self.subclasses(name).is_empty() {
+            return None;
+        }
+        let (shape, unknown) = (self.shape_of_calls(name)?, self.unknown_value(site));
         // Another call may leave out what one gives.
         let params = &constructor.function.params;
         let given = |interpreter: &mut Self, param: Option<&'a Param>| {
@@ -93,7 +99,7 @@ impl<'a> Interpreter<'a> {
             .iter()
             .map(|name| (&*self.arena.alloc_str(name), given(self, params.iter().find(|param| param.name == name))))
             .collect();
-        self.pack(&positional, &keywords, Value::UNSET)
+        Some(self.pack(&positional, &keywords, Value::UNSET))
     }
 
     /// The one instance that stands for every value declared to be of this class.
@@ -106,7 +112,10 @@ impl<'a> Interpreter<'a> {
         self.loading(|interpreter| {
             // A tool needs the fields, so the constructor is followed as far as one that starts a search.
             interpreter.ctx.depth *= u32::from(!is_for_tool);
-            instance = interpreter.any_instance(class);
+            instance = match is_for_tool.then(|| interpreter.possible_args(class)).flatten() {
+                Some(args) => interpreter.instance_from(class, args),
+                None => interpreter.any_instance(class),
+            };
         });
         instance
     }

@@ -119,7 +119,7 @@ impl<'a> Interpreter<'a> {
                 || args.values().flat_map(Value::objects).any(|id| self.is_agent(id)) && !self.entry.in_test;
             if (is_repeated || (is_too_far && !is_given_agent() && !self.leads_to_model(closure, args)))
                 && !may_add_tools()
-                && !(in_progress == 0 && self.makes_tool(closure))
+                && !(in_progress == 0 && (self.makes_tool(closure) || self.is_given_tool(args)))
             {
                 return self.pass_over_call(closure, args, taint, !is_repeated, site);
             }

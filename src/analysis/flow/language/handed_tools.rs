@@ -4,11 +4,13 @@ use crate::analysis::flow::domain::{Args, Closure, Kind, ObjectId, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::flow::program::Program;
 use crate::analysis::libraries::AgentKind;
-use crate::syntax::ir::TOP_LEVEL;
+use crate::syntax::ir::{Expr, ExprKind, Function, TOP_LEVEL};
 
 /// What every provider's request calls them.
 const TOOLS: &str = "tools";
 const FEW_OPTIONS: usize = 8;
+/// In expressions: a method that lists, adds or describes tools.
+const SHORT_METHOD: usize = 32;
 
 impl<'a> Interpreter<'a> {
     /// Whether a call has an argument for tools, alone or among options.
@@ -16,7 +18,7 @@ impl<'a> Interpreter<'a> {
         let params = closure.function.params.iter().map(|param| &*param.name);
         let mut named = params.zip(args.positional.iter().copied()).chain(args.keywords.iter().copied());
         named.any(|(name, value)| match name {
-            _ if name.ends_with("ools") => is_some_tools(value) && name.to_lowercase().ends_with(TOOLS),
+            _ if is_about_tools(name) => is_some_tools(value),
             _ => !self.is_python(closure.file) && self.has_tools(value, true),
         })
     }
@@ -41,10 +43,19 @@ impl<'a> Interpreter<'a> {
         given.filter(|id| is_server(*id) && self.is_deployed()).collect()
     }
 
-    /// Whether a call makes an instance of the project's own tool class, whose fields are its name and its code.
+    /// Whether a call makes or describes an instance of the project's own tool class, whose fields are its name and its code.
     pub(super) fn makes_tool(&mut self, closure: &Closure<'a>) -> bool {
         let class = closure.receiver.and_then(Value::object).and_then(|id| self.class_of(id));
-        closure.function.is_constructor() && self.is_deployed() && class.is_some_and(|class| self.is_tool_class(class))
+        (closure.function.is_constructor() || is_short(closure.function))
+            && self.is_deployed()
+            && class.is_some_and(|class| self.is_tool_class(class))
+    }
+
+    /// Whether a call is given such an instance alone, as a registry's method is.
+    pub(super) fn is_given_tool(&mut self, args: Args<'a>) -> bool {
+        let [given] = args.positional else { return false };
+        let class = given.object().filter(|id| !self.object(*id).is_assumed).and_then(|id| self.class_of(id));
+        self.is_deployed() && class.is_some_and(|class| self.is_tool_class(class))
     }
 
     pub fn is_tool_class(&mut self, class: ObjectId) -> bool {
@@ -52,7 +63,7 @@ impl<'a> Interpreter<'a> {
         bases.filter_map(|id| self.class_definition(*id)).any(|base| Program::is_tool_base(&base.name))
     }
 
-    /// Below a call that was given tools, so does one that retries or wraps a function which has them at hand.
+    /// Whether a call is given tools, handles those of its instance, or, below such a call, wraps a function which has them at hand.
     pub(super) fn leads_to_model(&self, closure: &Closure<'a>, args: Args<'a>) -> bool {
         let is_local = |closure: &Closure| {
             closure.receiver.is_none()
@@ -63,10 +74,38 @@ impl<'a> Interpreter<'a> {
             is_local(closure)
                 || args.values().any(|value| matches!(value.kind, Kind::Function(given) if is_local(given)))
         };
-        self.is_deployed() && (self.gives_tools(closure, args) || (self.ctx.carries_tools && wraps()))
+        let offers_own = || {
+            let mut fields =
+                closure.receiver.into_iter().flat_map(Value::objects).flat_map(|id| self.object(id).fields.iter());
+            fields.any(|field| is_about_tools(field.name))
+                && (is_short(closure.function) || passes_tools(closure.function))
+        };
+        self.is_deployed() && (self.gives_tools(closure, args) || (self.ctx.carries_tools && wraps()) || offers_own())
     }
 }
 
 fn is_some_tools(value: Value) -> bool {
     value.objects().next().is_some() || value.alternatives().any(|each| matches!(each.kind, Kind::Gap(_, Some(_))))
+}
+
+fn is_short(method: &Function) -> bool {
+    let mut size = 0;
+    method.each_expr(&mut |_| {
+        size += 1;
+        size < SHORT_METHOD
+    });
+    size < SHORT_METHOD
+}
+
+pub fn is_about_tools(name: &str) -> bool {
+    name.split_at_checked(name.len().saturating_sub(TOOLS.len()))
+        .is_some_and(|(_, end)| end.eq_ignore_ascii_case(TOOLS))
+}
+
+pub fn passes_tools(function: &Function) -> bool {
+    function.has_expr(|expr| match expr {
+        ExprKind::Call(call) => call.keywords.iter().any(|(name, _)| name.as_deref().is_some_and(is_about_tools)),
+        ExprKind::Object(entries) => entries.iter().any(|(key, _)| key.as_ref().and_then(Expr::as_str) == Some(TOOLS)),
+        _ => false,
+    })
 }

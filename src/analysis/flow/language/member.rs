@@ -374,6 +374,15 @@ impl<'a> Interpreter<'a> {
                 found
             }
         });
+        let is_generic = self
+            .ancestry(class)
+            .iter()
+            .filter_map(|id| self.class_definition(*id))
+            .any(|class| class.generic_fields.iter().any(|(field, _)| field == name));
+        let is_vague = |each: Value| {
+            matches!(each.kind, Kind::Unknown | Kind::Gap(..))
+                || (is_generic && matches!(each.kind, Kind::Declared(..)))
+        };
         // A default may be replaced by an argument that is not known.
         let may_differ = own.is_none() && self.object(id).is_open;
         let value = match found {
@@ -385,8 +394,8 @@ impl<'a> Interpreter<'a> {
             {
                 self.join(found, declared)
             }
-            Some(found) if found.alternatives().any(|each| matches!(each.kind, Kind::Unknown | Kind::Gap(..))) => {
-                let known = found.alternatives().filter(|each| !matches!(each.kind, Kind::Unknown | Kind::Gap(..)));
+            Some(found) if found.alternatives().any(is_vague) => {
+                let known = found.alternatives().filter(|each| !is_vague(*each));
                 let joined = self.join_all(known.chain([declared]));
                 self.with_taint(joined, found.flows)
             }
@@ -407,9 +416,7 @@ impl<'a> Interpreter<'a> {
         let attribute = self.class_attribute(class, name)?;
         let value = self.bound(attribute, base, class, site);
         let made = attribute.object().and_then(|field| self.object(field).library);
-        if made.is_some_and(|made| made.args.keyword("default_factory").or(made.args.keyword("factory")).is_some())
-            && !self.object(id).is_open
-        {
+        if made.is_some_and(|made| made.args.keyword("default_factory").or(made.args.keyword("factory")).is_some()) {
             self.put(id, name, value);
         }
         Some(value)

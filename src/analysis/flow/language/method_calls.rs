@@ -119,7 +119,7 @@ impl<'a> Interpreter<'a> {
 
     /// A method that computes something from a value, and at most runs a callback on its items.
     pub fn call_plain_method(&mut self, receiver: Value<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
-        self.call_unread(args, site);
+        self.call_unread(self.keyword_args(args.keywords), site);
         let computed = self.computed_from(Some(receiver), args, site);
         let holds_items = receiver.object().is_some_and(|id| self.object(id).is_list());
         let items = if holds_items && args.values().any(|value| matches!(value.kind, Kind::Function(_))) {
@@ -197,6 +197,12 @@ impl<'a> Interpreter<'a> {
         args: Args<'a>,
         site: FileSpan,
     ) -> Value<'a> {
+        if let Kind::Declared(annotation, frame) = method.kind
+            && self.is_thorough()
+            && self.source_text(FileSpan { file: self.heap.frame(frame).file, span: annotation.span }).contains("=>")
+        {
+            self.call_sole_implementation(name, args, site);
+        }
         let assumed = receiver.object().filter(|id| self.object(*id).is_assumed);
         let is_missing = is_abstract(method) || method.is_unknown();
         let overriding = match assumed.and_then(|id| self.class_of(id)) {

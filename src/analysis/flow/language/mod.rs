@@ -50,3 +50,4 @@ mod types;
 mod variables;
 
 pub use condition::is_money_name;
+pub use handed_tools::{is_about_tools, passes_tools};

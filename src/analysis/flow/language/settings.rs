@@ -25,6 +25,8 @@ impl<'a> Interpreter<'a> {
             {
                 self.as_default(value)
             }
+            // A library fills its own objects, as a database gives a row its key.
+            Kind::None if !is_assigned && self.is_thorough() && self.has_library_base(holder) => self.as_default(value),
             _ if !is_assigned => value,
             // A tool's run has seen all that happened to an object which it made itself.
             Kind::None if self.is_thorough() && self.is_made_here(holder) && self.object(holder).is_instance() => {
@@ -34,6 +36,10 @@ impl<'a> Interpreter<'a> {
             Kind::Number(_) => self.join(value, Kind::Numeric.into()),
             _ => self.join(value, Value::UNKNOWN),
         }
+    }
+
+    fn has_library_base(&self, id: ObjectId) -> bool {
+        self.object(id).library.is_some_and(|base| !base.callee.is_standard() && base.callee.package() != "pydantic")
     }
 
     fn is_made_here(&self, id: ObjectId) -> bool {
@@ -46,7 +52,8 @@ impl<'a> Interpreter<'a> {
         if object.is_table() && (!object.items.is_empty() || object.is_reordered) {
             return true;
         }
-        let (made_at, is_assumed, class) = (object.site, object.is_assumed, self.class_of(holder));
+        let (made_at, is_assumed) = (object.site, object.is_assumed);
+        let class = self.class_of(holder).or(self.class_definition(holder).map(|_| holder));
         if self.is_made_here(holder) {
             // The class's own value shows where the method has not assigned it.
             return class
@@ -67,7 +74,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// A value that is this one by default, and else any. Approval is judged by the default.
-    pub(super) fn as_default(&mut self, value: Value<'a>) -> Value<'a> {
+    pub fn as_default(&mut self, value: Value<'a>) -> Value<'a> {
         let other = Alternative { when: PathCondition::OPT_IN, ..Alternative::of(Kind::Unknown) };
         self.join(value, Kind::Either(std::slice::from_ref(self.arena.alloc(other))).into())
     }

@@ -2,7 +2,8 @@
 
 use super::class::is_abstract;
 use crate::analysis::flow::budget::Limit;
-use crate::analysis::flow::domain::{Kind, ObjectId, Value};
+use crate::analysis::flow::domain::{Args, FileSpan, Kind, ObjectId, Value};
+use crate::analysis::flow::handlers::is_compound;
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::resolve::FileId;
 use crate::base::source::FileKind;
@@ -92,5 +93,25 @@ impl<'a> Interpreter<'a> {
             }
         }
         found
+    }
+
+    /// A type says only that a value has a function of this name. If one class alone has such a method, the value may be its instance.
+    pub(super) fn call_sole_implementation(&mut self, method: &'a str, args: Args<'a>, site: FileSpan) {
+        let [(file, name)] = self.classes_with(site.file, method)[..] else { return };
+        let Some(class) = self
+            .top_level(file, name)
+            .and_then(Value::object)
+            .filter(|id| self.class_definition(*id).is_some_and(|class| !class.is_structural))
+        else {
+            return;
+        };
+        let (instance, start, was_guessed) =
+            (Kind::Object(self.assume(class)).into(), self.path, std::mem::replace(&mut self.ctx.is_guessed, true));
+        if is_compound(method)
+            && self.class_attribute(class, method).is_some_and(|own| matches!(own.kind, Kind::Function(_)))
+        {
+            self.call_method(instance, method, args, site);
+        }
+        (self.path, self.ctx.is_guessed) = (start, was_guessed);
     }
 }

@@ -220,6 +220,7 @@ impl<'a> Interpreter<'a> {
             Operator::Modulo if matches!(first.kind, Kind::Str(_)) => {
                 self.formatted(first, self.args(&values[1..]), '%', site)
             }
+            Operator::Add if has_list && let Some(list) = self.extended_in_place(values, site) => list,
             Operator::Add | Operator::Pipe if has_list && (operator == Operator::Add || !self.is_chain(values)) => {
                 let items = values.iter().flat_map(|value| self.spliced(*value)).collect();
                 self.list(items, site)
@@ -258,6 +259,19 @@ impl<'a> Interpreter<'a> {
                 self.as_number(Value::tainted(flows))
             }
         }
+    }
+
+    /// `xs += [x]` changes the list itself. `xs += (x,)` makes a tuple, and one stands for all that it makes.
+    fn extended_in_place(&mut self, operands: &[Value<'a>], site: FileSpan) -> Option<Value<'a>> {
+        let (&[held, more], (_, written)) = (operands, self.source_text(site).split_once("+=")?) else { return None };
+        let is_list = self.is_python(site.file) && written.trim_start().starts_with('[');
+        let mut lists = held.objects().filter(|id| self.object(*id).is_list());
+        let list = lists.find(|id| self.object(*id).site == site || (is_list && held.object().is_some()))?;
+        let others: Vec<Value> = held.alternatives().filter(|each| each.object() != Some(list)).collect();
+        for item in others.into_iter().chain([more]).flat_map(|each| self.spliced(each)).collect::<Vec<_>>() {
+            self.push(list, item);
+        }
+        Some(Value { kind: Kind::Object(list), ..held })
     }
 
     /// Only a path is divided by text.

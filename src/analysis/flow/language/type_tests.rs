@@ -125,7 +125,7 @@ impl<'a> Interpreter<'a> {
             Kind::Declared(class, frame) => {
                 class.last_name(interpreter.module(interpreter.heap.frame(frame).file)) == Some("Exception")
             }
-            Kind::Gap(gap, _) => gap.cause == GapCause::UnknownValue,
+            Kind::Gap(gap, _) => matches!(gap.cause, GapCause::UnknownValue | GapCause::Limit),
             kind => matches!(kind, Kind::Unknown) && !each.is_from_model(),
         };
         let can_narrow =

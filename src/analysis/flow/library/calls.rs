@@ -174,6 +174,12 @@ impl<'a> Interpreter<'a> {
         if let Some(result) = self.framework_method(receiver, id, callee, args, site) {
             return result;
         }
+        // A record of a library's keeps the function that it was made with under that keyword.
+        if let Some(given) =
+            made.args.keyword(name).filter(|given| matches!(given.kind, Kind::Function(_)) && !callee.is_described())
+        {
+            return self.call(given, args, site);
+        }
         self.call_on_library_value(receiver, callee, Some(receiver), args, site)
     }
 
@@ -308,7 +314,9 @@ impl<'a> Interpreter<'a> {
         }
         if !has_effect && callee.is_standard() && !any(|spec| !spec.is_silent()) {
             self.run_implicit(args.values(), site);
-            self.call_unread(args, site);
+            let takes_functions =
+                matches!(callee.package(), "itertools" | "heapq" | "textwrap" | "asyncio" | "functools");
+            self.call_unread(if takes_functions { args } else { self.keyword_args(args.keywords) }, site);
         }
         let source = self.result_source(call, &models);
         let handing = models.iter().filter(|(_, spec)| spec.hands_on());

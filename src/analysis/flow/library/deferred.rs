@@ -55,6 +55,11 @@ impl<'a> Interpreter<'a> {
             contents.extend(self.select(call, &spec.passes));
             let contents = self.join_all(contents);
             let missing = if spec.data { Value::UNKNOWN } else { self.unknown_value(call.site) };
+            // Code that has not been run may have put something else there.
+            let is_default = self.is_thorough()
+                && contents.alternatives().all(Value::is_scalar)
+                && self.holders(call).iter().any(|holder| *holder < self.stack.first_object);
+            let contents = if is_default { self.as_default(contents) } else { contents };
             result = Some(if contents.is_unset() { missing } else { contents });
         }
         result

@@ -14,6 +14,9 @@ const RUNS: &[&str] = &[
     "print_response", "get_response", "initiate_chat", "on_messages", "on_invoke_tool", "iter", "batch", "network", "step",
 ];
 
+/// The members in which frameworks keep a tool's own function.
+const FUNCTIONS: &[&str] = &["func", "fn", "coroutine", "function", "entrypoint"];
+
 fn runs(method: &str) -> bool {
     let plain = method.strip_prefix("a_").or(method.strip_prefix('a')).unwrap_or(method);
     RUNS.iter().any(|verb| method.starts_with(verb) || plain.starts_with(verb))
@@ -210,7 +213,7 @@ impl<'a> Interpreter<'a> {
         }
         match name {
             "name" => self.tool_name(id).map(|name| Kind::Str(name).into()),
-            "func" | "fn" | "coroutine" | "function" | "entrypoint" => self.implementation(id),
+            _ if FUNCTIONS.contains(&name) => self.implementation(id),
             _ => None,
         }
     }
@@ -244,7 +247,7 @@ impl<'a> Interpreter<'a> {
     ) -> Option<Value<'a>> {
         let name = callee.last;
         let Some((_, spec)) = self.agent_model(id) else {
-            return if self.is_tool(id) && (runs(name) || matches!(name, "func" | "fn" | "coroutine" | "handler")) {
+            return if self.is_tool(id) && (runs(name) || name == "handler" || FUNCTIONS.contains(&name)) {
                 self.use_tool(id, callee, args, site)
             } else {
                 self.look_up(callee, receiver, args, site)
@@ -318,7 +321,7 @@ impl<'a> Interpreter<'a> {
             models.iter().for_each(|(_, spec)| self.log_ready_made(spec, given, site));
             return Some(Value::UNKNOWN);
         };
-        let spreads = self.is_python(site.file) && !matches!(callee.last, "func" | "fn" | "coroutine");
+        let spreads = self.is_python(site.file) && !FUNCTIONS.contains(&callee.last);
         let args = match args.at(0) {
             Some(input) if spreads && !matches!(input.kind, Kind::Str(_)) => {
                 let (mut keywords, mut rest) = (Vec::new(), Value::UNSET);

@@ -169,7 +169,8 @@ impl<'a> Interpreter<'a> {
         }
         if !functions.is_empty() {
             let given = self.computed_from(None, call.args, call.site);
-            self.call_back(self.args(&functions), &[], given, call.site);
+            let context = Kind::Library(self.extend(call.result, "given"), None).into();
+            self.call_back(self.args(&functions), &[given], context, call.site);
         }
     }
 }

@@ -63,7 +63,9 @@ impl<'a> Interpreter<'a> {
                 if (awaits_approval || is_answered) && !is_key(key, JOBS) {
                     self.path = start.and(PathCondition::approved_at(site, self.arena), self.arena);
                 }
-                self.call(function, self.any_args(given), site);
+                self.with_own_budget(site, |interpreter| {
+                    _ = interpreter.call(function, interpreter.any_args(given), site)
+                });
                 (self.path, self.ctx) = (start, outer);
             }
         }

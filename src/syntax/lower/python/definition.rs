@@ -136,10 +136,10 @@ impl<'t> Python<'t> {
             bases,
             body: id,
             fields,
-            initializer: None,
             keywords,
             is_structural,
             assignments: self.builder.take_assignments(id),
+            ..Class::default()
         };
         Expr::new(node.span(), ExprKind::Class(Box::new(class)))
     }

@@ -47,6 +47,7 @@ impl<'t> TypeScript<'t> {
         let listed = node.field("parameters").into_iter().flat_map(Node::children);
         let declared: Vec<Node> =
             listed.chain(node.field("parameter")).filter(|param| param.field_text("pattern") != "this").collect();
+        let outer_bounds = self.open_bounds(node);
         // Types belong to the scope around the function.
         let mut annotate =
             |node: Option<Node<'t>>| node.and_then(Node::first).map(|annotation| self.annotation(annotation));
@@ -67,6 +68,7 @@ impl<'t> TypeScript<'t> {
             Some(value) => body.push(Stmt::Return(self.expr(value))),
             None => self.builder.function().is_abstract = true,
         }
+        self.bounds.truncate(outer_bounds);
         self.builder.function().returns = returns;
         self.builder.function().is_async = node.has("async");
         if node.kind() != "arrow_function" && self.builder.refers_to("arguments") {
@@ -121,6 +123,12 @@ impl<'t> TypeScript<'t> {
             .into_iter()
             .map(|base| if base.field_name() == "value" { self.expr(base) } else { self.annotation(base) })
             .collect();
+        let outer_bounds = self.open_bounds(node);
+        let given =
+            node.child("class_heritage").and_then(|heritage| heritage.child("extends_clause")?.child("type_arguments"));
+        let type_arguments =
+            given.into_iter().flat_map(Node::children).map(|argument| self.annotation(argument)).collect();
+        let generic_fields = generic_fields(node);
         let id = self.builder.open_class(name, node.span());
         let (mut body, mut fields, mut decorators, mut initialized) =
             (Block::new(), Vec::new(), Vec::new(), Vec::new());
@@ -173,6 +181,7 @@ impl<'t> TypeScript<'t> {
             }
         }
         let initializer = (!initialized.is_empty()).then(|| self.initializer(node, initialized));
+        self.bounds.truncate(outer_bounds);
         self.builder.close_function(body);
         let class = Class {
             name: name.into(),
@@ -181,9 +190,10 @@ impl<'t> TypeScript<'t> {
             body: id,
             fields,
             initializer,
-            keywords: Vec::new(),
+            generic_fields,
+            type_arguments,
             assignments: self.builder.take_assignments(id),
-            is_structural: false,
+            ..Class::default()
         };
         Expr::new(node.span(), ExprKind::Class(Box::new(class)))
     }
@@ -236,10 +246,9 @@ impl<'t> TypeScript<'t> {
             bases,
             body: id,
             fields,
-            initializer: None,
-            keywords: Vec::new(),
             assignments: self.builder.take_assignments(id),
             is_structural: true,
+            ..Class::default()
         };
         Expr::new(node.span(), ExprKind::Class(Box::new(class)))
     }
@@ -262,14 +271,25 @@ impl<'t> TypeScript<'t> {
         let class = Class {
             name,
             span: node.span(),
-            bases: Vec::new(),
             body: id,
-            fields: Vec::new(),
-            initializer: None,
-            keywords: Vec::new(),
             assignments: self.builder.take_assignments(id),
-            is_structural: false,
+            ..Class::default()
         };
         Expr::new(node.span(), ExprKind::Class(Box::new(class)))
     }
+}
+
+fn generic_fields(class: Node) -> Vec<(Name, usize)> {
+    let Some(parameters) = class.field("type_parameters") else { return Vec::new() };
+    let members = class.field("body").into_iter().flat_map(Node::children);
+    let declared = members.flat_map(|member| {
+        let parameters = member.field("parameters").filter(|_| member.field_text("name") == "constructor");
+        parameters.into_iter().flat_map(Node::children).chain([member])
+    });
+    let generic = |field: Node| {
+        let written = field.field("type")?.first()?.text();
+        let position = parameters.children().position(|parameter| parameter.field_text("name") == written)?;
+        Some((field.field("name").or(field.field("pattern"))?.text().into(), position))
+    };
+    declared.filter_map(generic).collect()
 }

@@ -14,10 +14,12 @@ struct TypeScript<'t> {
     builder: Builder<'t>,
     /// Those written before `export`, until the class after it is lowered.
     export_decorators: Vec<Node<'t>>,
+    /// The type parameters in scope, each with the type that it extends.
+    bounds: Vec<(&'t str, Option<Node<'t>>)>,
 }
 
 pub fn lower(root: Node) -> Module {
-    let mut typescript = TypeScript { builder: Builder::new(root), export_decorators: Vec::new() };
+    let mut typescript = TypeScript { builder: Builder::new(root), export_decorators: Vec::new(), bounds: Vec::new() };
     let body = typescript.statements(root.children());
     typescript.builder.finish(body)
 }

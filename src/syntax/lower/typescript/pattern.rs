@@ -82,6 +82,19 @@ impl<'t> TypeScript<'t> {
         targets
     }
 
+    /// Brings a definition's type parameters into scope, and returns how many were there before.
+    pub(super) fn open_bounds(&mut self, definition: Node<'t>) -> usize {
+        let outer = self.bounds.len();
+        for parameter in definition.field("type_parameters").into_iter().flat_map(Node::children) {
+            // Only a name, since each use lowers the bound again.
+            let bound =
+                parameter.field("constraint").and_then(Node::first).map(|bound| bound.field("name").unwrap_or(bound));
+            self.bounds
+                .push((parameter.field_text("name"), bound.filter(|bound| bound.kind().ends_with("type_identifier"))));
+        }
+        outer
+    }
+
     /// A type as the expression that Python would write for it.
     pub(super) fn annotation(&mut self, node: Node<'t>) -> Expr {
         let span = node.span();
@@ -94,6 +107,16 @@ impl<'t> TypeScript<'t> {
         let indexed = |base, argument| Expr::new(span, ExprKind::Index(Box::new(base), Box::new(argument)));
         let annotation = match node.kind() {
             "type_annotation" | "parenthesized_type" | "readonly_type" => inner(self, node.first()),
+            "type_identifier" if let Some(index) = self.bounds.iter().rposition(|(name, _)| *name == node.text()) => {
+                // A bound may name its own parameter.
+                let bound = self.bounds[index].1.take();
+                let annotation = match bound {
+                    Some(bound) => self.annotation(bound),
+                    None => self.builder.read(node.text(), span),
+                };
+                self.bounds[index].1 = bound;
+                annotation
+            }
             "type_identifier" | "identifier" | "predefined_type" => self.builder.read(node.text(), span),
             "nested_type_identifier" | "nested_identifier" | "member_expression" => {
                 let name = node.children().last().map_or("", Node::text);
