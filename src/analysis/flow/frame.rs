@@ -114,6 +114,8 @@ pub struct EvalContext<'a> {
     pub carries_tools: bool,
     /// Inside one of several subclasses, of which the program may use another.
     pub is_guessed: bool,
+    /// The first object of the innermost `if` that may go either way. What is added to an older one may be missing.
+    pub first_optional: ObjectId,
     pub is_muted: bool,
     /// Whoever is asked agrees, which shows the paths on which nobody is.
     pub presumes_consent: bool,

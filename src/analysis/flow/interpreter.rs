@@ -70,7 +70,7 @@ impl<'a> Interpreter<'a> {
             stack: Stack::default(),
             ctx: EvalContext::default(),
             path: PathCondition::ANY,
-            entry: Entry { function: FileSpan::start_of(root), in_test: project.is_test(root) },
+            entry: Entry { function: FileSpan::start_of(root), in_test: project.is_test(root), is_external: false },
             budget: Budget::for_file(project.file(root).code().len()),
             memo: Memo::default(),
             caches: Caches::default(),
@@ -96,7 +96,8 @@ impl<'a> Interpreter<'a> {
         }
         self.memo.start_run(self.budget.steps);
         let first = Oldest { object: self.heap.next_object(), slot: self.heap.next_slot() };
-        (self.stack.first_slot, self.memo.oldest_grown) = (first.slot, first);
+        (self.stack.first_slot, self.memo.oldest_grown, self.memo.oldest_given_code) =
+            (first.slot, first, first.object);
         self.stack.history = Default::default();
         self.output.events.clear();
         self.output.last_returns.clear();
@@ -112,6 +113,7 @@ impl<'a> Interpreter<'a> {
             self.budget.end_tool();
             self.output.state_changes += u32::from(self.memo.oldest_grown != first);
         }
+        self.output.code_changes += u32::from(self.memo.oldest_given_code < first.object);
         // What is read between runs has a budget of its own.
         self.budget.start_run();
         self.budget.passed.set(passed_before);

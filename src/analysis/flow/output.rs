@@ -74,6 +74,8 @@ pub struct Output<'a> {
     pub cut_short: Option<FileSpan>,
     /// How many thorough runs have given older objects or variables a new kind of value.
     pub state_changes: u32,
+    /// How many searches have given them code.
+    pub code_changes: u32,
     pub dependencies: Dependencies,
     pub start_up: StartUp,
 }

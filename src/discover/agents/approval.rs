@@ -26,7 +26,7 @@ impl<'a> Explorer<'a> {
             }
         }
         for (_, spec) in models {
-            if spec.approved_when.as_ref().is_some_and(|condition| self.interpreter.holds(made, condition)) {
+            if spec.approved_when.as_ref().is_some_and(|condition| self.interpreter.always_holds(made, condition)) {
                 return (Some(made.site), &[]);
             }
             if let Some(flag) = self.settings(id, &spec.approval).pop() {
@@ -105,6 +105,12 @@ impl<'a> Explorer<'a> {
 
     /// A list of names, a table from names to flags, or one flag for every tool.
     pub(super) fn listed_gates(&mut self, names: Value<'a>, site: FileSpan) -> Vec<Gate<'a>> {
+        if names.objects().nth(1).is_some() {
+            let each: Vec<Vec<Gate>> = names.alternatives().map(|each| self.listed_gates(each, site)).collect();
+            let mut listed: Vec<&str> = each.iter().flatten().flat_map(|gate| &gate.listed).copied().collect();
+            listed.retain(|name| each.iter().all(|gates| gates.iter().any(|gate| gate.covers(name))));
+            return vec![Gate { listed, ..self.new_gate(site) }];
+        }
         let (mut whole, mut gates) = (self.new_gate(site), Vec::new());
         let entries = match names.object() {
             Some(id) if self.interpreter.object(id).is_list() => {

@@ -7,6 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidate::{Report, Use, key};
 use super::costly::{ALLOWANCE, Pass};
+use super::later_tools::LoopsRun;
+use super::routes::is_platform_handler;
 use super::tool::ToolIdentity;
 use crate::analysis::flow::{
     CallLink, Closure, Dependencies, EventKind, FileSpan, Interpreter, Kind, Limit, ObjectId, Output, Pending, Program,
@@ -43,6 +45,7 @@ pub struct Explorer<'a> {
     /// The wrappers round each agent.
     pub wrappers: FxHashMap<ObjectId, Vec<ObjectId>>,
     pub routes_run: usize,
+    pub loops_run: LoopsRun<'a>,
     /// The file is being run again only for what it sets.
     is_replay: bool,
 }
@@ -91,6 +94,7 @@ impl<'a> Explorer<'a> {
             is_remaking: false,
             wrappers: FxHashMap::default(),
             routes_run: 0,
+            loops_run: LoopsRun::default(),
             is_replay: false,
         }
     }
@@ -118,6 +122,7 @@ impl<'a> Explorer<'a> {
         let mut remade = Remade::default();
         loop {
             self.run_pending();
+            self.rerun_loops();
             self.is_remaking = agents_done + tools_done + presumed_done > 0;
             let mut agents = self.interpreter.output.agents[agents_done..].to_vec();
             let mut tools = self.interpreter.output.tools[tools_done..].to_vec();
@@ -211,11 +216,17 @@ impl<'a> Explorer<'a> {
             self.describe_stated_agent(closure);
         }
         if self.interpreter.output.covered.insert(site) {
-            let trace = self.interpreter.run_entry(site, |interpreter| {
-                _ = interpreter.call_closure(closure, interpreter.any_args(interpreter.unknown_value(site)), site)
-            });
-            self.read_entry(&trace, None);
+            self.interpreter.entry.is_external = is_platform_handler(closure.original().function);
+            let trace = self.run_with_any(closure);
+            self.read_function(closure, &trace, None);
         }
+    }
+
+    pub(super) fn run_with_any(&mut self, closure: &'a Closure<'a>) -> Trace<'a> {
+        let site = closure.original().site();
+        self.interpreter.run_entry(site, |interpreter| {
+            _ = interpreter.call_closure(closure, interpreter.any_args(interpreter.unknown_value(site)), site)
+        })
     }
 
     /// Makes an instance of a class, and returns the class's own methods bound to it.

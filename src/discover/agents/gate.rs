@@ -53,6 +53,10 @@ impl<'a> Gate<'a> {
         !is_exempt && self.matcher.as_ref().is_none_or(|rules| rules.iter().any(|rule| admits(rule, name, is_served)))
     }
 
+    pub fn asks(&self) -> bool {
+        !self.asks_on.is_empty() || !self.listed.is_empty()
+    }
+
     fn may_ask(&self, name: &str, is_served: bool) -> bool {
         self.is_run_for(name, is_served)
             && (self.listed.contains(&name) || self.asks_on.iter().any(|path| path.names.contains(name)))

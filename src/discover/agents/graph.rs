@@ -26,6 +26,8 @@ pub struct Node<'a> {
     /// Where the graph stops for a person before this node, and within or after it.
     pub stops_before: Option<FileSpan>,
     pub stops_after: Option<FileSpan>,
+    /// On the start node, for the whole graph.
+    pub is_compiled: bool,
     /// The tool calls for which its own code asks. With none, the graph stops whatever was called.
     pub asks_for: Option<PathCondition<'a>>,
 }

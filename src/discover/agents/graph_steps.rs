@@ -75,17 +75,17 @@ impl<'a> Explorer<'a> {
                 }
             }
             "compile" => {
-                for (setting, is_before) in [
-                    ("interrupt_before", true),
-                    ("interruptBefore", true),
-                    ("interrupt_after", false),
-                    ("interruptAfter", false),
-                ] {
-                    for name in
-                        self.interpreter.argument(call, setting).map(|names| self.node_names(names)).unwrap_or_default()
-                    {
-                        let node = nodes.entry(name).or_default();
-                        *if is_before { &mut node.stops_before } else { &mut node.stops_after } = Some(call.site);
+                // A graph that is compiled more than once stops only where each says so.
+                let is_first = !std::mem::replace(&mut nodes.entry(START).or_default().is_compiled, true);
+                let [before, after] = [["interrupt_before", "interruptBefore"], ["interrupt_after", "interruptAfter"]]
+                    .map(|settings| {
+                        let names = settings.into_iter().find_map(|setting| self.interpreter.argument(call, setting));
+                        names.map(|names| self.node_names(names)).unwrap_or_default()
+                    });
+                before.iter().chain(&after).for_each(|name| _ = nodes.entry(name).or_default());
+                for (name, node) in nodes.iter_mut() {
+                    for (stop, names) in [(&mut node.stops_before, &before), (&mut node.stops_after, &after)] {
+                        *stop = stop.or(is_first.then_some(call.site)).filter(|_| names.contains(name));
                     }
                 }
             }

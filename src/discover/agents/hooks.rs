@@ -44,7 +44,9 @@ impl<'a> Explorer<'a> {
     }
 
     fn find_gates(&mut self, hooks: Value<'a>, depth: usize, search: &mut Search<'a>) {
+        let (first, mut may_be_missing) = (search.gates.len(), false);
         for each in hooks.alternatives() {
+            let before = search.gates.len();
             match each.kind {
                 Kind::Function(closure) => {
                     let gate = self.judge_hook(closure, &mut search.helpers);
@@ -58,8 +60,14 @@ impl<'a> Explorer<'a> {
                 {
                     self.find_gates_of_object(id, depth, search)
                 }
-                _ => {}
+                Kind::None | Kind::Bool(false) => {}
+                // What was read before, or is not known, may ask.
+                _ => continue,
             }
+            may_be_missing |= !search.gates[before..].iter().any(|(gate, _)| gate.asks());
+        }
+        if may_be_missing && matches!(hooks.kind, Kind::Either(_)) {
+            search.gates[first..].iter_mut().for_each(|(gate, _)| gate.passes_on.push(PathCondition::ANY));
         }
     }
 

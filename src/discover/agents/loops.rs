@@ -51,6 +51,9 @@ impl<'a> Explorer<'a> {
             });
             call.made.into_iter().for_each(|made| self.gather_call_settings(made, &mut tool_set));
 
+            if self.loops_run.is_nothing_new(event.site, &tool_set) {
+                continue;
+            }
             // A registry that start-up fills is still empty here, though the reply's calls are looked up in it.
             let is_dispatched = || trace.iter().any(|event| matches!(event.kind, EventKind::Dispatch));
             if tool_set.is_empty()

@@ -27,6 +27,7 @@ mod hooks;
 mod ids;
 mod inherited;
 mod label;
+mod later_tools;
 mod link;
 mod logs;
 mod loops;

@@ -17,7 +17,7 @@ impl<'a> Explorer<'a> {
         for names in self.settings(id, &spec.gates) {
             gates.extend(self.listed_gates(names, made.site));
         }
-        if spec.gated_when.as_ref().is_some_and(|condition| self.interpreter.holds(made, condition)) {
+        if spec.gated_when.as_ref().is_some_and(|condition| self.interpreter.always_holds(made, condition)) {
             gates.push(self.gate_for_all(made.site));
         }
         // A gate that is given to a run counts only if every run is given one.
@@ -143,7 +143,7 @@ impl<'a> Explorer<'a> {
             let covering: Option<Vec<&Gate>> =
                 names.iter().map(|name| gates.iter().find(|gate| gate.covers(name))).collect();
             let is_approved = is_flagged
-                || grant.approved_when.as_ref().is_some_and(|condition| self.interpreter.holds(made, condition));
+                || grant.approved_when.as_ref().is_some_and(|condition| self.interpreter.always_holds(made, condition));
             let location = &candidate.facts.location;
             let approval = is_approved.then_some(location).or(covering.map(|gates| &gates[0].location)).cloned();
             let chain = vec![location.clone()];

@@ -7,6 +7,7 @@ use crate::analysis::flow::{Closure, EventKind, FileSpan, Kind, LibraryUse, Valu
 use crate::base::source::Location;
 use crate::base::vocabulary::Control;
 use crate::model::facts::{Provenance, Route};
+use crate::syntax::ir::Function;
 
 /// What a statement holds when it sets something up for every route of an application.
 const APPLICATION_WIDE: [&str; 7] =
@@ -70,6 +71,7 @@ impl<'a> Explorer<'a> {
     fn run_route(&mut self, handler: &'a Closure<'a>, registered_at: FileSpan, controls: BTreeMap<Control, Location>) {
         let site = handler.original().site();
         self.interpreter.output.covered.insert(site);
+        self.interpreter.entry.is_external = true;
         let trace = self.interpreter.run_entry(site, |interpreter| {
             let request = interpreter.source(Provenance::Request, site, "request");
             let args = if interpreter.is_python(site.file) {
@@ -80,9 +82,18 @@ impl<'a> Explorer<'a> {
             interpreter.call_closure(handler, args, site);
         });
         let mut route = Route { location: self.interpreter.location(registered_at), controls };
-        self.read_entry(&trace, Some(route.clone()));
+        self.read_function(handler, &trace, Some(route.clone()));
         let check = trace.iter().find(|event| matches!(event.kind, EventKind::Control(Control::Authentication, _)));
         route.controls.extend(check.map(|event| (Control::Authentication, self.interpreter.location(event.site))));
         self.report.routes.push(route);
     }
+}
+
+/// A cloud function's `(event, context)`, or a worker's `fetch(request)`.
+pub fn is_platform_handler(function: &Function) -> bool {
+    let names: Vec<&str> = function.params.iter().map(|param| &*param.name).collect();
+    matches!(
+        (function.name.as_deref(), &names[..]),
+        (_, ["event", "context"]) | (Some("fetch"), ["request" | "req", ..])
+    )
 }

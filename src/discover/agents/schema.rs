@@ -109,7 +109,7 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    /// `{ ...tool, execute }` is that tool with other code. Returns whether the table is such a copy.
+    /// `{ ...tool, execute }` is that tool with other code, or another flag for approval. Returns whether the table is such a copy.
     fn gather_copy(&mut self, id: ObjectId, binding: ToolBinding<'a>, into: &mut ToolSet<'a>) -> bool {
         let table = self.interpreter.object(id);
         let is_tool = |id: &ObjectId| self.interpreter.is_tool(*id);
@@ -119,12 +119,16 @@ impl<'a> Explorer<'a> {
             return false;
         }
         let (site, flag) = (table.site, APPROVAL_FLAGS.iter().find_map(|key| table.field(key)));
-        let Some(runner) = self.runner_of(id) else { return false };
+        let runner = self.runner_of(id);
+        if runner.is_none() && flag.is_none() {
+            return false;
+        }
         let mut copied = ToolSet::new(into.site, into.library);
         originals.into_iter().for_each(|original| self.gather_object(original, binding, &mut copied));
         for tool in copied.tools {
             let approval = flag.map_or(tool.approval, |flag| self.approval_flag(flag, site).0);
-            into.add(ToolSpec { function: Some(runner), is_resolved: true, approval, ..tool }, binding);
+            let (function, is_resolved) = (runner.or(tool.function), runner.is_some() || tool.is_resolved);
+            into.add(ToolSpec { function, is_resolved, approval, ..tool }, binding);
         }
         into.unresolved.extend(copied.unresolved);
         true

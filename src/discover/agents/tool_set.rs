@@ -81,12 +81,14 @@ impl<'a> ToolSet<'a> {
         let contexts = self.library.into_iter().flat_map(|file| &file.tool).filter_map(|spec| spec.context.as_ref());
         tool.context = tool.context.or_else(|| contexts.into_iter().find(|context| context.parameter.is_some()));
         let digest = |tool: &ToolSpec| tool.function.map(|function| function.kind.digest());
-        if !self
+        match self
             .tools
-            .iter()
-            .any(|known| known.name == tool.name && known.site == tool.site && digest(known) == digest(&tool))
+            .iter_mut()
+            .find(|known| known.name == tool.name && known.site == tool.site && digest(known) == digest(&tool))
         {
-            self.tools.push(tool);
+            Some(known) if tool.approval.is_none() && known.approval.is_some() => *known = tool,
+            Some(_) => {}
+            None => self.tools.push(tool),
         }
     }
 }

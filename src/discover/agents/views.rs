@@ -14,9 +14,11 @@ pub fn best_informed<T>(mut views: Vec<T>, in_test: bool, call_context: impl Fn(
     }
     let called: FxHashSet<FileSpan> =
         views.iter().flat_map(|view| call_context(view).through.iter().copied()).collect();
+    let stands =
+        |view: &T| call_context(view).entry.is_external || !called.contains(&call_context(view).entry.function);
     // Functions that call each other override each other, and then all views stand.
-    if views.iter().any(|view| !called.contains(&call_context(view).entry.function)) {
-        views.retain(|view| !called.contains(&call_context(view).entry.function));
+    if views.iter().any(stands) {
+        views.retain(stands);
     }
     views
 }

@@ -136,6 +136,8 @@ pub struct CallContext {
 pub struct Entry {
     pub function: FileSpan,
     pub in_test: bool,
+    /// A server or a platform calls the function, with whatever it is sent.
+    pub is_external: bool,
 }
 
 #[derive(Clone, Copy, Default)]

@@ -205,18 +205,22 @@ impl<'a> Interpreter<'a> {
                 | "find"
                 | "findLast"
                 | "findIndex"
+                | "findLastIndex"
                 | "some"
                 | "every"
                 | "reduce"
                 | "reduceRight"
         );
         let function = args.at(0).filter(|function| {
+            // In Python that is a library's own method, which takes data.
+            let is_lookup = self.is_python(site.file)
+                && name == "find"
+                && function.alternatives().all(|each| !matches!(each.kind, Kind::Function(_)));
             is_known
+                && !is_lookup
                 && !function.is_scalar()
                 && !matches!(function.kind, Kind::Unknown)
                 && (function.gap().is_none() || sequence.object().is_some())
-// In Python these are a library's own methods, which take data.
-&& !(self.is_python(site.file) && name == "find" && function.alternatives().all(|each| !matches!(each.kind, Kind::Function(_))))
         })?;
         if function.object().is_some_and(|id| self.object(id).is_table()) {
             return None;

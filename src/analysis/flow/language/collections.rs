@@ -1,5 +1,6 @@
 //! Lists, sets, dictionaries, objects and maps.
 
+use super::optional::may_guard;
 use crate::analysis::flow::domain::{
     Args, BACKING, Closure, FUNCTION, FileSpan, KEYS, Kind, Object, ObjectId, PROTOTYPE, Value,
 };
@@ -63,10 +64,8 @@ impl<'a> Interpreter<'a> {
         let (from, is_certain) = (self.force(from), from.object().is_some());
         // Only some of the things that are spread may have the entry.
         let is_optional = |interpreter: &Self, name: &str| {
-            interpreter.is_thorough()
-                && from
-                    .alternatives()
-                    .any(|each| each.unkeyed().object().is_none_or(|id| interpreter.object(id).field(name).is_none()))
+            from.alternatives()
+                .any(|each| each.unkeyed().object().is_none_or(|id| interpreter.object(id).field(name).is_none()))
         };
         let is_new = self.object(table).owner == self.root && table >= self.stack.first_object;
         for each in from.alternatives().filter(|each| !each.is_scalar() && !matches!(each.kind, Kind::Test(_))) {
@@ -105,8 +104,13 @@ impl<'a> Interpreter<'a> {
                 let value = self.through_getter(each, value);
                 let old = self.object(table).field(name).filter(|_| !is_certain || !is_new).unwrap_or(Value::UNSET);
                 let value = match old.kind {
-                    Kind::Unset if value.is_scalar() && is_optional(self, name) => self.join(value, Value::NONE),
-                    Kind::Unset => value,
+                    Kind::Unset
+                        if ((value.is_scalar() && self.is_thorough()) || may_guard(name, value))
+                            && is_optional(self, name) =>
+                    {
+                        self.join(value, Value::NONE)
+                    }
+                    Kind::Unset => self.as_new_entry(table, name, value),
                     _ => self.accumulate(old, value),
                 };
                 self.put(table, name, value);

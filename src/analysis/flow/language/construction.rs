@@ -109,10 +109,12 @@ impl<'a> Interpreter<'a> {
         }
         let mut instance = 0;
         let is_for_tool = self.is_thorough();
+        // A search leaves room for callers elsewhere, who may give an agent's class its tools.
+        let is_closed = is_for_tool || !self.program.concerns_agents(self.object(class).site.file);
         self.loading(|interpreter| {
             // A tool needs the fields, so the constructor is followed as far as one that starts a search.
             interpreter.ctx.depth *= u32::from(!is_for_tool);
-            instance = match is_for_tool.then(|| interpreter.possible_args(class)).flatten() {
+            instance = match is_closed.then(|| interpreter.possible_args(class)).flatten() {
                 Some(args) => interpreter.instance_from(class, args),
                 None => interpreter.any_instance(class),
             };

@@ -1,7 +1,7 @@
 //! Loops, which run until no turn adds anything.
 
 use crate::analysis::flow::budget::Limit;
-use crate::analysis::flow::domain::{Few, Kind, ObjectId, PathCondition, Test, Value};
+use crate::analysis::flow::domain::{EventKind, Few, Kind, ObjectId, PathCondition, Test, Value};
 use crate::analysis::flow::frame::Outcome;
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::flow::memo::Read;
@@ -82,12 +82,19 @@ impl<'a> Interpreter<'a> {
         let slots: Few<u32> = slots.into_iter().filter(|slot| !self.heap.slot(frame, *slot).is_unset()).collect();
         for turns in 1.. {
             let before: Few<Value> = slots.iter().map(|slot| self.heap.slot(frame, *slot)).collect();
-            let first_read = self.memo.reads.len();
+            let (first_read, first_event) = (self.memo.reads.len(), self.output.events.len());
             self.turn(repeat, item);
             let has_grown = |read: &Read| matches!(*read, Read::Object { id, growth, .. } if id < first_object && self.object(id).growth != growth);
+            let asks_model = || {
+                self.output.events.iter().skip(first_event).any(|event| matches!(event.kind, EventKind::ModelCall(_)))
+            };
             let gains = |(slot, before): (&u32, Value<'a>)| {
                 let now = self.heap.slot(frame, *slot);
-                let is_code = |each: &Value| self.is_thorough() || matches!(each.kind, Kind::Function(_));
+                let is_code = |each: &Value| match each.kind {
+                    _ if self.is_thorough() => true,
+                    Kind::Object(id) => !self.object(id).is_instance() && asks_model() && self.holds_code(*each),
+                    kind => matches!(kind, Kind::Function(_)),
+                };
                 // A walk along objects that were there before goes on while it meets new ones.
                 let is_next = |id: ObjectId| {
                     id < first_object

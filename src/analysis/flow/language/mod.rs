@@ -31,6 +31,7 @@ mod merging;
 mod method_calls;
 mod methods;
 mod objects;
+mod optional;
 mod outline;
 mod propagation;
 mod protocols;

@@ -116,6 +116,7 @@ impl<'a> Interpreter<'a> {
         if self.object(list).is_table() {
             return item.alternatives().for_each(|each| self.add_unkeyed(list, each));
         }
+        let item = self.as_new_item(list, item);
         let is_like = |known: &Value| match (known.kind, item.kind) {
             (Kind::Either(one), Kind::Either(other)) => std::ptr::eq(one, other),
             (one, other) => !item.is_scalar() && one.is_like(&other),
@@ -206,7 +207,10 @@ impl<'a> Interpreter<'a> {
                 let joined = self.accumulate(old.value, value);
                 self.write_field(id, Field { name, value: joined, region: 0 }, value);
             }
-            None => self.put(id, name, value),
+            None => {
+                let value = self.as_new_entry(id, name, value);
+                self.put(id, name, value);
+            }
         }
     }
 

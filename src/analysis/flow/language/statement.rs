@@ -160,13 +160,16 @@ impl<'a> Interpreter<'a> {
     }
 
     fn branches(&mut self, arms: &'a [(Expr, Block)], otherwise: &'a Block) {
-        let (mut outcomes, selector) = (Few::new(), self.path.selector);
+        let (mut outcomes, selector, outer) = (Few::new(), self.path.selector, self.ctx.first_optional);
         for (condition, body) in arms {
             if !self.path.is_live() {
                 self.pass_over(body);
                 continue;
             }
             let (test, before) = (self.test(condition), self.path);
+            if test.yes.is_live() && test.no.is_live() {
+                self.ctx.first_optional = self.heap.next_object();
+            }
             self.arm(before.and(test.yes, self.arena), Some(condition), body, &mut outcomes);
             // What is ruled out for the rest of the chain stays so after it, if no arm so far goes on.
             if outcomes.iter().all(|outcome| !outcome.path.is_live()) {
@@ -175,6 +178,7 @@ impl<'a> Interpreter<'a> {
             self.path = before.and(test.no, self.arena);
         }
         self.arm(self.path, None, otherwise, &mut outcomes);
+        self.ctx.first_optional = outer;
         let is_dispatch =
             outcomes.iter().filter(|outcome| outcome.path.is_live() && outcome.path.selector.is_some()).count() > 1;
         self.merge(&outcomes);

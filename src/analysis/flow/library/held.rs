@@ -169,7 +169,7 @@ impl<'a> Interpreter<'a> {
         }
         if !functions.is_empty() {
             let given = self.computed_from(None, call.args, call.site);
-            let context = Kind::Library(self.extend(call.result, "given"), None).into();
+            let context = Value { kind: Kind::Library(self.extend(call.result, "given"), None), ..given };
             self.call_back(self.args(&functions), &[given], context, call.site);
         }
     }

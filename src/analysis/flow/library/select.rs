@@ -122,6 +122,22 @@ impl<'a> Interpreter<'a> {
         })
     }
 
+    /// For a condition that gives approval: it holds, and not only for one of the values that an argument may have.
+    pub fn always_holds(&mut self, call: LibraryUse<'a>, condition: &'a Condition) -> bool {
+        let mut varies = |(selector, expected): (&'a Selector, &Expected)| {
+            let unions =
+                self.select_one(call, selector).into_iter().filter(|value| matches!(value.kind, Kind::Either(_)));
+            unions.flat_map(Value::alternatives).collect::<Vec<_>>().into_iter().any(|each| {
+                match (expected, each.constant()) {
+                    (Expected::Truth(false), _) => false,
+                    (Expected::Patterns(patterns), Some(word)) => !patterns.matches(word),
+                    _ => !self.truth(each).yes.is_live(),
+                }
+            })
+        };
+        !condition.iter().any(|(selector, expected)| varies((selector, expected))) && self.holds(call, condition)
+    }
+
     /// A string, `false`, or the last name of a library's value as it is written and as `returns` gives it.
     fn names_of(&self, value: Value<'a>) -> [Option<&'a str>; 2] {
         match value.kind {
