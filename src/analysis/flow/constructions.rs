@@ -22,7 +22,7 @@ pub fn shape_of_calls(project: &Project, class: &str) -> Option<Shape> {
         if !imports && !defines && !module.called.contains(class) {
             continue;
         }
-        is_seen &= !(imports && is_renamed(module, class)) && !(defines && module.called.contains("cls"));
+        is_seen &= !((imports && is_renamed(module, class)) || (defines && module.called.contains("cls")));
         let (mut mentions, mut explained) = (0, 0);
         let is_class = |expr: &Expr| {
             matches!(expr.kind, ExprKind::Var(_) | ExprKind::Attr(..)) && expr.last_name(module) == Some(class)

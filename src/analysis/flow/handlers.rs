@@ -5,7 +5,6 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::analysis::resolve::{FileId, Project};
-
 use crate::syntax::ir::{Comparison, Expr, ExprKind, Function, FunctionId, Module, Name, Stmt, TOP_LEVEL, Target, Var};
 
 #[derive(Clone, Copy, PartialEq, Hash)]

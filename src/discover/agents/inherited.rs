@@ -11,9 +11,9 @@ impl<'a> Explorer<'a> {
         if ancestry.len() < 2 || !self.interpreter.is_deployed() || self.interpreter.is_tool_class(class) {
             return;
         }
-        let sets_tools = |(name, value): (&str, Value)| {
-            is_about_tools(name)
-                || matches!(value.kind, Kind::Function(method) if method.function.is_constructor() && passes_tools(method.original().function))
+        let sets_tools = |(name, value): (&str, Value)| match value.kind {
+            Kind::Function(method) if method.function.is_constructor() => passes_tools(method.original().function),
+            _ => is_about_tools(name),
         };
         let mut assigned = self.interpreter.class_definition(class).into_iter().flat_map(|class| &class.assignments);
         let own = self.interpreter.object(class).entries();

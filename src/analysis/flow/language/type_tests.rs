@@ -125,7 +125,9 @@ impl<'a> Interpreter<'a> {
             Kind::Declared(class, frame) => {
                 class.last_name(interpreter.module(interpreter.heap.frame(frame).file)) == Some("Exception")
             }
-            Kind::Gap(gap, _) => matches!(gap.cause, GapCause::UnknownValue | GapCause::Limit),
+            Kind::Gap(gap, _) => {
+                gap.cause == GapCause::UnknownValue || (gap.cause == GapCause::Limit && interpreter.is_thorough())
+            }
             kind => matches!(kind, Kind::Unknown) && !each.is_from_model(),
         };
         let can_narrow =

@@ -30,7 +30,9 @@ fn is_about_approval(text: &str) -> bool {
 }
 
 fn is_key(key: &str, kinds: &[&str]) -> bool {
-    matches!(&words(key)[..], [first, rest @ ..] if kinds.contains(&&**first) && rest.iter().all(|word| word == "name" || word == "type"))
+    let words = words(key);
+    words.first().is_some_and(|first| kinds.contains(&&**first))
+        && words[1..].iter().all(|word| word == "name" || word == "type")
 }
 
 impl<'a> Interpreter<'a> {
