@@ -121,6 +121,10 @@ impl<'a> Interpreter<'a> {
         (result, std::mem::take(&mut self.output.events))
     }
 
+    pub fn steps_of_last_run(&self) -> usize {
+        (self.budget.steps - self.memo.first_step) as usize
+    }
+
     /// Runs code that is not known to be called by a model.
     pub fn run_entry(&mut self, function: FileSpan, code: impl FnOnce(&mut Self)) -> Trace<'a> {
         self.run(function, EvalContext { is_entry: true, ..EvalContext::default() }, code).1

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::explore::Explorer;
 use super::tool_set::ToolSet;
-use crate::analysis::flow::{Closure, FileSpan, Trace};
+use crate::analysis::flow::{Closure, FileSpan, Limit, Trace};
 use crate::model::facts::Route;
 
 #[derive(Default)]
@@ -28,9 +28,11 @@ impl<'a> LoopsRun<'a> {
 impl<'a> Explorer<'a> {
     pub(super) fn read_function(&mut self, function: &'a Closure<'a>, trace: &Trace<'a>, route: Option<Route>) {
         let agents = self.report.candidates.len();
+        // A large loop is not run twice, which would double the cost of scanning its product.
+        let is_cheap = self.interpreter.steps_of_last_run() < 10 * Limit::SearchSteps.value();
         self.read_entry(trace, route);
         let is_external = std::mem::take(&mut self.interpreter.entry.is_external);
-        if self.report.candidates.len() > agents && self.interpreter.is_deployed() {
+        if is_cheap && self.report.candidates.len() > agents && self.interpreter.is_deployed() {
             self.loops_run.functions.push((function, is_external, self.interpreter.output.code_changes));
         }
     }
