@@ -47,7 +47,7 @@ impl<'a> Interpreter<'a> {
     /// Whether a call makes or describes an instance of the project's own tool class, whose fields are its name and its code.
     pub(super) fn makes_tool(&mut self, closure: &Closure<'a>) -> bool {
         let class = closure.receiver.and_then(Value::object).and_then(|id| self.class_of(id));
-        (closure.function.is_constructor() || (self.may_overrun() && is_short(closure.function)))
+        (closure.function.is_constructor() || is_short(closure.function))
             && self.is_deployed()
             && class.is_some_and(|class| self.is_tool_class(class))
     }
@@ -57,11 +57,6 @@ impl<'a> Interpreter<'a> {
         let [given] = args.positional else { return false };
         let class = given.object().filter(|id| !self.object(*id).is_assumed).and_then(|id| self.class_of(id));
         self.is_deployed() && class.is_some_and(|class| self.is_tool_class(class))
-    }
-
-    /// A method that only may handle tools is followed past a search's budget, but not without end.
-    fn may_overrun(&self) -> bool {
-        self.budget.spent() < 4 * Limit::SearchSteps.value()
     }
 
     pub fn is_tool_class(&mut self, class: ObjectId) -> bool {
@@ -84,12 +79,10 @@ impl<'a> Interpreter<'a> {
             let mut fields =
                 closure.receiver.into_iter().flat_map(Value::objects).flat_map(|id| self.object(id).fields.iter());
             fields.any(|field| is_about_tools(field.name))
-                && (is_short(closure.function) || passes_tools(closure.function))
+                && (is_short(closure.function)
+                    || (self.budget.spent() < 4 * Limit::SearchSteps.value() && passes_tools(closure.function)))
         };
-        self.is_deployed()
-            && (self.gives_tools(closure, args)
-                || (self.ctx.carries_tools && wraps())
-                || (self.may_overrun() && offers_own()))
+        self.is_deployed() && (self.gives_tools(closure, args) || (self.ctx.carries_tools && wraps()) || offers_own())
     }
 }
 
