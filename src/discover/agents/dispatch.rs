@@ -247,23 +247,19 @@ impl<'a> Explorer<'a> {
     fn reads_parameters(&self, from: &Event<'a>, tool: &ToolFacts) -> bool {
         let is_parameter = |name: &str| tool.params.iter().any(|(parameter, _)| parameter == name);
         let is_key = |key: &Expr| key.as_str().is_some_and(is_parameter);
-        let mut is_read = false;
         let is_once = matches!(from.kind, EventKind::ModelCall(call) if !call.in_loop);
-        for function in self.interpreter.functions_at(from.site).take(usize::from(is_once && !tool.resolved)) {
-            function.each_expr(&mut |expr| {
-                is_read |= match &expr.kind {
-                    ExprKind::Attr(_, name) => is_parameter(name),
-                    ExprKind::Index(_, key) => is_key(key),
-                    ExprKind::Call(call) => {
-                        matches!(&call.callee.kind, ExprKind::Attr(_, name) if name == "get")
-                            && call.args.first().is_some_and(is_key)
-                    }
-                    _ => false,
-                };
-                !is_read
-            });
-        }
-        is_read
+        let reads = |expr: &ExprKind| match expr {
+            ExprKind::Attr(_, name) => is_parameter(name),
+            ExprKind::Index(_, key) => is_key(key),
+            ExprKind::Call(call) => {
+                matches!(&call.callee.kind, ExprKind::Attr(_, name) if name == "get")
+                    && call.args.first().is_some_and(is_key)
+            }
+            _ => false,
+        };
+        is_once
+            && !tool.resolved
+            && self.interpreter.functions_at(from.site).next().is_some_and(|function| function.has_expr(reads))
     }
 
     pub(super) fn run_dispatcher(&mut self, dispatcher: Value<'a>) -> Trace<'a> {

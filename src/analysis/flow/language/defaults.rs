@@ -33,18 +33,12 @@ impl<'a> Interpreter<'a> {
     fn fills(&self, function: &Function, param: &Param) -> bool {
         let module = self.module(self.active.file);
         let is_param = |expr: &Expr| matches!(expr.kind, ExprKind::Var(var) if module.var_name(var) == param.name);
-        let mut is_filled = false;
-        function.each_expr(&mut |expr| {
-            is_filled |= match &expr.kind {
-                ExprKind::Attr(base, name) => {
-                    is_param(base)
-                        && matches!(&**name, "append" | "extend" | "insert" | "add" | "update" | "setdefault")
-                }
-                ExprKind::Assign(sides) => matches!(&sides.0, Target::Index(base, _) if is_param(base)),
-                _ => false,
-            };
-            !is_filled
-        });
-        is_filled
+        function.has_expr(|expr| match expr {
+            ExprKind::Attr(base, name) => {
+                is_param(base) && matches!(&**name, "append" | "extend" | "insert" | "add" | "update" | "setdefault")
+            }
+            ExprKind::Assign(sides) => matches!(&sides.0, Target::Index(base, _) if is_param(base)),
+            _ => false,
+        })
     }
 }

@@ -47,9 +47,10 @@ impl<'a> Interpreter<'a> {
     /// Whether a call makes or describes an instance of the project's own tool class, whose fields are its name and its code.
     pub(super) fn makes_tool(&mut self, closure: &Closure<'a>) -> bool {
         let class = closure.receiver.and_then(Value::object).and_then(|id| self.class_of(id));
-        (closure.function.is_constructor() || is_short(closure.function))
-            && self.is_deployed()
-            && class.is_some_and(|class| self.is_tool_class(class))
+        self.is_deployed()
+            && class.is_some_and(|class| {
+                (closure.function.is_constructor() || is_short(closure.function)) && self.is_tool_class(class)
+            })
     }
 
     /// Whether a call is given such an instance alone, as a registry's method is.

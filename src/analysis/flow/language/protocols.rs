@@ -66,10 +66,13 @@ impl<'a> Interpreter<'a> {
 
     /// Runs the special methods and getters in what a harmless call is given, since which of them it uses is not known.
     pub fn run_implicit(&mut self, given: impl IntoIterator<Item = Value<'a>>, site: FileSpan) {
+        if !self.is_thorough() {
+            return;
+        }
         let given: Few<Value> = given.into_iter().collect();
         let mut found: Few<ObjectId> = given.iter().flat_map(|value| value.objects()).collect();
         let (start, mut next) = (self.path, 0);
-        while let Some(id) = found.get(next).copied().filter(|_| self.is_thorough() && self.spend(0)) {
+        while let Some(id) = found.get(next).copied().filter(|_| self.spend(0)) {
             next += 1;
             let subject = Value::from(Kind::Object(id));
             for name in self.implicit_methods(id) {
