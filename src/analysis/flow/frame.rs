@@ -96,6 +96,8 @@ pub struct EvalContext<'a> {
     pub unrolled: usize,
     /// Inside a loop that runs for as long as it likes, or over what a model chose.
     pub in_open_loop: bool,
+    /// Inside one that goes over no items: a `while`, or a count of turns.
+    pub in_turns: bool,
     /// Where the innermost loop over a model's output begins. Its item is another call than any outside it.
     pub loop_over_reply: u32,
     pub retry: Option<&'a str>,

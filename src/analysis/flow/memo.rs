@@ -3,6 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::domain::{FileSpan, FrameId, Kind, ObjectId, PathCondition, Value};
+use super::language::command_line::Switch;
+use super::library::consumers::Consumer;
 use crate::analysis::resolve::FileId;
 
 /// An object or a variable that a call read, and what it then held.
@@ -101,6 +103,9 @@ pub struct Caches<'a> {
     /// Each class's method resolution order, once none of it can change.
     pub ancestries: FxHashMap<ObjectId, &'a [ObjectId]>,
 
+    pub switches: FxHashMap<FileId, Vec<Switch>>,
+    /// The functions that work off the collection which is made at a place.
+    pub consumers: FxHashMap<FileSpan, &'a [Consumer]>,
     /// Whether the collection that is made at a place only remembers a person's answers.
     pub memories: FxHashMap<FileSpan, bool>,
     /// The instance that stands for every value of a class.

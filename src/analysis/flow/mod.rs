@@ -24,6 +24,7 @@ mod shared;
 mod sharing;
 
 pub use budget::Limit;
+pub use domain::sanitized;
 pub use domain::{
     Args, CallContext, CallLink, Cap, Closure, Effect, Event, EventKind, FIXED, FUNCTION, FileSpan, FrameId, Kind,
     LibraryPath, LibraryUse, ModelCall, ModelSettings, ObjectId, ObjectKind, PathCondition, REGISTERED, Role, Taint,

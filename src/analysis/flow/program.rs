@@ -12,6 +12,18 @@ use crate::analysis::resolve::{FileId, Project, Resolved};
 use crate::base::paths::file_name;
 use crate::syntax::ir::{ExprKind, Module};
 
+/// What code has in it that speaks to a model, or serves MCP, with no library and at an address that is a setting.
+const PROTOCOL_SIGNS: [&str; 8] = [
+    "tools/call",
+    "/chat/completions",
+    "/api/generate",
+    "tool_calls",
+    "tool_use",
+    "functionCall",
+    "choices[0]",
+    "\"choices\"]",
+];
+
 pub struct Program<'a> {
     pub project: &'a Project<'a>,
     pub index: Arc<Index<'a>>,
@@ -189,14 +201,14 @@ fn libraries_of<'a>(project: &Project<'a>, file: FileId, steps: &[Box<str>], mem
     libraries
 }
 
-/// Finds the addresses of model providers in a file's text.
+/// Finds the addresses of model providers, and the signs of their replies, in a file's text.
 fn model_hosts(project: &Project) -> Option<Regex> {
     let hosts = project.libraries.hosts().filter(|spec| spec.provider.is_some()).flat_map(|spec| {
         let is_local = spec.host.iter().any(|host| crate::base::url::is_local_host(host));
         if is_local { spec.under.iter() } else { spec.host.iter() }
     });
     let pieces = hosts.filter_map(|host| host.split('*').max_by_key(|piece| piece.len()));
-    Regex::new(&pieces.chain(["/chat/completions"]).map(regex::escape).collect::<Vec<_>>().join("|")).ok()
+    Regex::new(&pieces.chain(PROTOCOL_SIGNS).map(regex::escape).collect::<Vec<_>>().join("|")).ok()
 }
 
 fn names_own_tools(module: &Module) -> bool {

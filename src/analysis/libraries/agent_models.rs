@@ -23,6 +23,7 @@ pub struct AgentModel {
     pub temperature: Selectors,
     pub tools: Selectors,
     pub delegates: Selectors,
+    pub tasks: Selectors,
     pub mcp_servers: Selectors,
     pub guardrails: Selectors,
     pub wraps: Selectors,

@@ -23,6 +23,8 @@ pub struct LibraryFile {
     #[serde(default)]
     pub object_store: bool,
     #[serde(default)]
+    pub saves_changes: bool,
+    #[serde(default)]
     pub distributions: Many<String>,
     #[serde(default)]
     pub unlisted: Unlisted,
@@ -77,6 +79,7 @@ impl LibraryFile {
             checked: self.checked.clone(),
             marked_by: self.marked_by.clone(),
             object_store: self.object_store,
+            saves_changes: self.saves_changes,
             distributions: self.distributions.clone(),
             unlisted: self.unlisted,
             framework: self.framework,

@@ -224,6 +224,9 @@ impl<'a> Explorer<'a> {
         if closure.original().function.has_claims && !self.is_replay {
             self.describe_stated_agent(closure);
         }
+        if !self.is_replay {
+            self.describe_own_server(closure);
+        }
         if self.interpreter.output.covered.insert(site) {
             self.interpreter.entry.is_external =
                 is_platform_handler(closure.original().function) || self.interpreter.output.handed_out.contains(&site);
@@ -277,14 +280,10 @@ impl<'a> Explorer<'a> {
         }
         let mut decided: BTreeMap<FileSpan, Vec<_>> = BTreeMap::new();
         let mut seen = FxHashSet::default();
-        let run = |event: &Event| {
-            if let EventKind::Run(id) = event.kind {
-                Some((event.site, self.interpreter.object(id).site))
-            } else {
-                None
-            }
-        };
-        let run_at: FxHashMap<FileSpan, FileSpan> = trace.iter().filter_map(run).collect();
+        // Each agent that is run, by the place of the run and by its own.
+        let run = |event: &Event| if let EventKind::Run(id) = event.kind { Some((event.site, id)) } else { None };
+        let places = |(site, id)| [(site, id), (self.interpreter.object(id).site, id)];
+        let run_at: FxHashMap<FileSpan, ObjectId> = trace.iter().filter_map(run).flat_map(places).collect();
         let loops = self.describe_loops(trace);
         self.read_answers(trace);
         for event in trace {
@@ -294,12 +293,13 @@ impl<'a> Explorer<'a> {
                     continue;
                 }
                 EventKind::Effect(effect) => {
-                    let agent_of = |flow: &Taint| flow.source.agent.or_else(|| run_at.get(&flow.source.site).copied());
-                    effect
-                        .chosen_by
-                        .iter()
-                        .filter_map(agent_of)
-                        .for_each(|agent| decided.entry(agent).or_default().push(*event));
+                    for Taint { source, .. } in effect.chosen_by {
+                        // A wrapper's reply is that of the agents which it runs.
+                        let run = run_at.get(&source.agent.unwrap_or(source.site)).map(|id| self.agents_run_by(*id));
+                        for agent in run.unwrap_or_else(|| Vec::from_iter(source.agent)) {
+                            decided.entry(agent).or_default().push(*event);
+                        }
+                    }
                     continue;
                 }
                 EventKind::Run(id) if route.is_some() || event.path.switch.is_some() => self.agents_run_by(id),

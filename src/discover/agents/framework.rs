@@ -148,9 +148,9 @@ impl<'a> Explorer<'a> {
         let mut gates = self.gates_of(id, spec);
         for wrapper in self.wrappers.get(&id).cloned().unwrap_or_default() {
             if let Some((_, spec)) = self.interpreter.agent_model(wrapper) {
-                self.settings(wrapper, &spec.tools)
-                    .into_iter()
-                    .for_each(|tools| self.gather(tools, ToolBinding::default(), &mut tool_set));
+                let mut given = self.settings(wrapper, &spec.tools);
+                given.extend(self.tools_of_open_tasks(wrapper, spec));
+                given.into_iter().for_each(|tools| self.gather(tools, ToolBinding::default(), &mut tool_set));
                 gates.extend(self.gates_of(wrapper, spec));
             }
         }
@@ -198,6 +198,19 @@ impl<'a> Explorer<'a> {
                 .controls
                 .extend(call.control.iter().map(|control| (*control, candidate.facts.location.clone())));
         }
+    }
+
+    /// A task that names no agent may go to any of its wrapper's.
+    fn tools_of_open_tasks(&mut self, wrapper: ObjectId, spec: &'a AgentModel) -> Vec<Value<'a>> {
+        let tasks = self.settings(wrapper, &spec.tasks).into_iter().flat_map(|list| self.interpreter.items(list));
+        let mut tools = Vec::new();
+        for task in tasks.flat_map(Value::objects).collect::<Vec<_>>() {
+            let Some((_, spec)) = self.interpreter.agent_model(task) else { continue };
+            if self.settings(task, &spec.wraps).is_empty() {
+                tools.extend(self.settings(task, &spec.tools));
+            }
+        }
+        tools
     }
 
     fn describe_model(
@@ -283,6 +296,7 @@ impl<'a> Explorer<'a> {
             self.gather_servers(servers, &mut tool_set);
         }
         self.gather_handlers(id, spec, &mut tool_set);
+        tool_set.dispatchers.extend(self.fallback_handlers(id));
         self.gather_extras(id, made, spec, &mut tool_set);
         let denied: Vec<&str> = self
             .settings(id, &spec.denied_tools)

@@ -54,7 +54,7 @@ impl<'a> Node<'a> {
         for event in &self.trace[first.unwrap_or(0)..] {
             match event.kind {
                 EventKind::Filtered => picked = picked.and(event.path.choice(arena), arena),
-                EventKind::Asked => {
+                EventKind::Asked if !event.path.is_for_some_arguments() => {
                     let is_narrowed = !event.path.names.mentioned().is_empty();
                     asked = asked.or(if is_narrowed { event.path.choice(arena) } else { picked }, arena);
                     site = Some(event.site);
@@ -62,8 +62,8 @@ impl<'a> Node<'a> {
                 _ => {}
             }
         }
-        if site.is_some() && (self.stops_after.is_none() || self.asks_for.is_some()) {
-            (self.stops_after, self.asks_for) = (site, Some(asked));
+        if self.stops_after.is_none() || self.asks_for.is_some() {
+            (self.stops_after, self.asks_for) = (site, site.map(|_| asked));
         }
     }
 
@@ -264,17 +264,29 @@ impl<'a> Explorer<'a> {
             if is_command {
                 let goto = self.interpreter.setting(each, "goto").unwrap_or(Value::NONE);
                 let targets = self.node_names(goto);
+                self.apply_sent(goto, state);
                 node.note_choice(goto, &targets, words);
                 node.next.extend(targets.into_iter().map(|target| (target, PathCondition::ANY)));
                 changes = self.interpreter.setting(each, "update").unwrap_or(Value::NONE);
             }
-            for id in changes.objects().filter(|id| *id != state).collect::<Vec<_>>() {
-                for (name, value) in self.interpreter.object(id).entries() {
-                    let joined = self
-                        .interpreter
-                        .join_all([self.interpreter.object(state).field(name).unwrap_or_default(), value]);
-                    self.interpreter.put(state, name, joined);
-                }
+            self.add_to_state(changes, state);
+        }
+    }
+
+    pub(super) fn apply_sent(&mut self, choice: Value<'a>, state: ObjectId) {
+        let listed = choice.objects().flat_map(|id| self.interpreter.object(id).items.clone());
+        let sends = listed.chain([choice]).flat_map(Value::objects).filter_map(|id| self.sent(id));
+        for given in sends.filter_map(|send| send.args.at(1).or(send.args.keyword("arg"))).collect::<Vec<_>>() {
+            self.add_to_state(given, state);
+        }
+    }
+
+    fn add_to_state(&mut self, changes: Value<'a>, state: ObjectId) {
+        for id in changes.objects().filter(|id| *id != state) {
+            for (name, value) in self.interpreter.object(id).entries() {
+                let joined =
+                    self.interpreter.join(self.interpreter.object(state).field(name).unwrap_or_default(), value);
+                self.interpreter.put(state, name, joined);
             }
         }
     }

@@ -40,6 +40,7 @@ impl<'a> Explorer<'a> {
         });
         node.has_unknown_edge |= choices.is_empty();
         for (choice, path) in choices {
+            args.positional.iter().flat_map(|state| state.objects()).for_each(|state| self.apply_sent(choice, state));
             let table =
                 destinations.filter(|table| table.object().is_some_and(|id| self.interpreter.object(id).is_table()));
             let chosen = table.map_or(choice, |table| {

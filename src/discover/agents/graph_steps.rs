@@ -2,7 +2,7 @@
 
 use super::explore::Explorer;
 use super::graph::{END, Node, Nodes, START};
-use crate::analysis::flow::{Kind, LibraryUse, PathCondition, Value};
+use crate::analysis::flow::{Kind, LibraryUse, ObjectId, PathCondition, Value};
 
 impl<'a> Explorer<'a> {
     pub(super) fn node_names(&mut self, value: Value<'a>) -> Vec<&'a str> {
@@ -14,10 +14,18 @@ impl<'a> Explorer<'a> {
         let name = |each: Value<'a>| match each.kind {
             Kind::Library(path, _) if path.last == "START" => Some(START),
             Kind::Library(path, _) if path.last == "END" => Some(END),
+            Kind::Object(id) => {
+                self.sent(id).and_then(|send| send.args.at(0).or(send.args.keyword("node"))?.constant())
+            }
             Kind::Function(closure) => closure.original().function.name.as_deref(),
             _ => each.constant(),
         };
         values.into_iter().flat_map(Value::alternatives).filter_map(name).collect()
+    }
+
+    /// The call that made a `Send`, which names a node and gives it a state of its own.
+    pub(super) fn sent(&self, id: ObjectId) -> Option<LibraryUse<'a>> {
+        self.interpreter.object(id).library.filter(|made| made.callee.last == "Send")
     }
 
     pub(super) fn read_step(&mut self, call: LibraryUse<'a>, nodes: &mut Nodes<'a>) {

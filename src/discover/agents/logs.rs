@@ -2,7 +2,7 @@
 
 use super::explore::Explorer;
 use crate::analysis::flow::{
-    self, CallLink, Event, EventKind, RECORDS, Role, ToolRecord, Value, is_named_as_log, words,
+    self, CallLink, Event, EventKind, FileSpan, RECORDS, Role, ToolRecord, Value, is_named_as_log, words,
 };
 use crate::base::vocabulary::Capability;
 use crate::model::facts::{AgentFacts, Append, Effect, ToolFacts};
@@ -22,6 +22,13 @@ pub fn is_incidental(effect: &flow::Effect, event: &Event, records: &[&CallLink]
     };
     effect.capability.is_high_impact()
         && (effect.record.is_some() || (is_fixed && (effect.appends || is_bookkeeping())))
+}
+
+/// Whether a message is the request for approval itself. `askers` are the functions that wait for its answer.
+pub fn is_question(effect: &flow::Effect, event: &Event, askers: &[FileSpan]) -> bool {
+    effect.capability == Capability::Messaging
+        && !event.path.was_asked()
+        && CallLink::unwind(event.chain).any(|link| askers.contains(&link.callee) && link.site != link.callee)
 }
 
 /// The calls that were handed a tool's message to store.

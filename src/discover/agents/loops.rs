@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::actions::acts_on;
 use super::candidate::{AgentCandidate, enclosing_name, symbol_at};
 use super::dispatch::{Dispatch, chooser, is_cut_short, of_own_calls};
 use super::explore::Explorer;
 use super::inner_calls::under_outer_choice;
-use super::spec::ToolSpec;
 use super::tool_set::{KNOWN_AT_RUN_TIME, ToolBinding, ToolSet};
 use crate::analysis::flow::{Event, EventKind, FileSpan, Interpreter, ModelCall, Trace};
 use crate::base::vocabulary::ToolKind;
@@ -37,11 +37,12 @@ impl<'a> Explorer<'a> {
             return found;
         }
         let entry = self.interpreter.entry;
+        let choosers: FxHashSet<FileSpan> = trace.iter().filter_map(chooser).collect();
         for event in trace {
             let EventKind::ModelCall(call) = event.kind else { continue };
             // Describing an earlier call has run its tools.
             self.interpreter.entry = entry;
-            if (call.tools.is_empty() && !call.in_loop)
+            if (call.tools.is_empty() && !call.in_loop && !choosers.contains(&call.source.site))
                 || (self.interpreter.entry.in_test && !self.interpreter.project.is_test(event.site.file))
                 || !seen.insert((event.site, call.tools.iter().map(|tools| tools.kind.digest()).collect::<Vec<_>>()))
             {
@@ -74,7 +75,7 @@ impl<'a> Explorer<'a> {
                 tool_set.unresolved.insert(KNOWN_AT_RUN_TIME.to_owned());
             }
             let is_given_tools = !tool_set.is_empty();
-            if !is_given_tools && (is_aside || !self.acts_on(call, trace, &mut tool_set)) {
+            if !is_given_tools && (is_aside || !acts_on(call, trace, &mut tool_set)) {
                 continue;
             }
             let mut candidate =
@@ -112,7 +113,11 @@ impl<'a> Explorer<'a> {
                 if is_given_tools {
                     "A model call that is offered tools"
                 } else {
-                    "A model call in a loop that acts on the reply"
+                    if call.in_loop {
+                        "A model call in a loop that acts on the reply"
+                    } else {
+                        "A model call whose reply picks an action"
+                    }
                 }
                 .to_owned(),
             );
@@ -155,27 +160,5 @@ impl<'a> Explorer<'a> {
             self.report.candidates.push(candidate);
         }
         found
-    }
-
-    /// Whether a loop acts on a reply though it offers no tools. Functions that the reply picks from a table are its tools.
-    fn acts_on(&mut self, call: &ModelCall<'a>, trace: &Trace<'a>, tool_set: &mut ToolSet<'a>) -> bool {
-        let is_chosen = |event: &&Event| event.path.selector.is_some_and(|selector| selector.site == call.source.site);
-        for event in trace.iter().filter(is_chosen).filter(|event| matches!(event.kind, EventKind::Entered)) {
-            if let Some([name]) = event.path.names.only()
-                && tool_set.tools.iter().all(|tool| tool.name != *name)
-            {
-                tool_set.tools.push(ToolSpec::new(name, ToolKind::Function, event.site));
-            }
-        }
-        let runs_reply = |event: &Event| {
-            let EventKind::Effect(effect) = event.kind else { return false };
-            use crate::base::vocabulary::Capability::{CodeExecution, DatabaseWrite, ShellExecution};
-            matches!(effect.capability, ShellExecution | CodeExecution | DatabaseWrite)
-                && effect
-                    .chosen_by
-                    .iter()
-                    .any(|flow| flow.source.site == call.source.site && !flow.is_uncertain && flow.sanitized == 0)
-        };
-        call.in_loop && (tool_set.tools.len() > 1 || trace.iter().any(runs_reply))
     }
 }

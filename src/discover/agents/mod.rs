@@ -3,6 +3,7 @@
 //! Each file that may concern agents is explored on its own over the shared modules, in parallel. What the files saw of one
 //! agent is then merged by the place where it is made.
 
+mod actions;
 mod adapters;
 mod approval;
 mod autonomy;
@@ -37,6 +38,7 @@ mod loops;
 mod merge;
 mod middleware;
 mod namesakes;
+mod own_servers;
 mod parameters;
 mod permissions;
 mod pools;

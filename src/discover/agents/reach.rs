@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use super::candidate::key;
 use super::explore::Explorer;
 use super::fixed_calls::tool_records;
-use super::logs::{is_incidental, storing_calls};
-use crate::analysis::flow::{self, CallLink, Cap, Event, EventKind, Taint, is_money_name};
+use super::logs::{is_incidental, is_question, storing_calls};
+use crate::analysis::flow::{self, CallLink, Cap, Event, EventKind, FileSpan, Taint, is_money_name};
 use crate::base::source::Location;
 use crate::base::vocabulary::{Capability, Control};
 use crate::model::facts::{AgentRun, Bound, BoundKind, Effect, Gap, Reach};
@@ -19,13 +19,17 @@ impl<'a> Explorer<'a> {
             .iter()
             .any(|event| matches!(event.kind, EventKind::Delay | EventKind::Control(Control::RateLimit, _)));
         let (records, uses) = (storing_calls(events), tool_records(events));
+        let asker = |event: &Event| if let EventKind::Awaits(function) = event.kind { Some(function) } else { None };
+        let askers: Vec<FileSpan> = events.iter().filter_map(asker).collect();
         for event in events {
             let location = || self.interpreter.location(event.site);
             let approval = tool
                 .map_or(event.path.full_approval(), |tool| event.path.approval_of(tool))
                 .map(|site| self.interpreter.location(site));
             match event.kind {
-                EventKind::Effect(effect) if is_incidental(effect, event, &records) => {
+                EventKind::Effect(effect)
+                    if is_incidental(effect, event, &records) || is_question(effect, event, &askers) =>
+                {
                     reach.incidental.push(Effect::new(effect.capability, self.chain(event, from)));
                 }
                 EventKind::Effect(effect) => {
@@ -98,6 +102,7 @@ impl<'a> Explorer<'a> {
                     reach.prompts.insert(self.chain(event, from));
                 }
                 EventKind::Asked
+                | EventKind::Awaits(_)
                 | EventKind::Answered(_)
                 | EventKind::Delay
                 | EventKind::ModelCall(_)

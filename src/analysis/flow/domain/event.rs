@@ -47,6 +47,8 @@ pub enum EventKind<'a> {
     ModelCall(&'a ModelCall<'a>),
     /// A person is prompted.
     Asked,
+    /// This function waits for a person's answer, so what it sends is the question.
+    Awaits(FileSpan),
     /// The program answers a request for approval: yes, no, or either.
     Answered(Option<bool>),
     /// Sight is lost at a call, which is given this taint.
@@ -115,6 +117,8 @@ pub struct ModelCall<'a> {
     pub library: Option<&'a crate::analysis::libraries::LibraryFile>,
     /// The call is made again and again.
     pub in_loop: bool,
+    /// It is made turn by turn, and not once for each of some items.
+    pub in_turns: bool,
     /// The model is told which tool to call, as for structured output.
     pub is_forced: bool,
 }

@@ -1,6 +1,7 @@
 //! Objects: the mutable part of a run.
 
 use super::gap::Gap;
+use super::path::PathCondition;
 use super::span::{FileSpan, FrameId, ObjectId};
 use super::value::{Args, LibraryUse, Value};
 use crate::analysis::resolve::FileId;
@@ -21,7 +22,7 @@ pub const MISSING: &str = " missing";
 pub const ANY_NAME: &str = " any name";
 /// The field of an instance that lists the parts of its making which a search passed over.
 pub const UNFINISHED: &str = " unfinished";
-/// The field of a table that holds the functions which are among its keys.
+/// The field of a table that holds those of its keys which are functions or a model's.
 pub const KEYS: &str = " keys";
 /// The field of a proxy that holds its traps.
 pub const TRAPS: &str = " traps";
@@ -67,6 +68,8 @@ pub struct Object<'a> {
     pub first_length: usize,
     /// The likeness of each object or function that was added to its items.
     pub likenesses: Vec<u64>,
+    /// For a list that began empty: what held wherever an item was added.
+    pub admitted: PathCondition<'a>,
     /// The call that made it, or that its class inherits.
     pub library: Option<LibraryUse<'a>>,
     /// What it was built from, item by item: the tool that a schema describes.
@@ -108,6 +111,7 @@ impl<'a> Object<'a> {
             entry_type: None,
             first_length: 0,
             likenesses: Vec::new(),
+            admitted: PathCondition::DEAD,
             library: None,
             origin: None,
             generator: None,

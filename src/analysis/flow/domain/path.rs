@@ -92,8 +92,11 @@ pub struct Guards<'a> {
     /// A setting that must be on for this point to be reached.
     pub switch: Option<FileSpan>,
     /// This point is reached only if a setting about approval is changed from its default.
-    is_opt_in: bool,
+    pub is_opt_in: bool,
 }
+
+/// Among the checked values, these mark the two sides of a test of a tool's arguments. Neither is left where the sides meet.
+const SIDES: &[u32] = &[1, 2];
 
 static UNGUARDED: Guards = Guards {
     names: Names::ALL,
@@ -267,6 +270,11 @@ impl<'a> Guards<'a> {
         self.approval.filter(|_| self.unapproved == Names::NONE)
     }
 
+    /// Whether this point is reached for only some arguments or amounts.
+    pub fn is_for_some_arguments(&self) -> bool {
+        self.exceeded.is_some() || SIDES.iter().any(|side| self.checked.contains(side))
+    }
+
     /// Whether a person's answer was tested on some way here.
     pub fn was_asked(&self) -> bool {
         self.approval.is_some()
@@ -361,6 +369,10 @@ impl<'a> Test<'a> {
         };
         let names = Names { is_inverted: false, listed };
         Self { yes: side(names), no: side(names.inverted()) }
+    }
+
+    pub fn of_arguments(arena: &'a Bump) -> Self {
+        Self { yes: PathCondition::checking(&SIDES[..1], arena), no: PathCondition::checking(&SIDES[1..], arena) }
     }
 
     pub fn negated(self) -> Self {

@@ -11,6 +11,7 @@ use super::span::{FileSpan, FrameId, ObjectId};
 use super::taint::Taint;
 use crate::analysis::resolve::FileId;
 use crate::base::source::HOLE;
+use crate::model::facts::Provenance;
 use crate::syntax::ir::{Expr, Function, FunctionId};
 
 /// In text, follows a [`HOLE`] that stands for a number or a setting, which nobody outside the program writes.
@@ -264,6 +265,12 @@ impl<'a> Value<'a> {
     #[inline]
     pub fn is_scalar(self) -> bool {
         matches!(self.kind, Kind::None | Kind::Bool(_) | Kind::Number(_) | Kind::Str(_))
+    }
+
+    /// Whether it is what a person said, or a test of that.
+    pub fn is_answer(self) -> bool {
+        self.flows.iter().any(|flow| flow.source.provenance == Provenance::Human)
+            || matches!(self.kind, Kind::Test(test) if test.yes.was_asked() || test.no.was_asked())
     }
 
     pub fn is_from_model(self) -> bool {

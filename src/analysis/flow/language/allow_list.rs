@@ -191,6 +191,7 @@ impl<'a> Interpreter<'a> {
         let [test] = tests[..] else { return self.test_value(some) };
         let (passed, singled_out) = if is_all { (test.yes, test.no) } else { (test.no, test.yes) };
         self.note_filter(singled_out, self.entry.function);
+        let some = if some.yes.selector.is_some() { Test { no: test.no.choice(self.arena), ..some } } else { some };
         let marks = self.arena.alloc_slice_fill_iter(passed.checked.iter().map(|identity| identity ^ EVERY_ITEM));
         let whole = Test::when_true(PathCondition::checking(marks, self.arena));
         self.test_value(if is_all { whole } else { whole.negated().with(some, self.arena) })

@@ -141,6 +141,7 @@ impl<'a> Interpreter<'a> {
             let given = given.filter(|value| is_python || param.default.is_none() || !matches!(value.kind, Kind::None));
             let mut value = match (given, args.rest) {
                 (Some(value), _) => self.step(value, site),
+                (None, Some(_)) if let Some(switch) = self.command_switch(param) => switch,
                 (None, Some(rest)) => {
                     let default = self.default_of(closure, param).unwrap_or(Value::UNSET);
                     self.unknown_parameter(param, default, *rest, site)

@@ -1,8 +1,6 @@
 //! The functions of the two languages that move values about, which data cannot describe.
 
-use crate::analysis::flow::domain::{
-    Args, FileSpan, Kind, LibraryPath, MISSING, PathCondition, Pointer, Source, Value,
-};
+use crate::analysis::flow::domain::{Args, FileSpan, Kind, LibraryPath, MISSING, PathCondition, Source, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 
 /// A built-in's path without the prefix that needs no import.
@@ -96,20 +94,9 @@ impl<'a> Interpreter<'a> {
                 self.path = PathCondition::DEAD;
                 Value::UNKNOWN
             }
-            "Promise" => self.promise(first, site),
-            "Promise.withResolvers" => {
-                let (results, ignored) =
-                    (self.loose_list(Vec::new(), site).object()?, self.loose_list(Vec::new(), site).object()?);
-                let promise = self.set_elsewhere(Pointer::Call(results), "a promise that other code settles", site);
-                self.table_of(
-                    &[
-                        ("promise", promise),
-                        ("resolve", Kind::Resolver(results).into()),
-                        ("reject", Kind::Resolver(ignored).into()),
-                    ],
-                    site,
-                )
-            }
+            "Promise" => self.promise(first, site)?,
+            "Promise.withResolvers" => self.promise_with_resolvers(site)?,
+            "asyncio.Future" | "asyncio.AbstractEventLoop().create_future" => self.awaited_answer(site)?,
             "Promise.allSettled" => {
                 let results = self.items(first);
                 let results = results
@@ -312,23 +299,6 @@ impl<'a> Interpreter<'a> {
         };
         let rows = rows.into_iter().map(|row| self.list(row, site)).collect();
         self.loose_list(rows, site)
-    }
-
-    fn promise(&mut self, executor: Value<'a>, site: FileSpan) -> Value<'a> {
-        let (start, results) = (self.path, self.loose_list(Vec::new(), site));
-        let Some(id) = results.object() else { return Value::UNKNOWN };
-        let ignored = self.loose_list(Vec::new(), site).object().unwrap_or(id);
-        self.call(executor, self.args(&[Kind::Resolver(id).into(), Kind::Resolver(ignored).into()]), site);
-        self.path = start;
-        let mut results = self.object(id).items.clone();
-        // A handler that was not run may settle it otherwise.
-        if let Kind::Function(closure) = executor.kind
-            && let Some(resolve) = closure.function.params.first()
-        {
-            let uses = self.source_text(closure.site()).matches(&format!("{}(", resolve.name)).count();
-            results.extend((uses > results.len()).then_some(Value::UNKNOWN));
-        }
-        self.join_all(results)
     }
 
     /// `min(amount, LIMIT)`. The cap is on the result, which becomes a source of its own.

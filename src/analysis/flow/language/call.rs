@@ -1,5 +1,6 @@
 //! Calls: finding what is called.
 
+use super::cases::is_telling;
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{
     Args, Closure, EventKind, Few, FileSpan, Keyed, Kind, ObjectKind, PathCondition, Role, Taint, Value,
@@ -25,6 +26,7 @@ impl<'a> Interpreter<'a> {
                 if let Some(method) = self.private_method(receiver, name, site) {
                     return self.call(method, args, site);
                 }
+                self.add_to_missing_list(base, receiver, name, args);
                 let result = self.call_method(receiver, name, args, site);
                 if name == "format" && !matches!(base.kind, ExprKind::Call(_)) {
                     self.note_formatted(call, result, args, site);
@@ -112,7 +114,7 @@ impl<'a> Interpreter<'a> {
             }
             Kind::Either(_) => self.each_way(callee, |interpreter, each| interpreter.call(each, args, site)),
             Kind::Resolver(list) => {
-                self.push(list, args.at(0).unwrap_or(Value::NONE));
+                self.push(list, self.on_this_path(args.at(0).unwrap_or(Value::NONE)));
                 Value::NONE
             }
             Kind::Module(_) => match self.member(callee, "default", site) {
@@ -145,11 +147,12 @@ impl<'a> Interpreter<'a> {
         for each in value.alternatives().filter(|each| !matches!(each.kind, Kind::None | Kind::Bool(_))) {
             self.path = start;
             let region = self.enter_region();
-            results.push(apply(self, each));
+            let when = if let Kind::Keyed(keyed) = each.kind { keyed.when } else { PathCondition::ANY };
+            results.push((apply(self, each), when));
             (end, self.stack.region) = (end.or(self.path, self.arena), region);
         }
         self.path = if end.is_live() { end.with_choice_of(start, self.arena) } else { start };
-        self.join_all(results)
+        if is_telling(&results) { self.join_cases(&results) } else { self.join_all(results.into_iter().map(|it| it.0)) }
     }
 
     /// Uses a table's entry on the path where the model chose it.

@@ -47,16 +47,39 @@ impl<'a> Interpreter<'a> {
 
     /// A member of each alternative. A flag or a word keeps the tools and the approval that its holder stands for.
     pub fn member_of_each(&mut self, base: Value<'a>, name: &'a str, site: FileSpan) -> Value<'a> {
+        self.part_of_each(base, |interpreter, each| interpreter.member(each, name, site))
+    }
+
+    /// The same for any part.
+    pub fn part_of_each(
+        &mut self,
+        base: Value<'a>,
+        mut take: impl FnMut(&mut Self, Value<'a>) -> Value<'a>,
+    ) -> Value<'a> {
         let mut cases = Few::new();
         let members = self.map_alternatives(base, |interpreter, each| {
-            let member =
-                if matches!(each.kind, Kind::None) { Value::UNSET } else { interpreter.member(each, name, site) };
+            let member = if matches!(each.kind, Kind::None) { Value::UNSET } else { take(interpreter, each) };
             cases.push((member, if let Kind::Keyed(keyed) = each.kind { keyed.when } else { PathCondition::ANY }));
             member
         });
         cases.iter_mut().zip(base.cases()).for_each(|((_, keyed), (_, when))| *keyed = keyed.and(when, self.arena));
-        let is_telling = cases.iter().any(|(_, when)| !when.is_any()) && members.alternatives().all(Value::is_scalar);
-        if is_telling { self.join_cases(&cases) } else { members }
+        if is_telling(&cases) { self.join_cases(&cases) } else { members }
+    }
+
+    /// Whether a value is a person's answer, or a small record or tuple that holds one.
+    pub(super) fn holds_answer(&self, value: Value<'a>) -> bool {
+        let small = value.objects().map(|id| self.object(id)).filter(|object| object.len() <= MAX_CASES);
+        let mut parts = small.flat_map(|object| (0..object.len()).map(|index| object.value_at(index)));
+        value.is_answer() || parts.any(Value::is_answer)
+    }
+
+    /// A value that, when it is tested, brings back the approval under which it was made.
+    pub(super) fn on_this_path(&self, value: Value<'a>) -> Value<'a> {
+        if !self.path.was_asked() || matches!(value.kind, Kind::Either(_)) {
+            return value;
+        }
+        let case = Alternative { when: self.path.decision(self.arena), ..Alternative::of(value.kind) };
+        Value { kind: Kind::Either(std::slice::from_ref(self.arena.alloc(case))), ..value }
     }
 
     /// A table's entry for the tool that a model chose, or the default for any other.
@@ -105,6 +128,13 @@ impl<'a> Interpreter<'a> {
         let flow = names.filter(|flow| flow.source.provenance.is_model()).find(goes_on)?;
         Some(self.arena.alloc(Source { subject: subject(flow), ..*flow.source }))
     }
+}
+
+/// Whether these are flags, words or answers, of which some hold only on certain paths.
+pub fn is_telling(cases: &[(Value, PathCondition)]) -> bool {
+    let is_outcome = |each: Value| each.is_scalar() || each.is_unset() || matches!(each.kind, Kind::Test(_));
+    cases.iter().any(|(_, when)| !when.is_any())
+        && cases.iter().all(|(value, _)| value.is_answer() || value.alternatives().all(is_outcome))
 }
 
 /// `approved` and `confirmed` are answers, and not settings.

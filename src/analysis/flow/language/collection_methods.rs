@@ -2,6 +2,7 @@
 
 use crate::analysis::flow::domain::{Args, FileSpan, Kind, ObjectId, PathCondition, Test, Value};
 use crate::analysis::flow::interpreter::Interpreter;
+use crate::syntax::ir::{Expr, ExprKind};
 
 impl<'a> Interpreter<'a> {
     pub fn table_method(
@@ -167,6 +168,24 @@ impl<'a> Interpreter<'a> {
         })
     }
 
+    /// Keeps what is added to a list that an open table is not known to hold, as in `state["steps"].append(reply)`.
+    pub(super) fn add_to_missing_list(&mut self, place: &'a Expr, list: Value<'a>, method: &str, args: Args<'a>) {
+        let (holder, key) = match &place.kind {
+            _ if !matches!(method, "append" | "push" | "extend") || list.objects().next().is_some() => return,
+            ExprKind::Attr(holder, key) => (holder, Some(&**key)),
+            ExprKind::Index(holder, key) => (holder, key.as_str()),
+            _ => return,
+        };
+        let (ExprKind::Var(holder), Some(key), Some(added)) = (&holder.kind, key, args.at(0)) else { return };
+        let holder = self.read(*holder);
+        if let Some(table) = holder.object().filter(|id| self.object(*id).is_table() && self.object(*id).is_open) {
+            let items = if method == "extend" { self.spliced(added) } else { vec![added] };
+            let grown = self.loose_list(items, self.site(place.span));
+            let joined = self.join(list, grown);
+            self.put(table, key, joined);
+        }
+    }
+
     /// Runs a generator again with a value for its `yield` to give.
     fn resume(&mut self, items: Value<'a>, id: ObjectId, sent: Value<'a>, site: FileSpan) -> Value<'a> {
         let Some((callee, args)) = self.object(id).generator.filter(|_| !matches!(sent.kind, Kind::None)) else {
@@ -262,7 +281,9 @@ impl<'a> Interpreter<'a> {
         Some(match name {
             "map" | "flatMap" | "filter" => self.loose_list(results, site),
             "find" | "findLast" => self.join_all(results.into_iter().chain([Value::NONE])),
-            "some" if sequence.object().is_some() && any.yes.selector.is_some() => self.test_value(any),
+            "some" if (sequence.object().is_some() || sequence.is_from_model()) && any.yes.selector.is_some() => {
+                self.test_value(any)
+            }
             "some" => self.test_value(self.about_folders(any.yes)),
             _ if is_fold => total.unwrap_or_default(),
             _ => Value::UNKNOWN,

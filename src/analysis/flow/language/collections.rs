@@ -155,8 +155,8 @@ impl<'a> Interpreter<'a> {
             Some((_, Some(Ok(id)))) => Kind::Object(id).into(),
             Some((name, None)) => Kind::Str(name).into(),
             _ => {
-                let functions = table.object().and_then(|id| self.object(id).field(KEYS));
-                Value { flows: table.flows, ..functions.unwrap_or_default() }
+                let keys = table.object().and_then(|id| self.object(id).field(KEYS));
+                self.with_taint(keys.unwrap_or_default(), table.flows)
             }
         }
     }

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
+use super::remembered::says_always;
 use super::settings::opt_in;
 use crate::analysis::flow::domain::{
     BACKING, Cap, EventKind, FIXED, FileSpan, Kind, ObjectId, ObjectKind, PathCondition, Role, Test, Value, form,
@@ -168,6 +169,10 @@ impl<'a> Interpreter<'a> {
                 }
                 Kind::Function(_) | Kind::Partial(_) | Kind::Module(_) => Test::known(true),
                 Kind::Test(test) => *test,
+                Kind::Keyed(keyed) if each.is_answer() => {
+                    let chosen = Test { yes: keyed.when, no: keyed.when };
+                    self.truth(Value { kind: keyed.value.kind, ..each }).with(chosen, self.arena)
+                }
                 Kind::Keyed(keyed) => Test { yes: keyed.when, no: PathCondition::DEAD },
                 Kind::Object(id)
                     if self.object(id).is_instance()
@@ -210,6 +215,12 @@ impl<'a> Interpreter<'a> {
 
     /// What it means for a value to resemble one of these words, as by `startswith`.
     pub fn resembles(&self, value: Value<'a>, words: &[&str]) -> Test<'a> {
+        if self.output.routed_words.is_some()
+            && !value.is_answer()
+            && value.flows.iter().any(|flow| flow.role == Role::Arguments)
+        {
+            return Test::of_arguments(self.arena);
+        }
         // An empty answer alone is the default, which a prompt that tests for it takes as yes.
         let meanings: Vec<bool> =
             if words == [""] { vec![false] } else { words.iter().filter_map(|word| is_refusal(word)).collect() };
@@ -217,7 +228,11 @@ impl<'a> Interpreter<'a> {
             Some(_) if words == [""] && value.flows.iter().all(|flow| flow.source.provenance != Provenance::Human) => {
                 Test::UNKNOWN
             }
-            Some(first) if meanings.iter().all(|meaning| meaning == first) => self.answer(value, *first),
+            Some(first) if meanings.iter().all(|meaning| meaning == first) => {
+                let is_lasting = value.is_answer() && words.iter().all(|word| says_always(word));
+                let lasting = if is_lasting { Test::when_true(PathCondition::OPT_IN) } else { Test::UNKNOWN };
+                self.answer(value, *first).with(lasting, self.arena)
+            }
             _ => Test::UNKNOWN,
         }
     }
@@ -228,9 +243,11 @@ impl<'a> Interpreter<'a> {
             Kind::Object(id) => self.object(id).is_assumed || matches!(self.object(id).kind, ObjectKind::Foreign),
             _ => false,
         };
-        let yes = if value.alternatives().any(may_be_none) { PathCondition::ANY } else { PathCondition::DEAD };
-        let no = if matches!(value.kind, Kind::None) { PathCondition::DEAD } else { PathCondition::ANY };
-        Test { yes, no }
+        let side = |holds: &dyn Fn(Value) -> bool| {
+            let cases = value.cases().filter(|(each, _)| holds(*each));
+            cases.fold(PathCondition::DEAD, |side, (_, when)| side.or(when, self.arena))
+        };
+        Test { yes: side(&may_be_none), no: side(&|each| !matches!(each.kind, Kind::None)) }
     }
 
     fn equals(&mut self, left: Value<'a>, right: Value<'a>) -> Test<'a> {
@@ -261,6 +278,9 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn is_in(&mut self, subject: Value<'a>, collection: Value<'a>) -> Test<'a> {
+        if let Some(test) = self.switch_test(subject, collection) {
+            return test;
+        }
         // `folder in path.parents`
         if matches!(collection.kind, Kind::Library(..))
             && collection.flows.iter().any(|flow| flow.has(form::RESOLVED) && !flow.has(form::RELATIVE))

@@ -140,6 +140,11 @@ impl<'a> Interpreter<'a> {
         }
         let models = self.models(call);
         self.mark_decorated(call, &models, value);
+        for (_, spec) in models.iter().filter(|(_, spec)| !spec.listens.is_empty()) {
+            let mut methods = value.object().map(|class| self.object(class).entries()).unwrap_or_default();
+            methods.retain(|(name, _)| spec.listens.iter().any(|selector| selector.names(name)));
+            methods.into_iter().for_each(|(_, method)| self.listen(call, spec, method));
+        }
         let Kind::Function(closure) = value.kind else { return value };
         if let (Some(Kind::Function(inner)), "wraps") = (call.args.at(0).map(|inner| inner.kind), call.callee.last) {
             return Kind::Function(self.arena.alloc(Closure { wraps: Some(inner), ..*closure })).into();

@@ -24,6 +24,7 @@ impl<'a> Interpreter<'a> {
         if counts_attempts && retries(&repeat.body) {
             self.ctx.retry = Some("a loop that tries again");
         }
+        self.ctx.in_turns |= counts_attempts;
         self.ctx.in_open_loop |=
             collection.is_none_or(|(_, items)| items.is_unknown() || items.is_from_model() || counts_attempts);
         if let Some(((_, items), _)) =
@@ -48,17 +49,35 @@ impl<'a> Interpreter<'a> {
         let is_exact = collection.object().map(|id| self.object(id)).is_some_and(|list| {
             list.is_list() && !list.is_reordered && !list.is_open && list.items.len() == items.len()
         });
+        let list = collection.object().map(|id| self.object(id));
+        let is_certain = is_exact && list.is_some_and(|list| list.first_length == items.len());
+        // A list of the calls that a person has allowed brings the approval with it.
+        let admitted = list.filter(|list| list.first_length == 0 && list.escaped.is_none()).map(|list| list.admitted);
+        let (before, admitted) = (
+            self.path,
+            admitted.filter(|path| path.was_asked() && collection.objects().all(|id| id >= self.stack.first_object)),
+        );
+        if let Some(admitted) = admitted {
+            self.path = before.and(admitted.with_choice_of(PathCondition::ANY, self.arena), self.arena);
+        }
+        let mut broken = PathCondition::DEAD;
         let (start, mut items) = (self.budget.steps, items.into_iter().peekable());
         while let Some(item) = items.next() {
             let is_costly = self.budget.steps - start > MAX_UNROLLED_STEPS / if self.ctx.in_tool { 20 } else { 1 }
                 && (self.is_thorough() || !item.object().is_some_and(|id| self.is_tool_class(id)));
             let item = if is_costly { self.join_all([item].into_iter().chain(items.by_ref())) } else { item };
             if items.peek().is_some() || (is_exact && !is_costly) {
-                self.turn(repeat, Some((target, item)));
+                let (ended, left) = self.turn(repeat, Some((target, item)));
+                // Each of a fixed list of checks is sure to run, unless an earlier one leaves the loop.
+                broken = broken.or(left, self.arena);
+                if is_certain && ended.was_asked() {
+                    self.path = ended.after_call(before, self.arena);
+                }
             } else {
                 self.until_stable(repeat, Some((target, item)));
             }
         }
+        self.path = if admitted.is_some() { before } else { self.path.or(broken, self.arena) };
     }
 
     /// The values for which to run a loop's body.
@@ -82,13 +101,19 @@ impl<'a> Interpreter<'a> {
     /// Turns a loop until no variable, and in a tool no object, that the body read has gained anything.
     fn until_stable(&mut self, repeat: &'a Loop, item: Option<(&'a Target, Value<'a>)>) {
         let slots: Few<u32> = repeat.assigns.iter().filter_map(|var| self.own_slot(*var)).collect();
-        let (start, frame, first_object) = (self.path, self.active.frame, self.heap.next_object());
+        let (mut start, frame, first_object) = (self.path, self.active.frame, self.heap.next_object());
         // A variable that is unset before the loop is given its value anew on each turn.
         let slots: Few<u32> = slots.into_iter().filter(|slot| !self.heap.slot(frame, *slot).is_unset()).collect();
         for turns in 1.. {
             let before: Few<Value> = slots.iter().map(|slot| self.heap.slot(frame, *slot)).collect();
             let (first_read, first_event) = (self.memo.reads.len(), self.output.events.len());
+            let epoch = self.stack.epoch;
             self.turn(repeat, item);
+            // What a person approved has been replaced by what the model said next.
+            let is_stale = start.was_asked() && self.stack.epoch != epoch && before.iter().any(|it| it.is_from_model());
+            if is_stale {
+                start = start.after_model_call(self.arena);
+            }
             let has_grown = |read: &Read| matches!(*read, Read::Object { id, growth, .. } if id < first_object && self.object(id).growth != growth);
             let asks_model = || {
                 self.output.events.iter().skip(first_event).any(|event| matches!(event.kind, EventKind::ModelCall(_)))
@@ -111,7 +136,8 @@ impl<'a> Interpreter<'a> {
                     || now.objects().any(is_next)
                     || now.alternatives().filter(is_code).any(|each| self.adds_to(before, each))
             };
-            let has_gained = slots.iter().zip(before).any(gains)
+            let has_gained = is_stale
+                || slots.iter().zip(before).any(gains)
                 || (self.is_thorough() && self.memo.reads[first_read..].iter().any(has_grown));
             if !has_gained || self.is_exhausted() || !self.allows(Limit::LoopTurns, turns) {
                 return;
@@ -120,7 +146,12 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    fn turn(&mut self, repeat: &'a Loop, item: Option<(&'a Target, Value<'a>)>) {
+    /// Returns the paths on which the body goes on to another turn, and on which it breaks.
+    fn turn(
+        &mut self,
+        repeat: &'a Loop,
+        item: Option<(&'a Target, Value<'a>)>,
+    ) -> (PathCondition<'a>, PathCondition<'a>) {
         repeat.assigns.iter().for_each(|var| self.widen(*var, repeat));
         let test = repeat.condition.as_ref().map_or(Test::UNKNOWN, |condition| self.test(condition));
         let is_endless = match &repeat.condition {
@@ -143,7 +174,8 @@ impl<'a> Interpreter<'a> {
             });
         });
         self.stack.current_item = outer_item;
-        let broken = outcomes.iter().fold(PathCondition::DEAD, |path, outcome| path.or(outcome.path, self.arena));
+        let [broken, ended] = [&outcomes, &ends]
+            .map(|ways| ways.iter().fold(PathCondition::DEAD, |path, outcome| path.or(outcome.path, self.arena)));
         outcomes.extend(ends);
         outcomes.push(Outcome::unchanged(after));
         self.merge(&outcomes);
@@ -151,6 +183,7 @@ impl<'a> Interpreter<'a> {
             (true, true) => broken,
             _ => after.or(broken, self.arena),
         };
+        (ended, broken)
     }
 
     /// A constant that a loop changes is not constant within it.

@@ -404,7 +404,9 @@ impl<'a> Interpreter<'a> {
         };
         // A default may be replaced by an argument that is not known.
         let may_differ = own.is_none() && self.object(id).is_open;
+        let is_setting = self.object(id).library.is_some_and(|made| made.callee.last.ends_with("Settings"));
         let value = match found {
+            Some(flag @ Value { kind: Kind::Bool(_), .. }) if may_differ && is_setting => self.as_default(flag),
             Some(found)
                 if may_differ
                     && found.alternatives().all(|each| {
@@ -462,6 +464,7 @@ impl<'a> Interpreter<'a> {
     pub fn set_member(&mut self, base: Value<'a>, name: &'a str, value: Value<'a>, site: FileSpan) {
         self.note_assigned_answer(base, name, value, site);
         for each in self.force(base).alternatives().map(Value::unkeyed) {
+            self.note_changed_row(each, value, site);
             match each.kind {
                 Kind::Object(id)
                     if let Some(class) =

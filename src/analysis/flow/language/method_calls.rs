@@ -6,7 +6,6 @@ use crate::analysis::flow::domain::{Args, Closure, FileSpan, Kind, ObjectId, Obj
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::Language;
 use crate::base::vocabulary::GapCause;
-use crate::model::facts::Provenance;
 
 impl<'a> Interpreter<'a> {
     pub fn call_method(&mut self, receiver: Value<'a>, name: &'a str, args: Args<'a>, site: FileSpan) -> Value<'a> {
@@ -229,7 +228,7 @@ impl<'a> Interpreter<'a> {
             // A search follows only the base's method, unless an override could answer in a person's place or fill a blank.
             let result = self.call_as_written(receiver, method, args, site);
             let is_blank = self.is_empty_collection(result) && self.is_deployed() && !is_about_tools(name);
-            if !is_answer(result) && !is_blank {
+            if !result.is_answer() && !is_blank {
                 return result;
             }
             own = Some(result);
@@ -319,9 +318,4 @@ impl<'a> Interpreter<'a> {
         }
         self.call_foreign(callee, id, args, site)
     }
-}
-
-fn is_answer(value: Value) -> bool {
-    value.flows.iter().any(|flow| flow.source.provenance == Provenance::Human)
-        || matches!(value.kind, Kind::Test(test) if test.yes.was_asked() || test.no.was_asked())
 }

@@ -65,6 +65,7 @@ impl<'a> Interpreter<'a> {
             "format" if receiver.object().is_none() => self.formatted(receiver, args, '{', site),
             "join" if matches!(receiver.kind, Kind::Str(_)) => self.joined(receiver, first),
 
+            "includes" if let Some(test) = self.switch_test(first, receiver) => self.test_value(test),
             "startswith" | "startsWith" | "endswith" | "endsWith" | "includes" => {
                 let words: Vec<&str> = first.constants().collect();
                 self.note_tested(receiver);

@@ -107,8 +107,13 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn push(&mut self, list: ObjectId, item: Value<'a>) {
+        self.add_item(list, item);
+        self.run_consumers(list, item);
+    }
+
+    fn add_item(&mut self, list: ObjectId, item: Value<'a>) {
         if let Some(earlier) = self.object(list).merged_into {
-            self.push(earlier, item);
+            self.add_item(earlier, item);
         }
         self.budget.steps += 1;
         if self.ctx.in_tool && list < self.stack.first_object {
@@ -120,6 +125,8 @@ impl<'a> Interpreter<'a> {
         if self.object(list).is_table() {
             return item.alternatives().for_each(|each| self.add_unkeyed(list, each));
         }
+        let admitted = self.object(list).admitted.or(self.path.decision(self.arena), self.arena);
+        self.object_mut(list).admitted = admitted;
         let item = self.as_new_item(list, item);
         let is_like = |known: &Value| match (known.kind, item.kind) {
             (Kind::Either(one), Kind::Either(other)) => std::ptr::eq(one, other),
@@ -208,7 +215,8 @@ impl<'a> Interpreter<'a> {
         let (region, value) = (self.stack.region, self.without_cases(value));
         match self.object(id).fields.iter().find(|field| field.is_named(name) && field.region != region).copied() {
             Some(old) => {
-                let joined = self.accumulate(old.value, value);
+                let added = self.unless_opted_in(value);
+                let joined = self.accumulate(old.value, added);
                 self.write_field(id, Field { name, value: joined, region: 0 }, value);
             }
             None => {

@@ -15,8 +15,9 @@ const FEW_CONTEXTS: usize = 6;
 impl<'a> Interpreter<'a> {
     /// Hashes all that decides a call's result but for the function and the values that it is given.
     pub(super) fn hash_context(&self, args: Args<'a>, hasher: &mut FxHasher) {
-        let EvalContext { retry, is_muted, is_guessed, .. } = self.ctx;
-        (self.path.digest(), retry, self.ctx.branch, is_muted, is_guessed, self.is_thorough()).hash(hasher);
+        let EvalContext { retry, is_muted, is_guessed, is_named_work, .. } = self.ctx;
+        (self.path.digest(), retry, self.ctx.branch, is_muted, is_guessed, is_named_work, self.is_thorough())
+            .hash(hasher);
         (self.stack.epoch, self.stack.resumed, args.positional.len(), args.rest.is_some()).hash(hasher);
         args.keywords.iter().for_each(|(name, _)| name.hash(hasher));
     }
@@ -121,7 +122,7 @@ impl<'a> Interpreter<'a> {
             };
         }
         let mut hasher = FxHasher::default();
-        (function, self.path.digest(), self.is_muted(), self.ctx.is_guessed).hash(&mut hasher);
+        (function, self.path.digest(), self.is_muted(), self.ctx.is_guessed, self.ctx.is_named_work).hash(&mut hasher);
         args.keywords.iter().for_each(|(name, _)| name.hash(&mut hasher));
         for value in args.values() {
             self.shape(value.kind).hash(&mut hasher);

@@ -33,6 +33,11 @@ impl<'a> Interpreter<'a> {
     }
 }
 
+pub fn says_always(word: &str) -> bool {
+    let word = word.to_lowercase();
+    word.contains("always") || word.contains("remember") || matches!(&*word, "a" | "all" | "session")
+}
+
 struct Uses<'a> {
     module: &'a Module,
     name: &'a str,
@@ -82,10 +87,8 @@ impl Uses<'_> {
         let mut is_found = false;
         condition.walk(&mut |expr| {
             let name = expr.last_name(self.module).filter(|name| *name != self.name);
-            let word = expr.as_str().or(name).unwrap_or_default().to_lowercase();
-            is_found |= word.contains("always")
-                || word.contains("remember")
-                || (expr.as_str().is_some() && matches!(&*word, "a" | "all" | "session"));
+            let is_word = |name: &&str| name.len() > "session".len() || name.eq_ignore_ascii_case("always");
+            is_found |= expr.as_str().or(name.filter(is_word)).is_some_and(says_always);
             !matches!(expr.kind, ExprKind::Not(_))
         });
         is_found

@@ -79,6 +79,11 @@ impl<'a> Interpreter<'a> {
         self.join(value, Kind::Either(std::slice::from_ref(self.arena.alloc(other))).into())
     }
 
+    /// A flag that is set only once a setting has been changed leaves the default as it was.
+    pub(super) fn unless_opted_in(&mut self, value: Value<'a>) -> Value<'a> {
+        if self.path.is_opt_in && matches!(value.kind, Kind::Bool(_)) { self.as_default(Value::UNSET) } else { value }
+    }
+
     /// A test of such a value.
     pub(super) fn by_default(
         &mut self,

@@ -236,14 +236,13 @@ impl<'a> Interpreter<'a> {
 
     /// The item at a position, as by unpacking: of a list, of a record's fields in their order, or of an iterator.
     pub fn unpacked(&mut self, value: Value<'a>, position: usize, site: FileSpan) -> Value<'a> {
-        self.map_alternatives(value, |interpreter, each| {
+        self.part_of_each(value, |interpreter, each| {
             let class = each.object().and_then(|id| interpreter.class_of(id));
             if let Some(items) = class.and_then(|_| interpreter.own_items(each, site)) {
                 return interpreter.join_all(items);
             }
             match class.and_then(|class| interpreter.declared_fields(class).get(position).copied()) {
                 Some((name, ..)) => interpreter.member(each, name, site),
-                None if matches!(each.kind, Kind::None) => Value::UNSET,
                 None => interpreter.index(each, Kind::Number(position as f64).into(), site),
             }
         })

@@ -147,7 +147,7 @@ impl<'a> Interpreter<'a> {
             }
             return self.test_value(joined);
         }
-        let is_decision = values.clone().any(|(_, path)| path.was_asked())
+        let is_decision = values.clone().any(|(value, path)| path.was_asked() || self.holds_answer(value))
             || values.clone().all(|(value, _)| value.alternatives().all(Value::is_scalar));
         let keyed: Few<_> = values.map(|(value, path)| (self.remembering(value, path), path)).collect();
         if is_decision { self.join_cases(&keyed) } else { self.join_all(keyed.into_iter().map(|(value, _)| value)) }

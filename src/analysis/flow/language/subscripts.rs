@@ -18,23 +18,7 @@ impl<'a> Interpreter<'a> {
             return name;
         }
         match base.kind {
-            Kind::Either(_)
-                if let Some(name) = key.constant()
-                    && base.alternatives().all(|each| {
-                        matches!(each.kind, Kind::None)
-                            || each
-                                .unkeyed()
-                                .object()
-                                .is_some_and(|id| self.object(id).is_table() && self.object(id).field(name).is_some())
-                    }) =>
-            {
-                return self.member_of_each(base, name, site);
-            }
-            Kind::Either(_) => {
-                return self.map_alternatives(base, |interpreter, each| {
-                    if matches!(each.kind, Kind::None) { Value::UNSET } else { interpreter.index(each, key, site) }
-                });
-            }
+            Kind::Either(_) => return self.part_of_each(base, |interpreter, each| interpreter.index(each, key, site)),
             Kind::Declared(..) | Kind::Gap(_, Some(_)) => {
                 let typed = self.force(base);
                 return self.index(typed, key, site);
@@ -210,12 +194,12 @@ impl<'a> Interpreter<'a> {
                     let when = Test::selects(std::slice::from_ref(self.arena.alloc(name)), chooser, self.arena).yes;
                     values.push((self.keyed(when, value), when));
                 }
+                (Some(Some(word)), None) if key.is_answer() => values.push((value, self.resembles(key, &[word]).yes)),
                 _ => values.push((value, PathCondition::ANY)),
             }
         }
-        let is_permission_table = chooser.is_some()
-            && key.flows.iter().any(|flow| flow.role == Role::Name)
-            && values.iter().all(|(value, _)| value.is_scalar());
+        let is_by_tool = chooser.is_some() && key.flows.iter().any(|flow| flow.role == Role::Name);
+        let is_permission_table = (is_by_tool || key.is_answer()) && values.iter().all(|(value, _)| value.is_scalar());
         if is_permission_table {
             self.join_entries(&values)
         } else {
@@ -236,7 +220,7 @@ impl<'a> Interpreter<'a> {
                 }
                 (_, Some(names)) => names.into_iter().for_each(|name| self.set_member(each, name, value, site)),
                 (Some(id), None) => {
-                    if !is_list && matches!(key.kind, Kind::Function(_) | Kind::Partial(_)) {
+                    if !is_list && (matches!(key.kind, Kind::Function(_) | Kind::Partial(_)) || key.is_from_model()) {
                         self.store(id, KEYS, key);
                     }
                     self.object_mut(id).is_reordered |= is_list;

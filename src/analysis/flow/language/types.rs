@@ -94,7 +94,11 @@ impl<'a> Interpreter<'a> {
             Kind::Library(path, _) => !is_any && interpreter.is_opaque(path),
             _ => false,
         };
-        if !value.alternatives().any(|each| is_vague(self, each)) || matches!(annotation.kind, ExprKind::Opaque(_)) {
+        let is_default = value.cases().any(|(each, when)| each.is_unknown() && when.is_opt_in);
+        if (is_default && self.is_plain_type(annotation, frame))
+            || !value.alternatives().any(|each| is_vague(self, each))
+            || matches!(annotation.kind, ExprKind::Opaque(_))
+        {
             return value;
         }
         self.map_alternatives(value, |interpreter, each| {

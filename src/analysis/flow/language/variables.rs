@@ -72,6 +72,7 @@ impl<'a> Interpreter<'a> {
                 ),
                 flows: &[],
             },
+            Kind::Bool(_) if local.is_volatile && !self.is_mutated(file, &local.name) => self.as_default(value),
             Kind::Number(_) if may_change => self.join(value, Kind::Numeric.into()),
             _ if may_change && is_empty => self.join(value, Value::UNKNOWN),
             _ => value,
@@ -113,6 +114,7 @@ impl<'a> Interpreter<'a> {
         } else {
             added
         };
+        let added = self.unless_opted_in(added);
         let joined = self.accumulate(if is_replaced { Value::NONE } else { old }, added);
         self.heap.set_slot(frame, slot, joined);
         if self.adds_to(old, added) {

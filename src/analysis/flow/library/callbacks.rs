@@ -24,6 +24,8 @@ impl<'a> Interpreter<'a> {
             })
             .collect();
         let given = call.args.positional.iter().filter_map(|value| value.object());
+        let given =
+            given.flat_map(|id| self.object(id).field("callbacks").and_then(Value::object).into_iter().chain([id]));
         for options in given.filter(|id| !call.callee.is_python && self.class_definition(*id).is_none()) {
             let handlers = self.object(options).fields.iter().filter(|field| {
                 (field.name.starts_with("on") || is_thorough || is_typed)

@@ -71,6 +71,9 @@ impl<'a> Interpreter<'a> {
         name: &'a str,
         site: FileSpan,
     ) -> Value<'a> {
+        if let Some(switch) = self.given_switch(path, name) {
+            return switch;
+        }
         let mut member = self.extend(path, name);
         let (whole, mut flows) = (Value::tainted(flows), self.member_taint(Value::tainted(flows), name));
         for (_, spec) in member.calls() {
@@ -82,7 +85,7 @@ impl<'a> Interpreter<'a> {
                 let kept = |flow: Taint<'a>| flow.derived(name).with(if cleans == 0 { flow.form } else { 0 });
                 flows = self.map_taint(whole, |flow| kept(flow).without_harm(cleans)).flows;
             }
-            if let Some(state) = &spec.state {
+            if let Some(state) = spec.state.as_ref().filter(|_| spec.topic.is_empty()) {
                 return self.state_table(state, site);
             }
             if let Some(prefix) = &spec.constant_prefix {
@@ -128,7 +131,7 @@ impl<'a> Interpreter<'a> {
         {
             return kind;
         }
-        if let Some(switch) = self.command_line_switch(made, name) {
+        if let Some(switch) = self.parsed_switch(made, name) {
             return switch;
         }
         let is_made_from_arguments = made.callee.last.starts_with(char::is_uppercase)
@@ -141,6 +144,11 @@ impl<'a> Interpreter<'a> {
         match self.framework_member(id, name, given) {
             Some(found) if is_made_from_arguments => found,
             Some(found) => self.with_taint(found, base.flows),
+            None if self.is_thorough()
+                && let Some(added) = self.added_member(made.callee.package(), name) =>
+            {
+                added
+            }
             None => self.library_member(made.result, Some(base), base.flows, name, site),
         }
     }
@@ -227,7 +235,8 @@ impl<'a> Interpreter<'a> {
             return result;
         }
         if !callee.is_described() {
-            if let Some(result) = self.call_held_method(value, name, args, site) {
+            let own = self.call_parsed_method(value, name, args, site);
+            if let Some(result) = own.or_else(|| self.call_held_method(value, name, args, site)) {
                 return result;
             }
             if matches!(name, "replace" | "replaceAll")
@@ -237,7 +246,7 @@ impl<'a> Interpreter<'a> {
             {
                 return rest;
             }
-            let is_result = callee.since_call.is_some() || !value.flows.is_empty();
+            let is_result = callee.since_call.is_some() || !value.flows.is_empty() || callee.text.contains(".argv.");
             let is_lookup = matches!(name, "get" | "find" | "filter" | "count")
                 && (value.flows.is_empty()
                     || callee.is_named()
@@ -431,7 +440,11 @@ impl<'a> Interpreter<'a> {
         let is_client = !call.callee.is_standard()
             && !call.callee.last.contains("Message")
             && !call.callee.text.contains("Template");
-        let flows = self.filter_taint(computed.flows, |flow| !(is_client && flow.source.provenance.is_private()));
+        // A line of input that is parsed is a request, and no answer.
+        let parses = matches!(call.callee.last, "loads" | "parse") && call.callee.is_standard();
+        let flows = self.filter_taint(computed.flows, |flow| {
+            !(is_client && flow.source.provenance.is_private() || parses && flow.role == Role::FreeText)
+        });
         let cleans =
             models.iter().flat_map(|(_, spec)| spec.cleans.iter()).fold(0, |all, word| all | sanitized_by(*word));
         let is_uncertain = !call.callee.is_known();

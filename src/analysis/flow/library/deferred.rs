@@ -18,6 +18,9 @@ const ANY_TOPIC: &str = " any";
 impl<'a> Interpreter<'a> {
     /// Does what a model says of functions, boxes and handlers. Returns the call's result, where that decides it.
     pub fn hand_on(&mut self, call: LibraryUse<'a>, spec: &'a CallModel) -> Option<Value<'a>> {
+        if let Some(state) = &spec.state {
+            return self.use_state(call, spec, state);
+        }
         let mut result = None;
         if let Some(providers) = self.selected(call, &spec.provides) {
             self.provide(providers);
@@ -331,6 +334,10 @@ impl<'a> Interpreter<'a> {
         }
         for handler in handlers {
             let handler = handler.object().and_then(|id| self.object(id).field("handleEvent")).unwrap_or(handler);
+            // A decorator was given the method alone.
+            let class = if let Kind::Function(it) = handler.kind { self.heap.frame(it.frame).class } else { None };
+            let instance = class.filter(|_| !self.is_python(call.site.file)).map(|class| self.assume(class));
+            let handler = instance.map_or(handler, |instance| self.with_this(handler, Kind::Object(instance).into()));
             self.call(handler, args, call.site);
             self.path = start;
         }

@@ -5,6 +5,7 @@ mod answers;
 mod callbacks;
 mod calls;
 mod collected;
+pub mod consumers;
 mod deferred;
 mod effects;
 pub mod file_paths;
@@ -27,3 +28,4 @@ mod unlisted;
 mod workflow;
 
 pub use logs::{RECORDS, is_named_as_log, words};
+pub use named_work::is_about_approval;

@@ -202,6 +202,7 @@ impl<'a> Interpreter<'a> {
             framework: file.and_then(|file| file.framework).map(|framework| framework.0),
             library: file,
             in_loop: self.ctx.in_open_loop,
+            in_turns: self.ctx.in_turns,
             is_forced,
         };
         if !is_described_agent {

@@ -25,8 +25,9 @@ pub struct Branch<'a> {
     name: &'a str,
 }
 
-fn is_about_approval(text: &str) -> bool {
-    words(text).iter().any(|word| word.starts_with("approv") || word.starts_with("confirm"))
+pub fn is_about_approval(text: &str) -> bool {
+    let stems = ["approv", "confirm", "permission", "consent"];
+    words(text).iter().any(|word| stems.iter().any(|stem| word.starts_with(stem)))
 }
 
 fn is_key(key: &str, kinds: &[&str]) -> bool {
@@ -98,7 +99,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// A function of the top level, or a method of a class there.
-    fn closure_at(&mut self, file: FileId, id: FunctionId) -> Option<&'a Closure<'a>> {
+    pub(super) fn closure_at(&mut self, file: FileId, id: FunctionId) -> Option<&'a Closure<'a>> {
         let function = self.module(file).function(id);
         if function.parent == Some(TOP_LEVEL) {
             let frame = self.load(file)?;

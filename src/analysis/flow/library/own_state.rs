@@ -1,9 +1,10 @@
 //! What a program keeps on a library's objects: a client in an application's state, or a method on a model's rows.
 
-use crate::analysis::flow::domain::{Args, FileSpan, Gap, Kind, LibraryPath, ObjectId, ObjectKind, Value};
+use crate::analysis::flow::domain::{Args, FileSpan, Gap, Kind, LibraryPath, LibraryUse, ObjectId, ObjectKind, Value};
 use crate::analysis::flow::heap::GLOBALS;
 use crate::analysis::flow::interpreter::Interpreter;
-use crate::base::vocabulary::GapCause;
+use crate::analysis::libraries::CallModel;
+use crate::base::vocabulary::{Capability, GapCause};
 
 const STATE: &str = " state";
 
@@ -21,6 +22,21 @@ impl<'a> Interpreter<'a> {
         Kind::Object(table).into()
     }
 
+    /// A call that sets or gets one entry of such a table.
+    pub(super) fn use_state(&mut self, call: LibraryUse<'a>, spec: &'a CallModel, name: &'a str) -> Option<Value<'a>> {
+        let (table, key) = (self.state_table(name, call.site), self.selected(call, &spec.topic)?);
+        let Some(value) = self.selected(call, &spec.stores) else { return Some(self.index(table, key, call.site)) };
+        self.set_index(table, key, value, call.site);
+        None
+    }
+
+    /// What the project has given every value of a library under a name.
+    pub(super) fn added_member(&mut self, package: &str, name: &str) -> Option<Value<'a>> {
+        let holder = self.contents(GLOBALS).field(package)?.object()?;
+        let table = self.contents(holder).field(STATE)?.object()?;
+        self.contents(table).field(name)
+    }
+
     /// Calls a method that the project has given to a library's values, where no row describes the call.
     pub(super) fn call_added_method(
         &mut self,
@@ -35,9 +51,7 @@ impl<'a> Interpreter<'a> {
             _ => receiver,
         };
         let id = result.object().filter(|_| self.is_thorough() && callee.calls().all(|(_, spec)| spec.fallback))?;
-        let holder = self.contents(GLOBALS).field(callee.package()).and_then(Value::object);
-        let table = holder.and_then(|holder| self.contents(holder).field(STATE)?.object());
-        if let Some(method) = table.and_then(|table| self.contents(table).field(callee.last)) {
+        if let Some(method) = self.added_member(callee.package(), callee.last) {
             let method = self.map_alternatives(method, |interpreter, each| interpreter.with_this(each, receiver));
             return Some(self.call(method, args, site));
         }
@@ -47,6 +61,41 @@ impl<'a> Interpreter<'a> {
         })?;
         let row = Kind::Object(self.assume(class)).into();
         Some(self.call_method(row, callee.last, args, site))
+    }
+
+    /// A change to a loaded row is a write, since some commit saves it, wherever that is.
+    pub fn note_changed_row(&mut self, row: Value<'a>, value: Value<'a>, site: FileSpan) {
+        let owner = if let Kind::Library(_, Some(owner)) = row.kind { *owner } else { row };
+        let Some((id, made)) = owner.object().and_then(|id| Some((id, self.object(id).library?))) else { return };
+        if !self.is_thorough() || self.is_muted() || !made.callee.libraries().any(|file| file.saves_changes) {
+            return;
+        }
+        let reads =
+            |call: &LibraryUse| call.callee.calls().any(|(_, spec)| spec.effect.contains(&Capability::DatabaseRead));
+        if (self.object(id).is_assumed && self.object(id).is_instance()) || self.lineage(made).iter().any(reads) {
+            let call = LibraryUse { receiver: None, args: self.args(&[value]), site, ..made };
+            self.log_unlisted_effect(call, Capability::DatabaseWrite);
+        }
+    }
+
+    /// Calls a method of the project's own class into which a model's reply was parsed.
+    pub(super) fn call_parsed_method(
+        &mut self,
+        reply: Value<'a>,
+        name: &'a str,
+        args: Args<'a>,
+        site: FileSpan,
+    ) -> Option<Value<'a>> {
+        let owner = if let Kind::Library(_, Some(owner)) = reply.kind { *owner } else { reply };
+        let made = self.object(owner.object().filter(|_| reply.is_from_model())?).library?;
+        let named = self.lineage(made).into_iter().flat_map(|call| call.args.values().chain(call.receiver));
+        let mut classes: Vec<ObjectId> = named.filter_map(Value::object).collect();
+        classes.retain(|class| {
+            self.class_definition(*class).is_some()
+                && self.class_attribute(*class, name).is_some_and(|own| matches!(own.kind, Kind::Function(_)))
+        });
+        let parsed = Value { kind: Kind::Object(self.assume(*classes.first()?)), flows: reply.flows };
+        Some(self.call_method(parsed, name, args, site))
     }
 
     /// The project's classes that the calls which made a value were on, or were given.

@@ -43,6 +43,7 @@ impl<'a> Interpreter<'a> {
             framework: None,
             library: None,
             in_loop: self.ctx.in_open_loop,
+            in_turns: self.ctx.in_turns,
             is_forced: false,
             made: None,
         };

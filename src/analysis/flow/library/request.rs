@@ -14,6 +14,9 @@ use crate::model::facts::{Destination, Provenance};
 const MODEL_PATHS: &[&str] = &["/chat/completions", "/v1/messages", "/v1/responses", ":generateContent"];
 /// Under this, `messages` and `responses` are a database's tables.
 const TABLES_PATH: &str = "/rest/v1/";
+/// The fields of a message that say what is sent, and not to whom.
+const WORDING: &[&str] = &["text", "content", "blocks", "html", "body", "message", "subject", "title", "summary"];
+const WORDING_DEPTH: usize = 2;
 const DECISIVE: [&str; 4] = ["to", "recipient", "amount", "command"];
 
 /// What the methods that a request may have amount to.
@@ -67,7 +70,21 @@ impl<'a> Interpreter<'a> {
             .iter()
             .filter(|url| !url.contains(TABLES_PATH))
             .any(|url| url.starts_with([HOLE, 'h']) && has_model_path(url));
-        (provider.is_some() || is_model_path).then_some(provider.map(|provider| provider.0))
+        let is_unknown = || addresses.iter().all(|url| self.host_models(url).is_empty() && !url.contains(TABLES_PATH));
+        (provider.is_some()
+            || is_model_path
+            || (!spec.url.is_empty() && is_unknown() && self.asks_model(call, &addresses)))
+        .then_some(provider.map(|provider| provider.0))
+    }
+
+    /// Whether a request's body is one that the providers' APIs take, wherever it is sent.
+    fn asks_model(&mut self, call: LibraryUse<'a>, addresses: &[&str]) -> bool {
+        let Some(body) = self.request_body(call) else { return false };
+        let mut has = |key| self.setting(body, key).is_some();
+        let is_completion = addresses.iter().any(|url| url.ends_with("/generate") || url.ends_with("/completions"));
+        (has("messages") && (has("model") || has("tools")))
+            || (has("tools") && (has("contents") || has("input")))
+            || (is_completion && has("model") && has("prompt"))
     }
 
     /// A helper that is given a model's address makes the model call, however plain it is for its other callers.
@@ -100,12 +117,13 @@ impl<'a> Interpreter<'a> {
         let methods = self.methods(call, spec, &names);
         let body = self.request_body(call);
         let sent = self.taint_of_all(body);
-        let effect = Effect { chosen_by: self.merge_taint(url.flows, sent), ..effect };
+        let chosen = body.map_or(&[][..], |body| self.taint_beside_wording(body, WORDING_DEPTH));
+        let effect = Effect { chosen_by: self.merge_taint(url.flows, chosen), ..effect };
         let mut sends_out =
             url.flows.iter().any(|flow| flow.source.provenance.is_model() && flow.sanitized & sanitized::REQUEST == 0);
         let mut is_described = false;
         for address in if addresses.is_empty() { &[""] } else { &addresses[..] } {
-            if methods.writes && self.run_own_route(address, &names, effect.chosen_by, site) {
+            if methods.writes && self.run_own_route(address, &names, self.merge_taint(url.flows, sent), site) {
                 continue;
             }
             let hosts = self.host_models(address);
@@ -156,6 +174,18 @@ impl<'a> Interpreter<'a> {
             });
             self.observe(disclosed, &Destination::Host(host.to_owned()), call.callee.text, site);
         }
+    }
+
+    /// What a body carries, apart from the text that it only delivers.
+    fn taint_beside_wording(&mut self, body: Value<'a>, depth: usize) -> &'a [Taint<'a>] {
+        let table = body.object().map(|id| self.object(id)).filter(|table| table.is_table() && table.items.is_empty());
+        let Some(entries) = table.filter(|_| depth > 0).map(|table| table.entries()) else {
+            return self.taint_of(body);
+        };
+        entries.into_iter().filter(|(name, _)| !WORDING.contains(name)).fold(body.flows, |flows, (_, inner)| {
+            let more = self.taint_beside_wording(inner, depth - 1);
+            self.merge_taint(flows, more)
+        })
     }
 
     fn method_names(&mut self, call: LibraryUse<'a>, spec: &'a CallModel) -> Few<&'a str> {

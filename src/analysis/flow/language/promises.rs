@@ -1,0 +1,78 @@
+//! Promises and futures, which code out of sight may settle.
+
+use crate::analysis::flow::domain::{CallLink, EventKind, FileSpan, Kind, Pointer, Value};
+use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::flow::library::is_about_approval;
+use crate::model::facts::Provenance;
+use crate::syntax::ir::{ExprKind, Function, Target};
+
+/// The function that makes a promise, and its caller.
+const NEAR_CALLS: usize = 2;
+
+impl<'a> Interpreter<'a> {
+    pub(super) fn promise(&mut self, executor: Value<'a>, site: FileSpan) -> Option<Value<'a>> {
+        let (start, (results, resolve, reject)) = (self.path, self.resolvers(site)?);
+        self.call(executor, self.args(&[resolve, reject]), site);
+        self.path = start;
+        let mut results = self.items(results);
+        let (calls, others) = self.uses_of_resolve(executor);
+        // A handler that was not run may settle it otherwise, and so may whoever is left its `resolve`.
+        if calls + others > results.len() {
+            let answer = (others > 0).then(|| self.awaited_answer(site)).flatten();
+            results.push(answer.unwrap_or(if results.is_empty() && calls == 0 {
+                Value::UNSET
+            } else {
+                Value::UNKNOWN
+            }));
+        }
+        Some(self.join_all(results))
+    }
+
+    pub(super) fn promise_with_resolvers(&mut self, site: FileSpan) -> Option<Value<'a>> {
+        let (results, resolve, reject) = self.resolvers(site)?;
+        let later = self.set_elsewhere(Pointer::Call(results.object()?), "a promise that other code settles", site);
+        let promise = self.awaited_answer(site).unwrap_or(later);
+        Some(self.table_of(&[("promise", promise), ("resolve", resolve), ("reject", reject)], site))
+    }
+
+    /// What a promise that is left for other code to settle gives, in a function that is named for approval.
+    pub fn awaited_answer(&mut self, site: FileSpan) -> Option<Value<'a>> {
+        let is_named = |it: &Function| it.name.iter().chain(&it.class_name).any(|name| is_about_approval(name));
+        let mut around = CallLink::unwind(self.stack.chain).take(NEAR_CALLS).map(|link| link.callee);
+        let asker = around.find(|callee| self.functions_at(*callee).next().is_some_and(is_named))?;
+        self.log(EventKind::Awaits(asker), site);
+        self.log(EventKind::Asked, site);
+        Some(self.source(Provenance::Human, site, "answer"))
+    }
+
+    /// The list of a promise's results, and the functions that settle it.
+    fn resolvers(&mut self, site: FileSpan) -> Option<(Value<'a>, Value<'a>, Value<'a>)> {
+        let [results, ignored] = [(); 2].map(|()| self.loose_list(Vec::new(), site));
+        Some((results, Kind::Resolver(results.object()?).into(), Kind::Resolver(ignored.object()?).into()))
+    }
+
+    /// How often an executor calls its `resolve`, and how often it does something else with it.
+    fn uses_of_resolve(&self, executor: Value<'a>) -> (usize, usize) {
+        let Kind::Function(closure) = executor.kind else { return (0, 1) };
+        let Some(Target::Var(resolve)) = closure.function.params.first().map(|param| &param.target) else {
+            return (0, 0);
+        };
+        let module = self.module(closure.file);
+        let name = module.var_name(*resolve);
+        let (mut calls, mut uses, mut pending) = (0, 0, vec![closure.function]);
+        while let Some(function) = pending.pop() {
+            function.each_expr(&mut |expr| {
+                match &expr.kind {
+                    ExprKind::Function(inner) => pending.push(module.function(*inner)),
+                    ExprKind::Var(_) => uses += usize::from(expr.is_named(module, name)),
+                    ExprKind::Call(call) if matches!(call.callee.kind, ExprKind::Var(_)) => {
+                        calls += usize::from(call.callee.is_named(module, name));
+                    }
+                    _ => {}
+                }
+                true
+            });
+        }
+        (calls, uses - calls)
+    }
+}
