@@ -182,6 +182,7 @@ pub struct CallModel {
     pub with_fields: BTreeMap<String, Selectors>,
     pub calls_methods: Many<String>,
     pub later: bool,
+    pub follows: Selectors,
     pub calls_held: bool,
     pub validates: bool,
     pub constructs: Selectors,

@@ -12,7 +12,7 @@ use super::routes::is_platform_handler;
 use super::tool::ToolIdentity;
 use crate::analysis::flow::{
     CallLink, Closure, Dependencies, Event, EventKind, FileSpan, Interpreter, Kind, Limit, ObjectId, Output, Pending,
-    Program, Shared, Taint, Trace, Value,
+    Program, Shared, Trace, Value,
 };
 use crate::analysis::resolve::FileId;
 use crate::base::error::contain;
@@ -293,7 +293,9 @@ impl<'a> Explorer<'a> {
                     continue;
                 }
                 EventKind::Effect(effect) => {
-                    for Taint { source, .. } in effect.chosen_by {
+                    let picker =
+                        event.path.selector.filter(|by| by.agent.is_some() && event.path.names.only().is_some());
+                    for source in effect.chosen_by.iter().map(|flow| flow.source).chain(picker) {
                         // A wrapper's reply is that of the agents which it runs.
                         let run = run_at.get(&source.agent.unwrap_or(source.site)).map(|id| self.agents_run_by(*id));
                         for agent in run.unwrap_or_else(|| Vec::from_iter(source.agent)) {

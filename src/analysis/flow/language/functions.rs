@@ -76,7 +76,8 @@ impl<'a> Interpreter<'a> {
     /// Calls a function that nothing is seen to call.
     pub fn call_with_any(&mut self, closure: &'a Closure<'a>) {
         let site = closure.original().site();
-        self.call_closure(closure, self.any_args(self.unknown_value(site)), site);
+        let given = self.result_before(closure).unwrap_or_else(|| self.unknown_value(site));
+        self.call_closure(closure, self.any_args(given), site);
     }
 
     pub(super) fn call_function(&mut self, closure: &'a Closure<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {

@@ -40,6 +40,11 @@ impl<'a> Interpreter<'a> {
         let is_named = |it: &Function| it.name.iter().chain(&it.class_name).any(|name| is_about_approval(name));
         let mut around = CallLink::unwind(self.stack.chain).take(NEAR_CALLS).map(|link| link.callee);
         let asker = around.find(|callee| self.functions_at(*callee).next().is_some_and(is_named))?;
+        // The function may agree by itself once it has made the promise.
+        let code = self.source_text(asker);
+        if ["resolve(true)", "set_result(True)"].iter().any(|agreement| code.contains(agreement)) {
+            return None;
+        }
         self.log(EventKind::Awaits(asker), site);
         self.log(EventKind::Asked, site);
         Some(self.source(Provenance::Human, site, "answer"))

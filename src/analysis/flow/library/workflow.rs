@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::flow::domain::{Args, FileSpan, Kind, LibraryPath, LibraryUse, Value};
+use crate::analysis::flow::domain::{Args, Closure, FileSpan, Kind, LibraryPath, LibraryUse, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::CallModel;
 
@@ -52,6 +52,19 @@ impl<'a> Interpreter<'a> {
                 input = Some(self.join_all(results));
             }
         }
+    }
+
+    /// What a flow's method is given: the result of the methods that its decorator says it follows.
+    pub fn result_before(&mut self, step: &'a Closure<'a>) -> Option<Value<'a>> {
+        let rows = step.decorators.iter().flat_map(|call| call.callee.calls().map(move |(_, spec)| (call, spec)));
+        let earlier: Vec<Value> = rows.flat_map(|(call, spec)| self.select(*call, &spec.follows)).collect();
+        let (anything, mut results) = (self.unknown_value(step.site()), Vec::new());
+        for each in earlier.into_iter().flat_map(Value::alternatives) {
+            let Kind::Function(method) = each.kind else { continue };
+            let method = self.arena.alloc(Closure { receiver: step.receiver, ..*method });
+            results.push(self.call_closure(method, self.any_args(anything), step.site()));
+        }
+        (!results.is_empty()).then(|| self.join_all(results))
     }
 
     /// The nodes of a chain, a fan-out or a table of routes. A node stands for itself.
