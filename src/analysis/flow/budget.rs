@@ -133,6 +133,10 @@ impl Budget {
         self.run_limit = self.allowance.map_or(self.run_limit, |left| self.run_limit.min(self.steps + left));
     }
 
+    pub fn end_run(&mut self) {
+        self.run_limit = self.steps;
+    }
+
     pub fn end_tool(&mut self) {
         self.allowance = self.allowance.map(|left| left.saturating_sub(self.spent() as u64));
     }

@@ -100,6 +100,8 @@ pub struct EvalContext<'a> {
     pub in_turns: bool,
     /// Where the innermost loop over a model's output begins. Its item is another call than any outside it.
     pub loop_over_reply: u32,
+    /// Inside a tool that a model has chosen: how many model calls had been made by then.
+    pub chosen_at: Option<u32>,
     pub retry: Option<&'a str>,
     /// What `yield` gives in a generator that is being resumed.
     pub sent: Option<&'a Value<'a>>,
@@ -158,6 +160,10 @@ pub struct History<'a> {
     pub drained: Vec<ObjectId>,
     /// The collections that tools have filled for their caller, as they were before.
     pub collected: Vec<(ObjectId, Object<'a>)>,
+    /// It has changed an object that it did not make, or lost sight, so a commit may have something to save.
+    pub may_have_changed_rows: bool,
+    /// It has met a commit with nothing to save, which no remembered call may hide once there is.
+    pub has_skipped_commit: bool,
     /// The working directory is one that the code chose.
     pub has_entered_folder: bool,
     /// The origins of the hosts whose addresses were tested, each with the path on which that was.

@@ -66,6 +66,8 @@ pub struct Output<'a> {
     pub routes: Vec<(&'a Closure<'a>, LibraryUse<'a>)>,
     /// The project's own functions and classes that only their decorator's or base's name marks as tools.
     pub presumed_tools: Vec<Value<'a>>,
+    /// Other files' instances and functions that it made with tools, each with the call that did.
+    pub equipped: Vec<(Value<'a>, FileSpan)>,
     pub pending: VecDeque<Pending<'a>>,
     pub queued: FxHashSet<FileSpan>,
     /// The functions that were given to a job queue or an unknown library, which may call them with anything.

@@ -169,6 +169,7 @@ pub struct CallModel {
     pub data: bool,
     pub free_text: bool,
     pub appends: bool,
+    pub commits: bool,
     pub inserts: Many<String>,
     pub constant_prefix: Option<String>,
     pub state: Option<String>,

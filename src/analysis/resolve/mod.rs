@@ -165,7 +165,8 @@ impl<'a> Project<'a> {
                 && !self.is_test(*file)
                 && [Some(stem), package].into_iter().flatten().any(|name| wildcard_match(&pattern, &format!("/{name}")))
         };
-        let mut found: Vec<FileId> = self.modules().map(|(file, _)| file).filter(is_named).collect();
+        let mut found: Vec<FileId> =
+            self.modules().map(|(file, _)| file).filter(|file| *file != from && is_named(file)).collect();
         let depth = |file: &FileId| shared_depth(&self.file(*file).path, &importer.path);
         let nearest = found.iter().map(depth).max();
         found.retain(|file| Some(depth(file)) == nearest);

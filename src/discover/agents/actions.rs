@@ -2,14 +2,28 @@
 
 use super::spec::ToolSpec;
 use super::tool_set::ToolSet;
-use crate::analysis::flow::{Event, EventKind, ModelCall, Role, Taint, sanitized};
+use crate::analysis::flow::{Event, EventKind, FileSpan, ModelCall, Role, Taint, sanitized};
 use crate::base::vocabulary::{Capability, ToolKind};
 
 /// Whether the code acts on a reply. What the reply picks by name is added as tools.
 pub fn acts_on<'a>(call: &ModelCall<'a>, trace: &[Event<'a>], tool_set: &mut ToolSet<'a>) -> bool {
     let is_own = |flow: &Taint| flow.source.site == call.source.site;
+    let offering = |event: &Event| match event.kind {
+        EventKind::ModelCall(other) if !other.tools.is_empty() => Some(other.source.site),
+        _ => None,
+    };
+    let offerings: Vec<FileSpan> = trace.iter().filter_map(offering).filter(|site| *site != call.source.site).collect();
     let is_chosen = |event: &&Event| event.path.selector.is_some_and(|selector| selector.site == call.source.site);
     let effect_of = |event: &Event<'a>| match event.kind {
+        // Where this reply is merged with one to an offer of tools, the calls are that one's.
+        EventKind::Effect(effect)
+            if effect
+                .taint
+                .iter()
+                .any(|flow| offerings.contains(&flow.source.site) && flow.role == Role::Arguments) =>
+        {
+            None
+        }
         EventKind::Effect(effect) if effect.capability.is_high_impact() => Some(effect),
         _ => None,
     };
@@ -22,14 +36,14 @@ pub fn acts_on<'a>(call: &ModelCall<'a>, trace: &[Event<'a>], tool_set: &mut Too
         }
     }
     // A call by name with arguments needs no loop. Its tools are in the prompt, or kept with the provider.
-    let is_argument =
-        |flow: &Taint| is_own(flow) && !flow.is_uncertain && (flow.role == Role::Arguments || tool_set.tools.len() > 1);
+    let is_sure = |flow: &Taint| is_own(flow) && !flow.is_uncertain;
+    let is_argument = |flow: &Taint| is_sure(flow) && (flow.role == Role::Arguments || tool_set.tools.len() > 1);
+    let mut picked =
+        trace.iter().filter(is_chosen).filter(|event| event.path.names.only().is_some()).filter_map(effect_of);
     let takes_arguments =
-        trace.iter().filter(is_chosen).filter_map(effect_of).any(|effect| effect.taint.iter().any(is_argument));
+        picked.any(|effect| effect.taint.iter().any(is_argument) || effect.chosen_by.iter().any(is_sure));
     // Text that only follows an address or a folder is still the model's.
-    let is_free = |flow: &Taint| {
-        is_own(flow) && !flow.is_uncertain && flow.sanitized & !(sanitized::REQUEST | sanitized::PATH) == 0
-    };
+    let is_free = |flow: &Taint| is_sure(flow) && flow.sanitized & !(sanitized::REQUEST | sanitized::PATH) == 0;
     let carries_out = trace.iter().filter_map(effect_of).any(|effect| {
         let runs_text = matches!(
             effect.capability,
@@ -39,5 +53,19 @@ pub fn acts_on<'a>(call: &ModelCall<'a>, trace: &[Event<'a>], tool_set: &mut Too
         let is_action = call.in_turns && effect.capability != Capability::ServiceWrite;
         (runs_text || is_action) && effect.chosen_by.iter().any(is_free)
     });
-    takes_arguments || (call.in_loop && (tool_set.tools.len() > 1 || carries_out))
+    let runs_steps = trace.iter().filter(|event| effect_of(event).is_some()).flat_map(chosen_in_steps).any(is_free);
+    takes_arguments || runs_steps || (call.in_loop && (tool_set.tools.len() > 1 || carries_out))
+}
+
+/// What chooses a command or a payment that is one of a plan's steps.
+pub fn chosen_in_steps<'a>(event: &Event<'a>) -> &'a [Taint<'a>] {
+    use Capability::{CodeExecution, PaymentAccess, ShellExecution};
+    match event.kind {
+        EventKind::Effect(effect)
+            if effect.in_loop && matches!(effect.capability, ShellExecution | CodeExecution | PaymentAccess) =>
+        {
+            effect.chosen_by
+        }
+        _ => &[],
+    }
 }

@@ -8,7 +8,7 @@ use super::candidate::{AgentCandidate, enclosing_name, file_stem};
 use super::explore::Explorer;
 use crate::analysis::flow::{CallContext, CallLink, Event, FileSpan, Program};
 use crate::base::vocabulary::ToolKind;
-use crate::syntax::ir::{Expr, ExprKind};
+use crate::syntax::ir::{Expr, ExprKind, ParamKind};
 
 /// A call above a model call that hands tools to a method, which may be one provider's among several.
 #[derive(Clone)]
@@ -22,7 +22,9 @@ pub struct ProviderCall {
 impl<'a> Explorer<'a> {
     pub(super) fn provider_calls(&self, event: &Event<'a>) -> Vec<ProviderCall> {
         let links = CallLink::unwind(event.chain).filter(|link| {
-            link.site != link.callee && (self.takes_tools(link.callee) || self.takes_tools_in_options(link.callee))
+            link.site != link.callee
+                && !self.only_forwards(link.site)
+                && (self.takes_tools(link.callee) || self.takes_tools_in_options(link.callee))
         });
         links
             .filter_map(|link| {
@@ -34,6 +36,13 @@ impl<'a> Explorer<'a> {
                 Some(ProviderCall { callee: link.callee, method, caller })
             })
             .collect()
+    }
+
+    /// Whether a call is in a decorator's wrapper, which takes any arguments.
+    fn only_forwards(&self, call: FileSpan) -> bool {
+        self.interpreter.functions_at(call).next().is_some_and(|function| {
+            function.receiver.is_none() && function.params.first().is_some_and(|param| param.kind == ParamKind::Rest)
+        })
     }
 
     /// As in `options.tools`, where `options` is a parameter.
@@ -98,6 +107,31 @@ pub fn fold_backends(agents: &mut BTreeMap<FileSpan, AgentCandidate>) {
                 agent.facts.providers.extend(backend.facts.providers);
             }
         }
+    }
+}
+
+/// A client's method that nothing calls, beside one that is given tools, is only another way to the same model.
+pub fn fold_uncalled(program: &Program, agents: &mut BTreeMap<FileSpan, AgentCandidate>) {
+    let project = program.project;
+    let is_called =
+        |name: &str| project.modules().any(|(file, module)| !project.is_test(file) && module.called.contains(name));
+    let mut equipped = BTreeMap::new();
+    for (identity, _) in agents.iter().filter(|(_, agent)| agent.is_hand_written && !agent.facts.tools.is_empty()) {
+        equipped.entry(identity.file).or_insert(*identity);
+    }
+    let is_idle = |identity: &FileSpan, agent: &mut AgentCandidate| {
+        let facts = &agent.facts;
+        agent.is_hand_written
+            && agent.takes_tools
+            && !agent.call_context.entry.is_external
+            && facts.tools.is_empty()
+            && facts.own.effects.is_empty()
+            && equipped.contains_key(&identity.file)
+            && agent.outer_function.as_deref().is_some_and(|name| !is_called(name))
+    };
+    for (identity, idle) in agents.extract_if(.., is_idle).collect::<Vec<_>>() {
+        let alias = (idle.facts.location.path.to_string(), idle.facts.symbol);
+        agents.entry(equipped[&identity.file]).and_modify(|agent| _ = agent.facts.aliases.insert(alias));
     }
 }
 

@@ -66,6 +66,8 @@ pub struct AgentCandidate {
     /// A comment says that it is an agent.
     pub is_stated: bool,
     pub is_hand_written: bool,
+    /// The function or method that holds it, unless that is inside another, which may hand it on as a callback.
+    pub outer_function: Option<String>,
     /// It is made in a function that takes tools as an argument.
     pub takes_tools: bool,
     /// It only offers tools to a host's agents.
@@ -139,6 +141,9 @@ impl AgentCandidate {
             [function.name.as_deref().filter(|_| function.kind != FunctionKind::Body), function.class_name.as_deref()]
         });
         let scopes = around.flatten().map(str::to_owned).collect();
+        let mut functions = interpreter.functions_at(site).filter(|function| function.kind != FunctionKind::Body);
+        let outer_function =
+            functions.next().filter(|_| functions.next().is_none()).and_then(|only| only.name.as_deref());
         let facts =
             AgentFacts { symbol, scopes, location: interpreter.location(site), language, ..AgentFacts::default() };
         Self {
@@ -155,6 +160,7 @@ impl AgentCandidate {
             subclass: None,
             is_stated: false,
             is_hand_written: false,
+            outer_function: outer_function.map(str::to_owned),
             takes_tools: false,
             is_offer: false,
             provider_calls: Vec::new(),

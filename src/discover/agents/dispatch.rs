@@ -9,7 +9,7 @@ use super::spec::ToolSpec;
 use super::tool_set::{ToolBinding, ToolSet};
 use crate::analysis::flow::{CallLink, Event, EventKind, FileSpan, Kind, Role, Taint, Trace, Value};
 use crate::base::vocabulary::{Capability, GapCause, ToolKind};
-use crate::model::facts::ToolFacts;
+use crate::model::facts::{Provenance, ToolFacts};
 use crate::syntax::ir::{Expr, ExprKind};
 
 /// The events in which tools may be run, and how to read them.
@@ -45,12 +45,25 @@ fn is_otherwise(event: &Event, tool: &ToolSpec) -> bool {
         && tool.kind == ToolKind::JsonSchema
 }
 
+/// Whether an event only sends the model's answer, which may quote a tool's arguments, to someone whom it did not choose.
+fn is_reply(event: &Event) -> bool {
+    let EventKind::Effect(effect) = event.kind else { return false };
+    effect.capability == Capability::Messaging
+        && !Value::tainted(effect.chosen_by).is_from_model()
+        && effect.taint.iter().any(|flow| flow.role == Role::Whole && flow.source.provenance == Provenance::Model)
+}
+
 /// Whether an event says that its run ended at a limit.
 pub fn is_cut_short(event: &Event) -> bool {
     matches!(event.kind, EventKind::Gap(gap, _) if gap.cause == GapCause::Limit) && event.chain.is_none()
 }
 
-fn is_tainted_by_arguments(event: &Event) -> bool {
+/// Whether an event happens before the call that another is in has returned.
+fn is_beside(event: &Event, other: &Event) -> bool {
+    other.chain.is_none_or(|link| CallLink::unwind(event.chain).any(|own| std::ptr::eq(own, link)))
+}
+
+pub fn is_tainted_by_arguments(event: &Event) -> bool {
     arguments_in(event).next().is_some()
 }
 
@@ -109,8 +122,12 @@ impl<'a> Dispatch<'a, '_> {
         let is_common = |index: &usize| {
             let event = &self.events[*index];
             let is_its_work = is_tainted_by_arguments(event)
-                || (is_command(event) && first_branch.is_some_and(|first| first < *index));
-            event.path.selector.is_none() && event.path.names.contains(tool.name) && is_its_work
+                || (is_command(event)
+                    && first_branch.is_some_and(|first| first < *index && is_beside(event, &self.events[first])));
+            event.path.selector.is_none()
+                && event.path.names.contains(tool.name)
+                && is_its_work
+                && !(has_branch && is_reply(event))
         };
         // With no branch at all, a write that holds the tool's name is more likely a transcript.
         let acts = |event: &Event| matches!(event.kind, EventKind::Effect(effect) if effect.capability.is_high_impact() && effect.record.is_none() && effect.taint.iter().all(|flow| flow.role != Role::Name));
@@ -134,7 +151,9 @@ impl<'a> Dispatch<'a, '_> {
                 self.is_handler
                     || (is_cut_short(event) && tool.kind != ToolKind::LibraryTool)
                     || is_inside()
-                    || (is_tainted_by_arguments(event) && (is_only_tool || event.path.selector.is_some()))
+                    || (is_tainted_by_arguments(event)
+                        && (is_only_tool || event.path.selector.is_some())
+                        && !(is_reply(event) && self.compared().any(|name| name == tool.name)))
             }
         }
     }
@@ -194,7 +213,7 @@ impl<'a> Explorer<'a> {
         let (mut described, mut claimed) = (Vec::new(), vec![false; dispatch.events.len()]);
         for tool in &tool_set.tools {
             let is_named = |event: &Event| {
-                event.path.names.only().is_some_and(|names| names.contains(&tool.name))
+                (event.path.names.only().is_some() && event.path.names.contains(tool.name))
                     || matches!(event.kind, EventKind::Compared(names) if names.contains(&tool.name))
             };
             let has_branch = dispatch.events.iter().any(is_named);

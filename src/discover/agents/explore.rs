@@ -132,6 +132,7 @@ impl<'a> Explorer<'a> {
         loop {
             self.run_pending();
             self.rerun_loops();
+            self.run_equipped();
             self.is_remaking = agents_done + tools_done + presumed_done > 0;
             let mut agents = self.interpreter.output.agents[agents_done..].to_vec();
             let mut tools = self.interpreter.output.tools[tools_done..].to_vec();

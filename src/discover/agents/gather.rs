@@ -83,7 +83,7 @@ impl<'a> Explorer<'a> {
     ) {
         let spec = into.library.and_then(|file| file.named_tool(name));
         let spec = spec.or_else(|| {
-            ["openai", "anthropic"]
+            ["openai", "anthropic", "@google/genai"]
                 .into_iter()
                 .find_map(|provider| self.interpreter.project.libraries.named_tool(provider, name))
         });

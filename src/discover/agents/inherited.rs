@@ -1,4 +1,6 @@
-//! A subclass that gives its own tools to the loop of one of the project's classes is an agent, whoever runs it.
+//! A subclass or a caller that gives its own tools to one of the project's loops makes an agent, whoever runs it.
+
+use rustc_hash::FxHashSet;
 
 use super::explore::Explorer;
 use crate::analysis::flow::{Kind, ObjectId, Value, is_about_tools, passes_tools};
@@ -31,6 +33,34 @@ impl<'a> Explorer<'a> {
             });
             self.read_entry(&trace, None);
         }
+    }
+
+    /// Runs what the file has made with tools, if none of its code was seen to.
+    pub(super) fn run_equipped(&mut self) {
+        let equipped = std::mem::take(&mut self.interpreter.output.equipped);
+        if self.report.candidates.iter().any(|agent| agent.is_hand_written && !agent.facts.tools.is_empty()) {
+            return;
+        }
+        let mut seen = FxHashSet::default();
+        for (made, site) in equipped.into_iter().filter(|(_, site)| seen.insert(*site)) {
+            for runner in self.runners_in(made) {
+                let trace = self.interpreter.run_entry(site, |interpreter| {
+                    interpreter.call(runner, interpreter.any_args(interpreter.unknown_value(site)), site);
+                });
+                self.read_entry(&trace, None);
+            }
+        }
+    }
+
+    /// An instance's methods that lead to a call with tools, or such functions that a factory has returned.
+    fn runners_in(&mut self, made: Value<'a>) -> Vec<Value<'a>> {
+        if let Some((id, class)) = made.object().and_then(|id| Some((id, self.interpreter.class_of(id)?))) {
+            let (site, ancestry) = (self.interpreter.object(id).site, self.interpreter.ancestry(class));
+            let names = self.entries_to_model(ancestry).into_iter();
+            return names.filter_map(|name| self.interpreter.own_method(made, name, site)).collect();
+        }
+        let held = made.objects().flat_map(|id| self.interpreter.object(id).values());
+        held.chain([made]).filter(|it| matches!(it.kind, Kind::Function(it) if passes_tools(it.function))).collect()
     }
 
     /// The methods that pass tools on, or call one that does, and that no other of them calls.

@@ -20,8 +20,12 @@ pub fn is_incidental(effect: &flow::Effect, event: &Event, records: &[&CallLink]
         effect.capability == Capability::DatabaseWrite
             && CallLink::unwind(event.chain).any(|link| records.iter().any(|record| std::ptr::eq(*record, link)))
     };
+    let only_names_tool = effect.appends
+        && effect.taint.iter().all(|flow| flow.role == Role::Name || !flow.source.provenance.is_model())
+        && effect.capability == Capability::FilesystemWrite
+        && !Value::tainted(effect.chosen_by).is_from_model();
     effect.capability.is_high_impact()
-        && (effect.record.is_some() || (is_fixed && (effect.appends || is_bookkeeping())))
+        && (effect.record.is_some() || only_names_tool || (is_fixed && (effect.appends || is_bookkeeping())))
 }
 
 /// Whether a message is the request for approval itself. `askers` are the functions that wait for its answer.

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::actions::acts_on;
+use super::actions::{acts_on, chosen_in_steps};
 use super::candidate::{AgentCandidate, enclosing_name, symbol_at};
-use super::dispatch::{Dispatch, chooser, is_cut_short, of_own_calls};
+use super::dispatch::{Dispatch, chooser, is_cut_short, is_tainted_by_arguments, of_own_calls};
 use super::explore::Explorer;
 use super::inner_calls::under_outer_choice;
 use super::tool_set::{KNOWN_AT_RUN_TIME, ToolBinding, ToolSet};
@@ -37,7 +37,11 @@ impl<'a> Explorer<'a> {
             return found;
         }
         let entry = self.interpreter.entry;
-        let choosers: FxHashSet<FileSpan> = trace.iter().filter_map(chooser).collect();
+        let choosers: FxHashSet<FileSpan> = trace
+            .iter()
+            .filter_map(chooser)
+            .chain(trace.iter().flat_map(chosen_in_steps).map(|flow| flow.source.site))
+            .collect();
         for event in trace {
             let EventKind::ModelCall(call) = event.kind else { continue };
             // Describing an earlier call has run its tools.
@@ -66,7 +70,9 @@ impl<'a> Explorer<'a> {
                 continue;
             }
             // A registry that start-up fills is still empty here, though the reply's calls are looked up in it.
-            let is_dispatched = || trace.iter().any(|event| matches!(event.kind, EventKind::Dispatch));
+            let is_dispatched = || {
+                trace.iter().any(|event| matches!(event.kind, EventKind::Dispatch) || is_tainted_by_arguments(event))
+            };
             if tool_set.is_empty()
                 && !is_aside
                 && call.tools.iter().any(|tools| tools.objects().next().is_some())
@@ -99,6 +105,11 @@ impl<'a> Explorer<'a> {
                 .facts
                 .aliases
                 .extend(class.map(|class| (candidate.facts.location.path.to_string(), class.to_owned())));
+            // Or by the helper that sends its request.
+            if let Some(sender) = call.made.map(|made| made.site).filter(|site| *site != event.site) {
+                let path = self.interpreter.project.file(sender.file).path.to_string();
+                candidate.facts.aliases.insert((path, enclosing_name(&self.interpreter, sender)));
+            }
             if let Some(name) = call.made.and_then(|made| self.defined_name(made)) {
                 candidate.facts.display_name = name.constant().map(str::to_owned);
                 candidate.hands_off_by_name = true;

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidate::{AgentCandidate, Report, key, referred};
 use super::ids::{Ids, name_agents, with_ids};
-use super::views::{acting_tools, best_informed, combine, drop_unused, restore_effects, without_unfilled_servers};
+use super::views::{acting_tools, best_informed, best_of_agent, combine, drop_unused, restore_effects};
 use crate::analysis::flow::Program;
 use crate::analysis::flow::{CallContext, FileSpan};
 use crate::analysis::resolve::FileId;
@@ -59,7 +59,7 @@ pub fn merge(program: &Program, reports: Vec<Report>) -> Inventory {
         // The owner's word comes first, since the first view gives the name.
         let observed: Vec<AgentCandidate> = views.extract_if(.., |view| !view.is_stated).collect();
         let followed = acting_tools(&observed);
-        views.extend(best_informed(without_unfilled_servers(observed), in_test, |view| &view.call_context));
+        views.extend(best_of_agent(observed, in_test));
         drop_unused(program, views);
         restore_effects(views, &followed);
     }
@@ -74,6 +74,7 @@ pub fn merge(program: &Program, reports: Vec<Report>) -> Inventory {
     super::completeness::check(program, &mut agents, &orphans);
     super::adapters::fold(program, &mut agents);
     super::pools::share_subclasses(program, &mut agents, subclass_tools);
+    super::adapters::fold_uncalled(program, &mut agents);
     super::pools::share_offers(program, &mut agents);
     hand_off_by_name(&mut agents);
 

@@ -73,6 +73,12 @@ impl<'a> Explorer<'a> {
         }
         let origin = table.origin.copied().filter(|origin| self.is_origin(*origin, name, id));
         let mut names: Vec<&str> = name.into_iter().flat_map(Value::constants).collect();
+        // Such a constant is only what a name that is not known falls back to.
+        let is_fallback =
+            names.contains(&"") || name.is_some_and(|name| name.alternatives().any(|it| it.gap().is_some()));
+        if is_fallback && !names.is_empty() && binding.key.is_none() && origin.is_none() {
+            into.unresolved.insert(KNOWN_AT_RUN_TIME.to_owned());
+        }
         // A declaration may take its name from its function.
         if name.is_none()
             && binding.key.is_none()
@@ -141,7 +147,7 @@ impl<'a> Explorer<'a> {
         for tool in into.tools.split_off(first.min(into.tools.len())) {
             if tool.name != UNNAMED && !RUNNERS.contains(&tool.name) {
                 into.tools.push(tool);
-            } else if into.tools.iter().all(|known| known.site != tool.site) {
+            } else if tool.closures().next().is_none() || into.tools.iter().all(|known| known.site != tool.site) {
                 into.unresolved.insert(KNOWN_AT_RUN_TIME.to_owned());
             }
         }

@@ -111,7 +111,14 @@ impl<'a> Explorer<'a> {
         function: Option<Value<'a>>,
     ) -> ToolSpec<'a> {
         let class = self.interpreter.class_of(id);
-        let class_name = class.and_then(|class| self.interpreter.class_definition(class)).map(|class| &*class.name);
+        // An instance of the project's own tool class may register its method.
+        let owner = function.and_then(|it| if let Kind::Function(it) = it.kind { it.receiver?.object() } else { None });
+        let own_class = owner.and_then(|id| self.interpreter.class_of(id)).filter(|class| {
+            self.interpreter.is_tool_class(*class)
+                && owner.and_then(|id| self.own_name(id)).is_some_and(|own| Some(own) == name)
+        });
+        let name_of = |class| self.interpreter.class_definition(class).map(|class| &*class.name);
+        let (class_name, own_name) = (class.and_then(name_of), own_class.and_then(name_of));
         let closure = function
             .into_iter()
             .flat_map(Value::alternatives)
@@ -131,7 +138,7 @@ impl<'a> Explorer<'a> {
                 !spec.effect.is_empty()
                     || (spec.function.is_empty() && spec.methods.is_empty() && spec.schema.is_empty())
             });
-        let site = match (class.or(schema_class), closure) {
+        let site = match (class.or(schema_class).or(own_class), closure) {
             (Some(class), _) => self.interpreter.object(class).site,
             (None, Some(closure)) if made.callee.is_python => closure.site(),
             _ => made.site,
@@ -147,7 +154,7 @@ impl<'a> Explorer<'a> {
             })
         };
         ToolSpec {
-            symbol: variable.or(class_name).or(function_name).or(models
+            symbol: own_name.or(variable).or(class_name).or(function_name).or(models
                 .iter()
                 .any(|(_, spec)| is_ready_made || !spec.effect.is_empty())
                 .then_some(made.callee.last)),

@@ -8,7 +8,29 @@ use crate::model::facts::ToolFacts;
 use crate::syntax::ir::{Module, TOP_LEVEL};
 
 /// Drops the views that tests had of other code, and those that a view through a real caller overrides.
-pub fn best_informed<T>(mut views: Vec<T>, in_test: bool, call_context: impl Fn(&T) -> &CallContext) -> Vec<T> {
+pub fn best_informed<T>(views: Vec<T>, in_test: bool, call_context: impl Fn(&T) -> &CallContext) -> Vec<T> {
+    not_overridden(views, in_test, call_context, |_| false)
+}
+
+/// Where a reply is only text, a caller's search may have seen one use of it and stopped short of another.
+pub fn best_of_agent(views: Vec<AgentCandidate>, in_test: bool) -> Vec<AgentCandidate> {
+    let reads_text = views.iter().any(|view| {
+        let has_tools = !view.facts.tools.is_empty() || !view.facts.unresolved_tools.is_empty();
+        view.is_hand_written && !has_tools && !view.call_context.entry.in_test
+    });
+    let acts = |view: &AgentCandidate| {
+        let reaches = view.facts.tools.iter().map(|tool| &tool.reach).chain([&view.facts.own]);
+        reaches.flat_map(|reach| &reach.effects).any(|effect| effect.capability.is_high_impact())
+    };
+    not_overridden(without_unfilled_servers(views), in_test, |view| &view.call_context, |view| reads_text && acts(view))
+}
+
+fn not_overridden<T>(
+    mut views: Vec<T>,
+    in_test: bool,
+    call_context: impl Fn(&T) -> &CallContext,
+    is_kept: impl Fn(&T) -> bool,
+) -> Vec<T> {
     if !in_test && views.iter().any(|view| !call_context(view).entry.in_test) {
         views.retain(|view| !call_context(view).entry.in_test);
     }
@@ -18,13 +40,13 @@ pub fn best_informed<T>(mut views: Vec<T>, in_test: bool, call_context: impl Fn(
         |view: &T| call_context(view).entry.is_external || !called.contains(&call_context(view).entry.function);
     // Functions that call each other override each other, and then all views stand.
     if views.iter().any(stands) {
-        views.retain(stands);
+        views.retain(|view| stands(view) || is_kept(view));
     }
     views
 }
 
 /// A caller that makes a server need not be what fills it, as when a lifespan does. Its view then overrides no other.
-pub fn without_unfilled_servers(mut views: Vec<AgentCandidate>) -> Vec<AgentCandidate> {
+fn without_unfilled_servers(mut views: Vec<AgentCandidate>) -> Vec<AgentCandidate> {
     let is_filled = |view: &AgentCandidate| {
         view.facts.is_mcp_server() && !view.facts.tools.is_empty() && !view.call_context.entry.in_test
     };

@@ -14,6 +14,8 @@ pub struct CallLink<'a> {
     pub caller: Option<&'a CallLink<'a>>,
     /// The call's arguments hold a list of tools.
     pub gives_tools: bool,
+    /// It gives a model's address and a finished request to a helper that sends any.
+    pub sends_request: bool,
     pub receiver: Option<ObjectId>,
     /// What held when the call was made.
     pub path: PathCondition<'a>,

@@ -8,10 +8,13 @@ use rustc_hash::FxBuildHasher;
 use super::span::FileSpan;
 use super::taint::{Source, Taint};
 
+const FEW_NAMES: usize = 24;
+
 /// A set of tool names, or every name but those.
 #[derive(Clone, Copy, PartialEq, Hash)]
 pub struct Names<'a> {
     is_inverted: bool,
+    /// Sorted, if there are more than a few.
     listed: &'a [&'a str],
 }
 
@@ -20,7 +23,9 @@ impl<'a> Names<'a> {
     const NONE: Self = Self { is_inverted: false, listed: &[] };
 
     pub fn contains(&self, name: &str) -> bool {
-        self.listed.contains(&name) != self.is_inverted
+        let is_short = self.listed.len() <= FEW_NAMES;
+        let is_listed = if is_short { self.listed.contains(&name) } else { self.listed.binary_search(&name).is_ok() };
+        is_listed != self.is_inverted
     }
 
     /// The names, if the set is finite.
@@ -367,6 +372,10 @@ impl<'a> Test<'a> {
         let side = |names| {
             PathCondition::new(Guards { names, unapproved: names, selector: Some(selector), ..UNGUARDED }, arena)
         };
+        let listed = arena.alloc_slice_copy(listed);
+        if listed.len() > FEW_NAMES {
+            listed.sort_unstable();
+        }
         let names = Names { is_inverted: false, listed };
         Self { yes: side(names), no: side(names.inverted()) }
     }

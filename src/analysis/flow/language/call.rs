@@ -130,9 +130,11 @@ impl<'a> Interpreter<'a> {
                 let found = self.force(callee);
                 self.call(found, args, site)
             }
-            Kind::Unknown | Kind::Numeric | Kind::Gap(..) | Kind::Unset | Kind::Declared(..) => {
-                self.call_unknown(callee, args, site)
+            Kind::Declared(annotation, frame) => {
+                let result = self.call_unknown(callee, args, site);
+                self.declared_result(result, annotation, frame)
             }
+            Kind::Unknown | Kind::Numeric | Kind::Gap(..) | Kind::Unset => self.call_unknown(callee, args, site),
         }
     }
 
@@ -182,10 +184,25 @@ impl<'a> Interpreter<'a> {
         // Deep in a tool, a name that is compared is a job's or a row's.
         let is_too_deep = self.ctx.in_tool && !self.ctx.is_dispatcher && self.ctx.depth > 2;
         let is_own = self.is_deployed() && !self.searches_library();
-        if count(chosen) >= count(before) || is_too_deep || self.is_exhausted() || !is_own {
+        // The tools of an agent that a tool runs are that tool's work, and share its budget.
+        let is_inner = self.ctx.chosen_at.is_some_and(|epoch| epoch != self.stack.epoch);
+        if count(chosen) >= count(before) || is_inner || is_too_deep || self.is_exhausted() || !is_own {
             return code(self);
         }
-        self.with_own_budget(site, code);
+        let outer = self.ctx.chosen_at.replace(self.stack.epoch);
+        // Many handlers may each lead to the loop that picks a costly tool, which has shown by now what it does.
+        let tool = (site, chosen.names.only().and_then(<[_]>::first).copied());
+        let is_searched_out = !self.ctx.is_thorough && self.caches.overruns.get(&tool).is_some_and(|runs| *runs > 1);
+        self.with_own_budget(site, |this| {
+            if is_searched_out {
+                this.budget.end_run();
+            }
+            code(this);
+            if this.budget.spent() > Limit::Rereading.value() {
+                *this.caches.overruns.entry(tool).or_default() += 1;
+            }
+        });
+        self.ctx.chosen_at = outer;
     }
 
     /// Runs code that may take as much as a tool may. If it takes more, that is a gap on the path where it began.

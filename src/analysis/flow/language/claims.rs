@@ -40,6 +40,7 @@ impl<'a> Interpreter<'a> {
             callee: closure.site(),
             caller: outer,
             gives_tools: false,
+            sends_request: false,
             receiver: None,
             path: self.path,
         }));

@@ -255,6 +255,7 @@ impl<'a> Interpreter<'a> {
             total = if items.len() > 1 { Some(items.remove(0)) } else { items.first().copied() };
         }
         for item in items {
+            self.stack.current_item = outer_item;
             self.note_item(
                 item.object()
                     .and_then(|id| self.object(id).origin.copied().filter(|_| self.object(id).is_list()))

@@ -288,7 +288,12 @@ impl<'a> Interpreter<'a> {
             for (name, attribute) in self.object(ancestor).entries() {
                 let is_method = match attribute.kind {
                     Kind::Function(closure) => closure.function.kind != crate::syntax::ir::FunctionKind::Getter,
-                    _ => attribute.object().is_some_and(|id| self.object(id).field(FUNCTION).is_some()),
+                    // A decorator may have put the method inside an object.
+                    _ => attribute.object().map(|id| self.object(id)).is_some_and(|wrapper| {
+                        let holds_function =
+                            || wrapper.fields.iter().any(|it| matches!(it.value.kind, Kind::Function(_)));
+                        wrapper.field(FUNCTION).is_some() || (wrapper.is_instance() && holds_function())
+                    }),
                 };
                 if is_method && !name.starts_with("__") && name != "constructor" {
                     let method = self.bound(attribute, object, class, site);

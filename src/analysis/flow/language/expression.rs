@@ -268,7 +268,9 @@ impl<'a> Interpreter<'a> {
                 let items = self.eval(items);
                 let outer = self.ctx;
                 self.ctx.loop_depth += 1;
+                let outer_item = self.stack.current_item;
                 for item in self.loop_items(items) {
+                    self.stack.current_item = outer_item;
                     self.note_item(item);
                     self.assign(target, item, None);
                     self.comprehend(comprehension, rest, result);

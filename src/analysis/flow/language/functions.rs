@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
+use super::passes_tools;
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{
     Args, CallLink, Closure, EventKind, FileSpan, FrameId, Gap, Kind, PathCondition, Pointer, Value,
@@ -125,7 +126,8 @@ impl<'a> Interpreter<'a> {
                 || self.is_over_budget(closure, Value::tainted(taint).is_from_model());
             let is_repeated = in_progress
                 > usize::from(is_followed || (in_progress == 1 && self.gives_tools(closure, args)))
-                || (spent >= repeats && self.ctx.depth > 2);
+                || (spent >= repeats && self.ctx.depth > 2)
+                || self.is_searched_out(closure, args);
             let holds_server = |given| !self.servers_among(given).is_empty();
             let may_add_tools = || {
                 in_progress == 0
@@ -165,10 +167,20 @@ impl<'a> Interpreter<'a> {
         } else {
             self.unless_idle(closure, args, taint, site, run)
         };
-        // The first evaluation is free, however long it is.
         let steps = (self.budget.steps - start) as usize;
+        if !is_thorough && steps > Limit::SearchSteps.value() {
+            *self.caches.searched.entry(closure.site()).or_default() += steps;
+        }
+        // The first evaluation is free, however long it is.
         self.memo.spent.entry(account).and_modify(|(spent, _)| *spent += steps).or_default();
         result
+    }
+
+    /// Many handlers may each lead to one costly function, which shows the last of them nothing new.
+    fn is_searched_out(&self, closure: &Closure<'a>, args: Args<'a>) -> bool {
+        self.ctx.depth > 0
+            && self.caches.searched.get(&closure.site()).is_some_and(|steps| *steps > Limit::Steps.value())
+            && !self.gives_tools(closure, args)
     }
 
     /// Whether a search has spent so much that it leaves this call to the search of the callee's own file.
@@ -203,6 +215,7 @@ impl<'a> Interpreter<'a> {
             callee: closure.site(),
             caller: outer_chain,
             gives_tools,
+            sends_request: self.is_given_model_address(args) && !passes_tools(closure.function),
             receiver,
             path: start,
         }));
@@ -251,6 +264,7 @@ impl<'a> Interpreter<'a> {
             self.output.last_returns = ended.returns.iter().copied().filter(|(_, path)| path.is_live()).collect();
         }
         let result = self.join_by_path(&ended.returns);
+        self.note_equipped(closure, args, result, site);
         self.without_search_folder(result, &ended.returns)
     }
 

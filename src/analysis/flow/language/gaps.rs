@@ -34,6 +34,7 @@ impl<'a> Interpreter<'a> {
     pub fn log_gap(&mut self, gap: Gap<'a>, args: Args<'a>, site: FileSpan) {
         let gap = &*self.arena.alloc(gap);
         self.escape(gap, args);
+        self.stack.history.may_have_changed_rows |= !self.is_muted();
         if gap.cause == GapCause::UnknownLibrary {
             let inner = args.values().flat_map(Value::objects).flat_map(|id| self.object(id).values());
             args.values().chain(inner).collect::<Vec<_>>().into_iter().for_each(|given| self.hand_out(given));

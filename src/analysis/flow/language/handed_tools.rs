@@ -1,7 +1,7 @@
 //! Tells the calls that take a list of tools towards a model, or a server towards its tools. A search follows those however much it has spent.
 
 use crate::analysis::flow::budget::Limit;
-use crate::analysis::flow::domain::{Args, Closure, Kind, ObjectId, Value};
+use crate::analysis::flow::domain::{Args, Closure, FileSpan, Kind, ObjectId, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::flow::program::Program;
 use crate::analysis::libraries::AgentKind;
@@ -20,7 +20,7 @@ impl<'a> Interpreter<'a> {
         let mut named = params.zip(args.positional.iter().copied()).chain(args.keywords.iter().copied());
         named.any(|(name, value)| match name {
             _ if is_about_tools(name) => is_some_tools(value),
-            _ => !self.is_python(closure.file) && self.has_tools(value, true),
+            _ => self.has_tools(value, !self.is_python(closure.file)),
         })
     }
 
@@ -30,6 +30,19 @@ impl<'a> Interpreter<'a> {
                 table.fields.iter().take(if looks_inside && self.ctx.carries_tools { FEW_OPTIONS } else { 0 });
             table.field(TOOLS).is_some_and(is_some_tools) || inner.any(|inner| self.has_tools(inner.value, false))
         })
+    }
+
+    /// Notes an instance or a function that another file's code makes from tools, or from a registry of them.
+    pub(super) fn note_equipped(&mut self, maker: &Closure<'a>, args: Args<'a>, result: Value<'a>, site: FileSpan) {
+        if site.file != self.root || maker.file == self.root || !self.is_searching() || !self.is_deployed() {
+            return;
+        }
+        let params = maker.function.params.iter().map(|param| &*param.name);
+        let mut named = params.zip(args.positional.iter().copied()).chain(args.keywords.iter().copied());
+        if self.gives_tools(maker, args) || named.any(|(name, given)| name.contains("ool") && is_some_tools(given)) {
+            let made = if maker.function.is_constructor() { maker.receiver.unwrap_or_default() } else { result };
+            self.output.equipped.push((made, site));
+        }
     }
 
     /// The MCP servers of the program's own making that a call is given, alone or in a field.
@@ -98,7 +111,7 @@ impl<'a> Interpreter<'a> {
 }
 
 /// By convention: `T`, `_T`, `TOptions`.
-fn is_type_parameter(name: &str) -> bool {
+pub fn is_type_parameter(name: &str) -> bool {
     matches!(name.trim_start_matches('_').as_bytes(), [b'T'] | [b'T', b'A'..=b'Z', b'a'..=b'z', ..])
 }
 

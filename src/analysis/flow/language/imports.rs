@@ -85,6 +85,9 @@ impl<'a> Interpreter<'a> {
         match self.project.import(file, id) {
             Resolved::Library(steps) => {
                 let path = self.resolved_path(self.project.language(file), steps);
+                if let Some(client) = (!path.is_known()).then(|| self.generated(file, member)).flatten() {
+                    return client;
+                }
                 match member.filter(|member| *member != "default" || self.is_python(file)) {
                     Some(member) => {
                         self.library_member(path, None, &[], member, FileSpan { file, ..FileSpan::default() })

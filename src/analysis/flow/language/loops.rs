@@ -1,7 +1,7 @@
 //! Loops, which run until no turn adds anything.
 
 use crate::analysis::flow::budget::Limit;
-use crate::analysis::flow::domain::{EventKind, Few, Kind, ObjectId, PathCondition, Test, Value};
+use crate::analysis::flow::domain::{EventKind, Few, Kind, Object, ObjectId, PathCondition, Test, Value};
 use crate::analysis::flow::frame::Outcome;
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::flow::memo::Read;
@@ -88,6 +88,17 @@ impl<'a> Interpreter<'a> {
             let older = collection.objects().find(|id| *id < self.stack.first_object);
             items.extend(older.map(|id| self.unknown_value(self.object(id).site)));
         }
+        // Each of several objects has a name and code of its own.
+        if items.iter().any(|item| self.is_any_of_several(*item)) {
+            let each = |item: Value<'a>| {
+                if self.is_any_of_several(item) {
+                    item.alternatives().filter(|each| !each.is_scalar()).collect()
+                } else {
+                    vec![item]
+                }
+            };
+            items = items.into_iter().flat_map(each).collect();
+        }
         let is_data = items.iter().all(|item| item.is_scalar() && !matches!(item.kind, Kind::Str(_)));
         self.ctx.unrolled = self.ctx.unrolled.max(1).saturating_mul(items.len());
         if items.len() > 1 && (is_data || self.ctx.unrolled > MAX_UNROLLED) {
@@ -96,6 +107,15 @@ impl<'a> Interpreter<'a> {
         } else {
             items
         }
+    }
+
+    fn is_any_of_several(&self, item: Value<'a>) -> bool {
+        let has_code = |object: &Object| {
+            (object.is_instance() && !object.is_assumed)
+                || object.is_table() && object.fields.iter().any(|field| matches!(field.value.kind, Kind::Function(_)))
+        };
+        let is_one = |each: Value| each.is_scalar() || each.object().is_some_and(|id| has_code(self.object(id)));
+        !self.is_thorough() && item.objects().nth(1).is_some() && item.alternatives().all(is_one)
     }
 
     /// Turns a loop until no variable, and in a tool no object, that the body read has gained anything.

@@ -464,7 +464,6 @@ impl<'a> Interpreter<'a> {
     pub fn set_member(&mut self, base: Value<'a>, name: &'a str, value: Value<'a>, site: FileSpan) {
         self.note_assigned_answer(base, name, value, site);
         for each in self.force(base).alternatives().map(Value::unkeyed) {
-            self.note_changed_row(each, value, site);
             match each.kind {
                 Kind::Object(id)
                     if let Some(class) =

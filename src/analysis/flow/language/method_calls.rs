@@ -52,6 +52,8 @@ impl<'a> Interpreter<'a> {
             Kind::Object(id) if self.object(id).library.is_some() => {
                 return self.call_foreign_method(receiver, id, name, args, site);
             }
+            // What `import()` gives.
+            Kind::Library(path, None) if name == "then" && path.since_call.is_none() && !path.is_python => {}
             Kind::Library(path, owner)
                 if let Some(result) = self.call_library_method(receiver, (path, owner.copied()), name, args, site) =>
             {

@@ -196,6 +196,7 @@ impl<'a> Interpreter<'a> {
             return Some(self.call_method(this, path.last, rest, site));
         }
         match name {
+            "__call__" => return Some(self.call(function, args, site)),
             "bind" if !self.is_python(site.file) => return Some(self.partial(method, rest)),
             "call" if !self.is_python(site.file) => return Some(self.call(method, rest, site)),
             "__get__"

@@ -18,6 +18,7 @@ impl<'a> Interpreter<'a> {
         let EvalContext { retry, is_muted, is_guessed, is_named_work, .. } = self.ctx;
         (self.path.digest(), retry, self.ctx.branch, is_muted, is_guessed, is_named_work, self.is_thorough())
             .hash(hasher);
+        (self.stack.history.has_skipped_commit && self.stack.history.may_have_changed_rows).hash(hasher);
         (self.stack.epoch, self.stack.resumed, args.positional.len(), args.rest.is_some()).hash(hasher);
         args.keywords.iter().for_each(|(name, _)| name.hash(hasher));
     }

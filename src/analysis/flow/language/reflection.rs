@@ -199,7 +199,8 @@ impl<'a> Interpreter<'a> {
             "hasattr" if first.objects().any(|id| self.object(id).is_instance()) && second.constant().is_some() => {
                 // It reads the attribute, which may be a property.
                 self.member_named(first, second, site);
-                Value::UNKNOWN
+                let test = self.decided(first, |interpreter, each| interpreter.has_attribute(each, second.constant()?));
+                self.test_value(test)
             }
             "hasattr" | "Array.isArray" | "Reflect.has" => Value::UNKNOWN,
             "type" if args.positional.len() == 1 => self.type_of(first, site),
@@ -221,6 +222,7 @@ impl<'a> Interpreter<'a> {
                 self.attribute_or(first, second, args.at(2).filter(|_| name == "getattr"), site)
             }
             "setattr" | "Reflect.set" | "object.__setattr__" => {
+                self.note_changed_rows(first, third, site);
                 match self.key_names(second) {
                     Some(names) => names.into_iter().for_each(|name| self.set_member(first, name, third, site)),
                     None => first.objects().for_each(|id| {

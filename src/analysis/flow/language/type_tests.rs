@@ -1,10 +1,12 @@
 //! `isinstance`, `instanceof`, `typeof` and `type`.
 
-use crate::analysis::flow::domain::{Few, FileSpan, Kind, ObjectId, ObjectKind, PROTOTYPE, TRAPS, Test, Value};
+use crate::analysis::flow::domain::{
+    Few, FileSpan, Kind, ObjectId, ObjectKind, PROTOTYPE, TRAPS, Test, UNFINISHED, Value,
+};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::Language;
 use crate::base::vocabulary::GapCause;
-use crate::syntax::ir::{Comparison, Expr, ExprKind, Operator};
+use crate::syntax::ir::{Call, Comparison, Expr, ExprKind, Operator};
 
 impl<'a> Interpreter<'a> {
     /// The built-in types that a value may be said to be of, if that is known.
@@ -85,6 +87,24 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    /// Whether an instance surely lacks an attribute. That it has one is never sure, since a property may raise.
+    pub fn has_attribute(&mut self, value: Value<'a>, name: &str) -> Option<bool> {
+        let id = value.unkeyed().object()?;
+        let (class, object) = (self.class_of(id)?, self.object(id));
+        let is_closed =
+            !object.is_open && !object.is_assumed && object.escaped.is_none() && object.field(name).is_none();
+        let is_lacked = is_closed
+            && !name.starts_with("__")
+            && !self.is_mutated(object.site.file, name)
+            && self.object(id).field(UNFINISHED).is_none()
+            && self.library_base(class).is_none()
+            && self.unread_base(class).is_none()
+            && self.declared_field(class, name).is_none()
+            && self.writers_of(class, name).is_empty()
+            && [name, "__getattr__"].into_iter().all(|name| self.class_attribute(class, name).is_none());
+        is_lacked.then_some(false)
+    }
+
     /// The truth of a test that is decided for each thing that a value may be.
     pub fn decided(
         &mut self,
@@ -107,6 +127,9 @@ impl<'a> Interpreter<'a> {
             ExprKind::Chain(Operator::And, parts) if holds => {
                 return parts.iter().for_each(|part| self.narrow(part, true));
             }
+            ExprKind::Call(call) if holds && call.callee.is_named(module, "hasattr") => {
+                return self.narrow_by_attribute(call);
+            }
             ExprKind::Compare(Comparison::Equal, sides) => return self.narrow_by_type_name(sides, holds),
             ExprKind::Compare(Comparison::InstanceOf, sides) => (&sides[0], &sides[1]),
             ExprKind::Call(call) if call.args.len() == 2 && call.callee.last_name(module) == Some("isinstance") => {
@@ -118,7 +141,8 @@ impl<'a> Interpreter<'a> {
         let Some(slot) = self.own_slot(var) else { return };
         let value = self.heap.slot(self.active.frame, slot);
         let is_union = |each: Value| matches!(each.kind, Kind::Declared(Expr { kind: ExprKind::Chain(..), .. }, _));
-        let value = if holds && value.alternatives().any(is_union) { self.force(value) } else { value };
+        let value =
+            if (holds || self.is_thorough()) && value.alternatives().any(is_union) { self.force(value) } else { value };
         // What a library holds for the program, or an error that was caught as any.
         let is_untyped = |interpreter: &Self, each: Value<'a>| match each.kind {
             Kind::Library(path, _) => path.since_call.is_some() && !path.is_named() && each.flows.is_empty(),
@@ -206,6 +230,18 @@ impl<'a> Interpreter<'a> {
         self.object(id)
             .library
             .is_some_and(|made| !made.callee.is_standard() && self.source_text(made.site).starts_with("new "))
+    }
+
+    /// `hasattr(value, "name")`
+    fn narrow_by_attribute(&mut self, call: &'a Call) {
+        let [Expr { kind: ExprKind::Var(var), .. }, name] = &call.args[..] else { return };
+        let Some((slot, name)) = self.own_slot(*var).zip(name.as_str()) else { return };
+        let narrowed = self.map_alternatives(self.heap.slot(self.active.frame, slot), |interpreter, each| {
+            if interpreter.has_attribute(each, name) == Some(false) { Value::UNSET } else { each }
+        });
+        if !narrowed.is_unset() {
+            self.set_slot(slot, narrowed);
+        }
     }
 
     /// `typeof value === "string"`

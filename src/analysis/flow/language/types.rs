@@ -1,6 +1,7 @@
 //! What annotations tell about values that are otherwise unknown.
 
 use super::class::is_abstract;
+use super::handed_tools::is_type_parameter;
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{Args, Few, FileSpan, FrameId, Kind, ObjectId, Pointer, Value};
 use crate::analysis::flow::interpreter::Interpreter;
@@ -106,6 +107,17 @@ impl<'a> Interpreter<'a> {
         })
     }
 
+    /// The result of calling something of which only the function type is known.
+    pub(super) fn declared_result(&mut self, result: Value<'a>, annotation: &'a Expr, frame: FrameId) -> Value<'a> {
+        match &annotation.kind {
+            ExprKind::Index(base, key) if base.is_named(self.module(self.heap.frame(frame).file), "Callable") => {
+                arguments(key).last().map_or(result, |returned| self.declared(result, returned, frame))
+            }
+            ExprKind::Chain(Operator::Pipe, members) => self.declared_result(result, &members[0], frame),
+            _ => result,
+        }
+    }
+
     /// `dict[str, Any]` and its like say less of plain data than is already known.
     fn holds_anything(&self, annotation: &'a Expr, frame: FrameId) -> bool {
         let name = |expr: &'a Expr| expr.last_name(self.module(self.heap.frame(frame).file)).unwrap_or("");
@@ -119,7 +131,9 @@ impl<'a> Interpreter<'a> {
             ExprKind::Chain(Operator::Pipe, members) => {
                 members.iter().all(|member| matches!(member.kind, ExprKind::None) || self.holds_anything(member, frame))
             }
-            _ => matches!(name(annotation), "Any" | "any" | "unknown" | "object"),
+            _ => {
+                matches!(name(annotation), "Any" | "any" | "unknown" | "object") || is_type_parameter(name(annotation))
+            }
         }
     }
 
@@ -188,6 +202,7 @@ impl<'a> Interpreter<'a> {
                 let function = self.instance_of(function);
                 self.call(function, self.any_args(self.unknown_value(site)), site)
             }
+            ("Callable", _) => self.unknown_value(site),
             ("int" | "float" | "number", _) => Kind::Numeric.into(),
             ("Pick" | "Omit", [inner, ..]) => self.instance_of(inner),
             (_, [_, ..]) if WRAPPERS.contains(&name) => self.instance_of_any(arguments),

@@ -141,6 +141,7 @@ impl<'a> Interpreter<'a> {
                 if matches!(&**name, "innerHTML" | "outerHTML") {
                     self.observe(value.flows, &Destination::Markup, name, site);
                 }
+                self.note_changed_rows(base, value, site);
                 self.set_member(base, name, value, site);
             }
             Target::Index(base, key) => {

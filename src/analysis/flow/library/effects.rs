@@ -23,6 +23,7 @@ impl<'a> Interpreter<'a> {
     /// Logs what the models say that a call does. Returns whether it does anything.
     pub fn apply_effects(&mut self, call: LibraryUse<'a>, models: &[(&'a LibraryFile, &'a CallModel)]) -> bool {
         let mut has_effect = false;
+        self.note_changed_list(call);
         for (file, spec) in models {
             let acts = spec.acts()
                 && !(spec.fallback && spec.path.iter().any(|path| path.ends_with('*')) && self.is_exempt(call));
@@ -30,7 +31,9 @@ impl<'a> Interpreter<'a> {
             if self.is_muted() {
                 continue;
             }
-            if acts {
+            let is_idle = spec.commits && !self.stack.history.may_have_changed_rows;
+            self.stack.history.has_skipped_commit |= is_idle;
+            if acts && !is_idle {
                 self.log_effects(call, spec);
                 self.observe_path(call, (file, spec));
             }

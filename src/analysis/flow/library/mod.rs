@@ -21,6 +21,7 @@ mod own_state;
 mod paths;
 mod provider;
 mod request;
+mod rows;
 mod scripts;
 mod select;
 mod sql;

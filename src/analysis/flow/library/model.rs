@@ -2,7 +2,7 @@
 
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{
-    Args, EventKind, FileSpan, Gap, Kind, LibraryUse, ModelCall, ModelSettings, Source, Value,
+    Args, CallLink, EventKind, FileSpan, Gap, Kind, LibraryUse, ModelCall, ModelSettings, Source, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::{CallModel, LibraryFile, Selector, SourceKind};
@@ -184,7 +184,9 @@ impl<'a> Interpreter<'a> {
             self.start_turn();
         }
         self.run_collecting_tools(&tools, call.site);
-        let output = self.new_output(is_described_agent.then_some(call.site), call.callee.last, call.site);
+        let helpers = CallLink::unwind(self.stack.chain).take_while(|link| over_http.is_some() && link.sends_request);
+        let (site, chain) = helpers.last().map_or((call.site, self.stack.chain), |link| (link.site, link.caller));
+        let output = self.new_output(is_described_agent.then_some(site), call.callee.last, site);
         let file = models.iter().find(|(_, spec)| spec.source == Some(SourceKind::Model)).map(|(file, _)| *file);
         let is_forced = ["tool_choice", "toolChoice"].into_iter().any(|name| {
             self.lineage(call).into_iter().any(|maker| {
@@ -206,7 +208,9 @@ impl<'a> Interpreter<'a> {
             is_forced,
         };
         if !is_described_agent {
-            self.log(EventKind::ModelCall(self.arena.alloc(model_call)), call.site);
+            let inner = std::mem::replace(&mut self.stack.chain, chain);
+            self.log(EventKind::ModelCall(self.arena.alloc(model_call)), site);
+            self.stack.chain = inner;
         }
         Some(output)
     }

@@ -4,7 +4,7 @@ use crate::analysis::flow::domain::{Args, FileSpan, Gap, Kind, LibraryPath, Libr
 use crate::analysis::flow::heap::GLOBALS;
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::CallModel;
-use crate::base::vocabulary::{Capability, GapCause};
+use crate::base::vocabulary::GapCause;
 
 const STATE: &str = " state";
 
@@ -61,21 +61,6 @@ impl<'a> Interpreter<'a> {
         })?;
         let row = Kind::Object(self.assume(class)).into();
         Some(self.call_method(row, callee.last, args, site))
-    }
-
-    /// A change to a loaded row is a write, since some commit saves it, wherever that is.
-    pub fn note_changed_row(&mut self, row: Value<'a>, value: Value<'a>, site: FileSpan) {
-        let owner = if let Kind::Library(_, Some(owner)) = row.kind { *owner } else { row };
-        let Some((id, made)) = owner.object().and_then(|id| Some((id, self.object(id).library?))) else { return };
-        if !self.is_thorough() || self.is_muted() || !made.callee.libraries().any(|file| file.saves_changes) {
-            return;
-        }
-        let reads =
-            |call: &LibraryUse| call.callee.calls().any(|(_, spec)| spec.effect.contains(&Capability::DatabaseRead));
-        if (self.object(id).is_assumed && self.object(id).is_instance()) || self.lineage(made).iter().any(reads) {
-            let call = LibraryUse { receiver: None, args: self.args(&[value]), site, ..made };
-            self.log_unlisted_effect(call, Capability::DatabaseWrite);
-        }
     }
 
     /// Calls a method of the project's own class into which a model's reply was parsed.

@@ -17,7 +17,7 @@ struct Access {
     reads: bool,
     writes: bool,
     deletes: bool,
-    /// Some write does more than add rows.
+    /// Some write does more than add rows, or a table that is missing.
     alters: bool,
 }
 
@@ -60,7 +60,8 @@ fn access(query: &str) -> Access {
         all.reads |= reads;
         all.writes |= writes;
         all.deletes |= matches!(words.first(), Some(&("DELETE" | "DROP" | "TRUNCATE")));
-        all.alters |= writes && (words[0] != "INSERT" || has(&["UPDATE", "REPLACE", "SELECT"]));
+        let only_adds = words.first() == Some(&"INSERT") || (words.first() == Some(&"CREATE") && has(&["EXISTS"]));
+        all.alters |= writes && (!only_adds || has(&["UPDATE", "REPLACE", "SELECT"]));
     }
     all
 }

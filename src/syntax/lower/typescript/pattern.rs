@@ -129,6 +129,7 @@ impl<'t> TypeScript<'t> {
             }
             "literal_type" if matches!(node.text(), "null" | "undefined") => Expr::new(span, ExprKind::None),
             "array_type" => indexed(self.builder.read("Array", span), inner(self, node.first())),
+            "function_type" => indexed(self.builder.read("Callable", span), inner(self, node.field("return_type"))),
             "type_query" => indexed(self.builder.read("typeof", span), inner(self, node.first())),
             "union_type" | "intersection_type" if node.descendants().nth(200).is_none() => {
                 operation(span, "|", node.children().map(|member| self.annotation(member)).collect())
