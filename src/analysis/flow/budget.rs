@@ -84,6 +84,8 @@ impl Limit {
 /// All the runs of one file. This and [`Limit::Steps`] grow with the file.
 const FILE_STEPS: u64 = 12_000_000;
 const STEPS_PER_BYTE: u64 = 40;
+/// The arena frees nothing before a file's last run, and a step on values with many sources takes much of it.
+const FILE_BYTES: usize = 768 << 20;
 /// After so many steps, a test or a described library's own file follows its tools only a short way.
 const UNDEPLOYED_STEPS: u64 = 200_000;
 
@@ -133,10 +135,6 @@ impl Budget {
         self.run_limit = self.allowance.map_or(self.run_limit, |left| self.run_limit.min(self.steps + left));
     }
 
-    pub fn end_run(&mut self) {
-        self.run_limit = self.steps;
-    }
-
     pub fn end_tool(&mut self) {
         self.allowance = self.allowance.map(|left| left.saturating_sub(self.spent() as u64));
     }
@@ -151,6 +149,13 @@ impl Budget {
         };
         let (steps, allowance) = (self.steps, self.allowance);
         *self = Self { steps, allowance, run_start: before.run_start + spent, run_limit, ..before };
+    }
+
+    /// Leaves the file no more steps, if its runs have taken too much memory.
+    pub fn charge_memory(&mut self, arena_bytes: usize) {
+        if arena_bytes > FILE_BYTES {
+            (self.run_limit, self.file_limit) = (self.steps, self.steps);
+        }
     }
 
     pub fn spent(&self) -> usize {

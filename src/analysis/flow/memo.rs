@@ -105,8 +105,6 @@ pub struct Caches<'a> {
 
     /// The steps that all of the file's searches have spent on each costly function.
     pub searched: FxHashMap<FileSpan, usize>,
-    /// How often the tool of each name, picked at each place, has had a long run.
-    pub overruns: FxHashMap<(FileSpan, Option<&'a str>), usize>,
     pub switches: FxHashMap<FileId, Vec<Switch>>,
     /// The functions that work off the collection which is made at a place.
     pub consumers: FxHashMap<FileSpan, &'a [Consumer]>,

@@ -144,6 +144,8 @@ impl<'a> Project<'a> {
 
     /// The modules that a name which is built at run time may stand for. `*` is any part of the name.
     pub fn modules_named(&self, from: FileId, pattern: &str) -> Vec<FileId> {
+        // A loader that stands among the modules which it loads would be the nearest match of all.
+        let loader = pattern.contains('*').then_some(from);
         let importer = self.file(from);
         let is_python = importer.kind.is_python();
         let pattern = match (is_python, pattern.starts_with('.')) {
@@ -166,7 +168,7 @@ impl<'a> Project<'a> {
                 && [Some(stem), package].into_iter().flatten().any(|name| wildcard_match(&pattern, &format!("/{name}")))
         };
         let mut found: Vec<FileId> =
-            self.modules().map(|(file, _)| file).filter(|file| *file != from && is_named(file)).collect();
+            self.modules().map(|(file, _)| file).filter(|file| Some(*file) != loader && is_named(file)).collect();
         let depth = |file: &FileId| shared_depth(&self.file(*file).path, &importer.path);
         let nearest = found.iter().map(depth).max();
         found.retain(|file| Some(depth(file)) == nearest);

@@ -190,18 +190,7 @@ impl<'a> Interpreter<'a> {
             return code(self);
         }
         let outer = self.ctx.chosen_at.replace(self.stack.epoch);
-        // Many handlers may each lead to the loop that picks a costly tool, which has shown by now what it does.
-        let tool = (site, chosen.names.only().and_then(<[_]>::first).copied());
-        let is_searched_out = !self.ctx.is_thorough && self.caches.overruns.get(&tool).is_some_and(|runs| *runs > 1);
-        self.with_own_budget(site, |this| {
-            if is_searched_out {
-                this.budget.end_run();
-            }
-            code(this);
-            if this.budget.spent() > Limit::Rereading.value() {
-                *this.caches.overruns.entry(tool).or_default() += 1;
-            }
-        });
+        self.with_own_budget(site, code);
         self.ctx.chosen_at = outer;
     }
 

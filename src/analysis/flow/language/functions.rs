@@ -90,6 +90,9 @@ impl<'a> Interpreter<'a> {
         if closure.function.is_abstract {
             return self.blended(self.uncertain(Value { flows: taint, ..self.unknown_value(site) }));
         }
+        if self.sharing.is_none() {
+            self.budget.charge_memory(self.arena.allocated_bytes());
+        }
         if !self.allows(Limit::CallDepth, self.ctx.depth as usize) || self.is_exhausted() {
             return self.blended(
                 self.uncertain(Value { kind: Kind::Gap(self.limit_gap(Limit::Steps, site), None), flows: taint }),
