@@ -63,7 +63,8 @@ pub fn is_test_path(path: &str) -> bool {
     folders.split('/').any(|folder| matches!(folder, "test" | "tests" | "__tests__" | "fixtures" | "testdata"))
         || name.starts_with("test_")
         || name == "conftest.py"
-        || ["_test", ".test", ".spec"].iter().any(|ending| stem.ends_with(ending))
+        || stem.ends_with("_test")
+        || stem.split('.').skip(1).any(|part| matches!(part, "test" | "spec"))
 }
 
 /// `place` is a file, or a folder that ends in `/`.

@@ -5,6 +5,7 @@ use super::text::FIXED_TEXT;
 use crate::analysis::flow::domain::{Args, FUNCTION, FileSpan, Kind, Test, Value, form, sanitized};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::CALL;
+use crate::base::source::HOLE;
 use crate::model::facts::Provenance;
 
 /// Methods that leave a value, for every purpose here, as it was.
@@ -66,6 +67,9 @@ impl<'a> Interpreter<'a> {
             "join" if matches!(receiver.kind, Kind::Str(_)) => self.joined(receiver, first),
 
             "includes" if let Some(test) = self.switch_test(first, receiver) => self.test_value(test),
+            "startswith" | "startsWith" if args.positional.len() == 1 && cannot_begin_with(receiver, first) => {
+                Kind::Bool(false).into()
+            }
             "startswith" | "startsWith" | "endswith" | "endsWith" | "includes" => {
                 let words: Vec<&str> = first.constants().collect();
                 self.note_tested(receiver);
@@ -244,4 +248,12 @@ impl<'a> Interpreter<'a> {
     fn failure_of(&self, promise: Value<'a>) -> Value<'a> {
         Value::tainted(self.filter_taint(promise.flows, |flow| flow.source.provenance == Provenance::ToolParameter))
     }
+}
+
+/// Whether the part of a text that the code spells out already differs from a prefix.
+fn cannot_begin_with(text: Value, prefix: Value) -> bool {
+    let (Kind::Str(spelled), Some(prefix)) = (text.kind, prefix.constant()) else { return false };
+    let is_setting = text.flows.iter().any(|flow| flow.source.provenance == Provenance::Environment);
+    let head = spelled.chars().take_while(|letter| *letter != HOLE);
+    !is_setting && head.zip(prefix.chars()).any(|(one, other)| one != other)
 }
