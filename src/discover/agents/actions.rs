@@ -14,17 +14,12 @@ pub fn acts_on<'a>(call: &ModelCall<'a>, trace: &[Event<'a>], tool_set: &mut Too
     };
     let offerings: Vec<FileSpan> = trace.iter().filter_map(offering).filter(|site| *site != call.source.site).collect();
     let is_chosen = |event: &&Event| event.path.selector.is_some_and(|selector| selector.site == call.source.site);
+    // Where this reply is merged with one to an offer of tools, the calls are that one's.
+    let is_others = |flow: &Taint| flow.role == Role::Arguments && offerings.contains(&flow.source.site);
     let effect_of = |event: &Event<'a>| match event.kind {
-        // Where this reply is merged with one to an offer of tools, the calls are that one's.
-        EventKind::Effect(effect)
-            if effect
-                .taint
-                .iter()
-                .any(|flow| offerings.contains(&flow.source.site) && flow.role == Role::Arguments) =>
-        {
-            None
+        EventKind::Effect(effect) if effect.capability.is_high_impact() && !effect.taint.iter().any(is_others) => {
+            Some(effect)
         }
-        EventKind::Effect(effect) if effect.capability.is_high_impact() => Some(effect),
         _ => None,
     };
     for event in trace.iter().filter(is_chosen) {

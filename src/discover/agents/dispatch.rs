@@ -73,7 +73,7 @@ fn arguments_in<'a>(event: &Event<'a>) -> impl Iterator<Item = &'a Taint<'a>> + 
         EventKind::Gap(_, taint) => taint,
         _ => &[],
     };
-    taint.iter().filter(|flow| flow.role == Role::Arguments && flow.source.provenance.is_model())
+    taint.iter().filter(|flow| flow.is_argument())
 }
 
 /// The model call whose choice of an action by name leads to an effect or a gap.

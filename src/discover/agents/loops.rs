@@ -123,12 +123,10 @@ impl<'a> Explorer<'a> {
                 4,
                 if is_given_tools {
                     "A model call that is offered tools"
+                } else if call.in_loop {
+                    "A model call in a loop that acts on the reply"
                 } else {
-                    if call.in_loop {
-                        "A model call in a loop that acts on the reply"
-                    } else {
-                        "A model call whose reply picks an action"
-                    }
+                    "A model call whose reply picks an action"
                 }
                 .to_owned(),
             );

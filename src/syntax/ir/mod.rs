@@ -366,6 +366,11 @@ impl Call {
         Self { callee, args: args.into(), keywords: Vec::new(), is_new: false, is_awaited: false }
     }
 
+    /// Those given by position, and then those given by keyword.
+    pub fn arguments(&self) -> impl Iterator<Item = &Expr> + Clone {
+        self.args.iter().chain(self.keywords.iter().map(|(_, value)| value))
+    }
+
     pub fn keyword(&self, name: &str) -> Option<&Expr> {
         self.keywords.iter().find(|(key, _)| key.as_deref() == Some(name)).map(|(_, value)| value)
     }

@@ -124,6 +124,11 @@ impl Taint<'_> {
         Self { identity, form: self.form & !form::FRAGILE, ..self }
     }
 
+    /// Whether it is of the arguments that a model gives a tool.
+    pub fn is_argument(&self) -> bool {
+        self.role == Role::Arguments && self.source.provenance.is_model()
+    }
+
     pub fn has(&self, form: u8) -> bool {
         self.form & form != 0
     }

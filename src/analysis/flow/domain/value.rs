@@ -267,6 +267,11 @@ impl<'a> Value<'a> {
         matches!(self.kind, Kind::None | Kind::Bool(_) | Kind::Number(_) | Kind::Str(_))
     }
 
+    /// The value that a library's member was read from, or else this one.
+    pub fn owner(self) -> Self {
+        if let Kind::Library(_, Some(owner)) = self.kind { *owner } else { self }
+    }
+
     /// Whether it is what a person said, or a test of that.
     pub fn is_answer(self) -> bool {
         self.flows.iter().any(|flow| flow.source.provenance == Provenance::Human)

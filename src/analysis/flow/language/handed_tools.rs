@@ -16,9 +16,7 @@ const SHORT_METHOD: usize = 32;
 impl<'a> Interpreter<'a> {
     /// Whether a call has an argument for tools, alone or among options.
     pub(super) fn gives_tools(&self, closure: &Closure<'a>, args: Args<'a>) -> bool {
-        let params = closure.function.params.iter().map(|param| &*param.name);
-        let mut named = params.zip(args.positional.iter().copied()).chain(args.keywords.iter().copied());
-        named.any(|(name, value)| match name {
+        by_name(closure, args).any(|(name, value)| match name {
             _ if is_about_tools(name) => is_some_tools(value),
             _ => self.has_tools(value, !self.is_python(closure.file)),
         })
@@ -37,9 +35,9 @@ impl<'a> Interpreter<'a> {
         if site.file != self.root || maker.file == self.root || !self.is_searching() || !self.is_deployed() {
             return;
         }
-        let params = maker.function.params.iter().map(|param| &*param.name);
-        let mut named = params.zip(args.positional.iter().copied()).chain(args.keywords.iter().copied());
-        if self.gives_tools(maker, args) || named.any(|(name, given)| name.contains("ool") && is_some_tools(given)) {
+        if self.gives_tools(maker, args)
+            || by_name(maker, args).any(|(name, given)| name.contains("ool") && is_some_tools(given))
+        {
             let made = if maker.function.is_constructor() { maker.receiver.unwrap_or_default() } else { result };
             self.output.equipped.push((made, site));
         }
@@ -108,6 +106,12 @@ impl<'a> Interpreter<'a> {
             || args.values().any(|value| matches!(value.kind, Kind::Function(_)))
             || self.gives_tools(closure, args)
     }
+}
+
+/// Each argument, with its keyword or the name of its parameter.
+fn by_name<'a>(closure: &Closure<'a>, args: Args<'a>) -> impl Iterator<Item = (&'a str, Value<'a>)> + use<'a> {
+    let params = closure.function.params.iter().map(|param| &*param.name);
+    params.zip(args.positional.iter().copied()).chain(args.keywords.iter().copied())
 }
 
 /// By convention: `T`, `_T`, `TOptions`.

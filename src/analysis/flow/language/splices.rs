@@ -121,7 +121,7 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn note_formatted(&mut self, call: &'a Call, result: Value<'a>, args: Args<'a>, site: FileSpan) {
-        let written = call.args.iter().chain(call.keywords.iter().map(|(_, value)| value));
+        let written = call.arguments();
         self.note_spliced(result, written.zip(args.values()), site);
     }
 

@@ -3,11 +3,11 @@
 use super::logs::{is_waiting, words};
 use super::named_work::is_about_approval;
 use crate::analysis::flow::domain::{
-    CallLink, Closure, Event, EventKind, FileSpan, Kind, ObjectId, PathCondition, Role, Taint, Value,
+    CallLink, Closure, Event, EventKind, FileSpan, Kind, ObjectId, PathCondition, Taint, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::base::vocabulary::GapCause;
-use crate::syntax::ir::{Call, Expr, ExprKind, Function, FunctionId, Module, Stmt, TOP_LEVEL};
+use crate::syntax::ir::{Expr, ExprKind, Function, FunctionId, Module, Stmt, TOP_LEVEL};
 
 /// Words in the names of the calls that run a function by themselves.
 const SCHEDULERS: &[&str] = &["interval", "timeout", "timer", "thread", "task", "schedule", "job", "cron"];
@@ -21,10 +21,6 @@ pub struct Consumer {
     is_answer: bool,
 }
 
-fn is_argument(flow: &Taint) -> bool {
-    flow.role == Role::Arguments && flow.source.provenance.is_model()
-}
-
 impl<'a> Interpreter<'a> {
     /// Runs the code of the collection's own file that works it off. Only what that does with the item is the tool's.
     pub fn run_consumers(&mut self, collection: ObjectId, item: Value<'a>) {
@@ -32,7 +28,9 @@ impl<'a> Interpreter<'a> {
         if !self.is_thorough() || self.is_muted() || self.ctx.is_named_work || !is_empty || !self.is_deployed() {
             return;
         }
-        let Some(link) = self.stack.chain.filter(|_| self.taint_of(item).iter().any(is_argument)) else { return };
+        let Some(link) = self.stack.chain.filter(|_| self.taint_of(item).iter().any(Taint::is_argument)) else {
+            return;
+        };
         let (start, outer) = (self.path, self.ctx);
         for consumer in self.consumers(made_at) {
             let Some(closure) = self.consumer_of(collection, consumer.function) else { continue };
@@ -84,8 +82,8 @@ impl<'a> Interpreter<'a> {
 
 fn is_about_item(event: &Event) -> bool {
     match event.kind {
-        EventKind::Effect(effect) => effect.taint.iter().any(is_argument),
-        EventKind::Gap(gap, taint) => gap.cause == GapCause::Limit || taint.iter().any(is_argument),
+        EventKind::Effect(effect) => effect.taint.iter().any(Taint::is_argument),
+        EventKind::Gap(gap, taint) => gap.cause == GapCause::Limit || taint.iter().any(Taint::is_argument),
         _ => false,
     }
 }
@@ -123,15 +121,11 @@ fn scheduled_in(module: &Module) -> Vec<&str> {
         if let ExprKind::Call(call) = &expr.kind
             && call.callee.last_name(module).is_some_and(schedules)
         {
-            given_to(call).for_each(|given| add_names(module, given, &mut names));
+            call.arguments().for_each(|given| add_names(module, given, &mut names));
         }
         true
     });
     names
-}
-
-fn given_to(call: &Call) -> impl Iterator<Item = &Expr> {
-    call.args.iter().chain(call.keywords.iter().map(|(_, given)| given))
 }
 
 fn add_names<'m>(module: &'m Module, given: &'m Expr, names: &mut Vec<&'m str>) {

@@ -78,7 +78,7 @@ impl<'a> Interpreter<'a> {
     }
 
     fn find_held(&mut self, value: Value<'a>, counts: Counts) -> Vec<Value<'a>> {
-        let owner = if let Kind::Library(_, Some(owner)) = value.kind { *owner } else { value };
+        let owner = value.owner();
         let Some(id) = owner.object().filter(|id| self.object(*id).is_foreign()) else { return Vec::new() };
         let Some(made) = self.object(id).library else { return Vec::new() };
         let mut held = self.contents(id).items.clone();

@@ -1,6 +1,6 @@
 //! Requests that go to the repository's own handlers, which are then part of the tool that sends them.
 
-use crate::analysis::flow::domain::{FileSpan, Kind, Role, Taint, Value};
+use crate::analysis::flow::domain::{FileSpan, Kind, Taint, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::resolve::FileId;
 use crate::base::source::HOLE;
@@ -12,8 +12,7 @@ impl<'a> Interpreter<'a> {
     pub(super) fn run_own_route(&mut self, url: &str, methods: &[&str], sent: &'a [Taint<'a>], site: FileSpan) -> bool {
         let (host, path) = split_url(url);
         let is_own = host.is_none_or(|host| host.starts_with(HOLE) || is_local_host(host));
-        let is_for_tool = self.is_thorough()
-            || sent.iter().any(|flow| flow.role == Role::Arguments && flow.source.provenance.is_model());
+        let is_for_tool = self.is_thorough() || sent.iter().any(|flow| flow.is_argument());
         let Some(file) = (is_own && is_for_tool).then(|| self.route_serving(site.file, path)).flatten() else {
             return false;
         };

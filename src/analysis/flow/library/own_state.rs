@@ -71,8 +71,7 @@ impl<'a> Interpreter<'a> {
         args: Args<'a>,
         site: FileSpan,
     ) -> Option<Value<'a>> {
-        let owner = if let Kind::Library(_, Some(owner)) = reply.kind { *owner } else { reply };
-        let made = self.object(owner.object().filter(|_| reply.is_from_model())?).library?;
+        let made = self.object(reply.owner().object().filter(|_| reply.is_from_model())?).library?;
         let named = self.lineage(made).into_iter().flat_map(|call| call.args.values().chain(call.receiver));
         let mut classes: Vec<ObjectId> = named.filter_map(Value::object).collect();
         classes.retain(|class| {

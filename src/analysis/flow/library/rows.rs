@@ -1,6 +1,6 @@
 //! The rows that an ORM has loaded, whose changes a later commit saves.
 
-use crate::analysis::flow::domain::{FileSpan, Kind, LibraryUse, Value};
+use crate::analysis::flow::domain::{FileSpan, LibraryUse, Value};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::base::vocabulary::Capability;
 
@@ -29,8 +29,7 @@ impl<'a> Interpreter<'a> {
     }
 
     fn loaded_by(&self, row: Value<'a>) -> Option<LibraryUse<'a>> {
-        let owner = if let Kind::Library(_, Some(owner)) = row.kind { *owner } else { row };
-        let object = self.object(owner.object()?);
+        let object = self.object(row.owner().object()?);
         let made = object.library.filter(|made| made.callee.libraries().any(|file| file.saves_changes))?;
         let reads =
             |call: &LibraryUse| call.callee.calls().any(|(_, spec)| spec.effect.contains(&Capability::DatabaseRead));
