@@ -71,6 +71,7 @@ impl<'a> Explorer<'a> {
         let is_setting = !verdict.flows.is_empty()
             && verdict.flows.iter().all(|flow| flow.source.provenance == Provenance::Environment);
         let always_asks = !test.no.is_live()
+            || (test.no.is_opt_in && !test.yes.is_opt_in)
             || (is_setting && verdict.alternatives().any(|each| matches!(each.kind, Kind::Bool(true))));
         let is_configured = matches!(flag.kind, Kind::Library(..));
         ((test.yes.is_live() && (always_asks || is_configured)).then_some(site), test.no.caps)

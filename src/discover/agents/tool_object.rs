@@ -3,9 +3,10 @@
 use super::explore::Explorer;
 use super::spec::{ReadyMade, ToolSpec};
 use super::tool_set::{KNOWN_BY_TYPE, ToolBinding, ToolSet};
-use crate::analysis::flow::{FUNCTION, Kind, LibraryUse, ObjectId, Program, Value};
+use crate::analysis::flow::{Closure, FUNCTION, FileSpan, Kind, LibraryUse, ObjectId, Program, Value};
 use crate::analysis::libraries::{LibraryFile, Role, ToolModel};
 use crate::base::vocabulary::ToolKind;
+use crate::syntax::ir::TOP_LEVEL;
 
 const SMALL_FAMILY: usize = 12;
 
@@ -138,8 +139,15 @@ impl<'a> Explorer<'a> {
                 !spec.effect.is_empty()
                     || (spec.function.is_empty() && spec.methods.is_empty() && spec.schema.is_empty())
             });
+        let entry = name.and_then(|name| self.entry_behind(id, made, name));
+        let is_wrapper =
+            |closure: &Closure| closure.function.parent != Some(TOP_LEVEL) && closure.function.class_name.is_none();
+        let entry = entry.filter(|_| !made.callee.is_python || closure.is_none_or(is_wrapper));
+        let variable = entry
+            .map_or(variable, |entry| Some(self.interpreter.assigned_name(entry).filter(|(_, is_whole)| *is_whole)?.0));
         let site = match (class.or(schema_class).or(own_class), closure) {
             (Some(class), _) => self.interpreter.object(class).site,
+            _ if let Some(entry) = entry => entry,
             (None, Some(closure)) if made.callee.is_python => closure.site(),
             _ => made.site,
         };
@@ -180,6 +188,14 @@ impl<'a> Explorer<'a> {
                 site,
             )
         }
+    }
+
+    /// Where the entry of the program's own list is written, from which a loop has made this tool.
+    fn entry_behind(&self, tool: ObjectId, made: LibraryUse<'a>, name: &str) -> Option<FileSpan> {
+        let entry = self.interpreter.object(self.interpreter.object(tool).origin?.object()?);
+        let is_it = entry.field("name").and_then(Value::constant) == Some(name) && entry.library.is_none();
+        let spells_name = |site| self.interpreter.source_text(site).contains(name);
+        (is_it && spells_name(entry.site) && !spells_name(made.site)).then_some(entry.site)
     }
 
     /// A class is a tool if its instances are, and otherwise only the shape of a tool's arguments.

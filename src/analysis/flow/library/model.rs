@@ -186,6 +186,7 @@ impl<'a> Interpreter<'a> {
         self.run_collecting_tools(&tools, call.site);
         let helpers = CallLink::unwind(self.stack.chain).take_while(|link| over_http.is_some() && link.sends_request);
         let (site, chain) = helpers.last().map_or((call.site, self.stack.chain), |link| (link.site, link.caller));
+        let (site, chain) = self.above_forwarders(site, chain);
         let output = self.new_output(is_described_agent.then_some(site), call.callee.last, site);
         let file = models.iter().find(|(_, spec)| spec.source == Some(SourceKind::Model)).map(|(file, _)| *file);
         let is_forced = ["tool_choice", "toolChoice"].into_iter().any(|name| {
@@ -213,6 +214,22 @@ impl<'a> Interpreter<'a> {
             self.stack.chain = inner;
         }
         Some(output)
+    }
+
+    /// The call that writes a request, above the helpers that pass it on whole, as one that retries does.
+    fn above_forwarders(
+        &self,
+        site: FileSpan,
+        chain: Option<&'a CallLink<'a>>,
+    ) -> (FileSpan, Option<&'a CallLink<'a>>) {
+        CallLink::unwind(chain).fold((site, chain), |(site, chain), link| {
+            let is_around =
+                link.callee.file == site.file && link.callee.span.range().contains(&(site.span.start as usize));
+            let reads_request =
+                || ["tools", "messages"].iter().any(|part| self.source_text(link.callee).contains(part));
+            let forwards = is_around && link.gives_tools && link.site != link.callee && !reads_request();
+            if forwards { (link.site, link.caller) } else { (site, chain) }
+        })
     }
 
     /// What an unknown value must be, in a file that imports a library, to have one of that library's own methods.
