@@ -31,6 +31,8 @@ pub enum Limit {
     Receivers,
     /// Toolsets, wrappers or settings inside one another.
     Nesting,
+    /// Of one file, in the code that is run to see what it gives a constructor or a setter. Past it, that stays unknown.
+    CallerSteps,
     /// The agents or tools that one place makes inside tools.
     Remade,
 }
@@ -42,7 +44,7 @@ impl Limit {
             Self::SearchSteps => 10_000,
             Self::SearchDepth | Self::Twins => 3,
             Self::RepeatedSteps => 8_000,
-            Self::Rereading => 60_000,
+            Self::Rereading | Self::CallerSteps => 60_000,
             Self::Contexts | Self::Ancestors | Self::Receivers => 64,
             Self::CallDepth | Self::ImportDepth => 1_500,
             Self::LoopTurns => 12,
@@ -58,7 +60,7 @@ impl Limit {
     /// What was not followed, as the subject of a gap.
     pub const fn subject(self) -> &'static str {
         match self {
-            Self::Steps => "code beyond the limit of evaluation",
+            Self::Steps | Self::CallerSteps => "code beyond the limit of evaluation",
             Self::SearchSteps | Self::SearchDepth => "the result of a call that the search for agents passed over",
             Self::RepeatedSteps | Self::Contexts | Self::Rereading => "a function that is called in too many ways",
             Self::CallDepth => "calls nested too deep",
@@ -82,7 +84,9 @@ impl Limit {
 }
 
 /// All the runs of one file. This and [`Limit::Steps`] grow with the file.
-const FILE_STEPS: u64 = 12_000_000;
+const FILE_STEPS: u64 = 16_000_000;
+/// The last quarter is given out in small shares, so that a few costly tools do not leave the others unread.
+const LAST_SHARES: u64 = 16;
 const STEPS_PER_BYTE: u64 = 40;
 /// The arena frees nothing before a file's last run, and a step on values with many sources takes much of it.
 const FILE_BYTES: usize = 768 << 20;
@@ -117,7 +121,8 @@ impl Budget {
     }
 
     pub fn start_run(&mut self) {
-        (self.run_start, self.run_limit) = (self.steps, (self.steps + self.run_steps).min(self.file_limit));
+        let share = if self.steps > self.file_limit / 4 * 3 { self.run_steps / LAST_SHARES } else { self.run_steps };
+        (self.run_start, self.run_limit) = (self.steps, (self.steps + share).min(self.file_limit));
     }
 
     /// For code that is not deployed as it stands.

@@ -1,6 +1,7 @@
 //! The questions that an interpreter asks of the whole project. Each notes what the answer rests on,
 //! so that the base and the head of a pull request share every result that cannot differ.
 
+use super::call_sites::CallSites;
 use super::constructions::Shape;
 use super::handlers::Handler;
 use super::index::Index;
@@ -93,6 +94,14 @@ impl<'a> Interpreter<'a> {
 
     pub fn shape_of_calls(&mut self, class: &str) -> Option<Shape> {
         self.ask_project(|index| index.shape_of_calls(class))
+    }
+
+    pub fn call_sites(&mut self, near: FileId, name: &str) -> Option<CallSites> {
+        self.ask_project(|index| index.call_sites(near, name))
+    }
+
+    pub fn is_called(&mut self, names: &[String]) -> bool {
+        self.ask_project(|index| index.is_called(names))
     }
 
     pub fn plugins_with(&mut self, name: &str) -> Vec<FileId> {

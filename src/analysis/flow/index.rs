@@ -5,6 +5,7 @@ use std::sync::{Mutex, OnceLock};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::call_sites::{CallSites, call_sites};
 use super::constructions::{Shape, shape_of_calls};
 use super::handlers::{self, Handler};
 use super::routes::{self, FileRoute};
@@ -29,6 +30,7 @@ pub struct Index<'a> {
     handlers: OnceLock<FxHashMap<Name, Vec<Handler>>>,
     routes: OnceLock<Vec<FileRoute>>,
     constructions: Mutex<FxHashMap<Box<str>, Option<Shape>>>,
+    call_sites: Mutex<FxHashMap<Box<str>, CallSites>>,
 }
 
 impl<'a> Index<'a> {
@@ -70,6 +72,7 @@ impl<'a> Index<'a> {
             handlers: OnceLock::new(),
             routes: OnceLock::new(),
             constructions: Mutex::default(),
+            call_sites: Mutex::default(),
         }
     }
 
@@ -84,11 +87,12 @@ impl<'a> Index<'a> {
 
     /// Whether another file of the same program has this word in it.
     pub fn is_named_elsewhere(&self, owner: FileId, name: &str) -> bool {
+        let finder = memchr::memmem::Finder::new(name);
         let mut others = self.project.modules().map(|(file, _)| file).filter(|file| *file != owner);
         others.any(|file| {
             self.are_connected(owner, file)
                 && !self.project.is_test(file)
-                && self.project.file(file).code().contains(name)
+                && finder.find(self.project.file(file).code().as_bytes()).is_some()
         })
     }
 
@@ -141,6 +145,21 @@ impl<'a> Index<'a> {
         let shape = shape_of_calls(self.project, class);
         self.constructions.lock().ok()?.insert(class.into(), shape.clone());
         shape
+    }
+
+    /// Those among the files that are connected to this one.
+    pub fn call_sites(&self, near: FileId, name: &str) -> Option<CallSites> {
+        let known = self.call_sites.lock().ok()?.get(name).cloned();
+        let mut found = known.unwrap_or_else(|| call_sites(self.project, name));
+        self.call_sites.lock().ok()?.entry(name.into()).or_insert_with(|| found.clone());
+        found.sites.retain(|site| self.are_connected(site.file, near));
+        Some(found)
+    }
+
+    /// Whether code outside tests calls something of one of these names.
+    pub fn is_called(&self, names: &[String]) -> bool {
+        let calls = |module: &Module| names.iter().any(|name| module.called.contains(&**name));
+        self.project.modules().any(|(file, module)| calls(module) && !self.project.is_test(file))
     }
 
     /// The Python modules that define a name, and that only a loader can bring in: nothing imports them, and they are no scripts.

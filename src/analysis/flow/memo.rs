@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::domain::{FileSpan, FrameId, Kind, ObjectId, PathCondition, Value};
+use super::language::callers::{Calls, Watch};
 use super::language::command_line::Switch;
 use super::library::consumers::Consumer;
 use crate::analysis::resolve::FileId;
@@ -121,6 +122,15 @@ pub struct Caches<'a> {
     pub generic: FxHashMap<u64, Kind<'a>>,
     /// What each context manager that a library enters at start-up yields, by its digest.
     pub entered: FxHashMap<u64, Value<'a>>,
+    /// The calls that are being looked for, while their callers are run.
+    pub watch: Option<Watch<'a>>,
+    /// The calls that the program makes of a function or a class.
+    pub calls: FxHashMap<FileSpan, Calls<'a>>,
+    pub caller_steps: u64,
+    /// What those give a field or a variable, by the digest of its pointer.
+    pub supplied: FxHashMap<u64, (Value<'a>, bool)>,
+    /// The agent that was last run, by its place.
+    pub agents_run: FxHashMap<FileSpan, ObjectId>,
     /// The digests of the pointers whose writers have been run.
     pub followed: FxHashSet<u64>,
     /// How often that was done for a field of the objects from one place, in a thorough run or not, and what it last gave.

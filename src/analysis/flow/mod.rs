@@ -6,6 +6,7 @@
 //! Whatever cannot be followed is a gap, never silence.
 
 mod budget;
+mod call_sites;
 mod constructions;
 mod differences;
 mod domain;

@@ -44,6 +44,7 @@ pub struct AgentModel {
     pub run_tools: Selectors,
     pub options: Option<Many<String>>,
     pub opaque_when: Option<Condition>,
+    pub prepared_by: Selectors,
     pub run_gates: Selectors,
     pub output_functions: Selectors,
     pub gated_when: Option<Condition>,
@@ -69,6 +70,7 @@ impl AgentModel {
             &self.name, &self.model, &self.instructions, &self.temperature, &self.tools, &self.delegates,
             &self.mcp_servers, &self.guardrails, &self.wraps, &self.hooks, &self.asks, &self.preapproved, &self.gates,
             &self.denied_tools, &self.middleware, &self.statuses, &self.peers, &self.leader, &self.lists, &self.dispatches,
+            &self.prepared_by,
         ];
         let of_grants = self.grants.iter().flat_map(|grant| [&grant.when, &grant.unless, &grant.approved_when]);
         let own = [&self.when, &self.unless, &self.bypass, &self.opaque_when, &self.gated_when, &self.any_peer_when];

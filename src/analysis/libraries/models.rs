@@ -191,6 +191,8 @@ pub struct CallModel {
     pub loads: bool,
     pub listens: Selectors,
     pub emits: bool,
+    pub taken_by: Vec<String>,
+    pub stands_for_argument: bool,
     pub topic: Selectors,
     pub channel: Option<String>,
     pub provides: Selectors,
@@ -233,6 +235,7 @@ impl CallModel {
             || self.calls_held
             || !self.constructs.is_empty()
             || !self.calls_methods.is_empty()
+            || !self.taken_by.is_empty()
             || [&self.calls, &self.stores, &self.listens, &self.provides, &self.injects]
                 .iter()
                 .any(|selectors| !selectors.is_empty())

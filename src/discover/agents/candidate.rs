@@ -35,6 +35,8 @@ pub struct Report {
     /// Every request handler, whether or not it was seen to run an agent.
     pub routes: Vec<Route>,
     pub answers: Vec<Answer>,
+    /// Where the program says yes for an agent that could not be traced.
+    pub blind_answers: Vec<Location>,
     pub flows: Vec<(ObservedFlow, CallContext)>,
     pub remarks: BTreeSet<(Location, Remark)>,
     pub unfinished: Option<(String, String)>,

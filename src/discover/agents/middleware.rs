@@ -2,7 +2,7 @@
 
 use super::explore::Explorer;
 use super::tool_set::{ToolBinding, ToolSet};
-use crate::analysis::flow::{Closure, FUNCTION, Kind, LibraryUse, Limit, ObjectId, Value};
+use crate::analysis::flow::{Closure, FUNCTION, FileSpan, Kind, LibraryUse, Limit, ObjectId, Value};
 use crate::analysis::libraries::AgentModel;
 use crate::model::facts::Provenance;
 use crate::syntax::ir::{Expr, ExprKind, Operator};
@@ -41,6 +41,9 @@ impl<'a> Explorer<'a> {
                 }
             }
         }
+        for prepare in self.settings(id, &spec.prepared_by) {
+            self.gather_prepared(prepare, made.site, into);
+        }
         if spec.opaque_when.as_ref().is_some_and(|condition| self.interpreter.holds(made, condition)) {
             into.unresolved.insert(format!("`{}` gets some of its tools at run time", made.callee.last));
         }
@@ -53,6 +56,17 @@ impl<'a> Explorer<'a> {
     pub(super) fn runs_of(&self, id: ObjectId) -> Vec<LibraryUse<'a>> {
         let calls = self.additions(id).into_iter().filter(|addition| !self.interpreter.is_tool(*addition));
         calls.filter_map(|call| self.interpreter.object(call).library).collect()
+    }
+
+    fn gather_prepared(&mut self, prepare: Value<'a>, site: FileSpan, into: &mut ToolSet<'a>) {
+        let tools = self.interpreter.muted(|interpreter| {
+            // The tools that it is given are listed already.
+            let settings = [("tools", Kind::Object(interpreter.table(site)).into()), ("options", Value::UNKNOWN)];
+            let settings = interpreter.table_of(&settings, site);
+            let prepared = interpreter.call(prepare, interpreter.args(&[settings]), site);
+            interpreter.member(prepared, "tools", site)
+        });
+        self.gather(tools, ToolBinding::default(), into);
     }
 
     fn unknown_options(&mut self, id: ObjectId, made: LibraryUse<'a>, spec: &'a AgentModel) -> Vec<&'a str> {

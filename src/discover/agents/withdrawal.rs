@@ -28,11 +28,16 @@ impl<'a> Explorer<'a> {
                 _ => {}
             }
         }
-        let (mut last_run, mut was_asked, mut was_lost) = (None, false, false);
+        let (mut last_run, mut is_untraced, mut was_asked, mut was_lost) = (None, false, false, false);
         for event in trace {
             let is_doubtful = match event.kind {
                 EventKind::Run(agent) => {
                     (last_run, was_asked, was_lost) = (Some(agent), false, false);
+                    is_untraced = self.interpreter.object(agent).is_assumed;
+                    continue;
+                }
+                EventKind::Gap(gap, _) if gap.cause == GapCause::UnknownAgent => {
+                    (last_run, is_untraced, was_asked, was_lost) = (None, true, false, false);
                     continue;
                 }
                 EventKind::Asked => {
@@ -51,6 +56,9 @@ impl<'a> Explorer<'a> {
                 _ => continue,
             };
             let doubt = is_doubtful.then(|| self.interpreter.location(event.site));
+            if is_untraced && !is_doubtful {
+                self.report.blind_answers.push(self.interpreter.location(event.site));
+            }
             for agent in last_run.map(|run| self.agents_run_by(run)).unwrap_or_default() {
                 self.report.answers.push(Answer { agent: key(agent), doubt: doubt.clone() });
             }
@@ -60,6 +68,7 @@ impl<'a> Explorer<'a> {
 
 pub struct Withdrawals {
     answers: Vec<Answer>,
+    blind_answers: Vec<(FileId, Location)>,
     /// The prompts that wait for a person whatever the program answers.
     prompts: BTreeSet<Location>,
     /// The environment variables that are turned on, each with the file whose run does so.
@@ -69,7 +78,9 @@ pub struct Withdrawals {
 impl Withdrawals {
     pub fn of(reports: &[Report]) -> Self {
         let answers = reports.iter().flat_map(|report| report.answers.iter().cloned()).collect();
-        let mut all = Self { answers, prompts: BTreeSet::new(), variables: Vec::new() };
+        let blind_answers =
+            reports.iter().flat_map(|report| report.blind_answers.iter().map(|at| (report.root, at.clone()))).collect();
+        let mut all = Self { answers, blind_answers, prompts: BTreeSet::new(), variables: Vec::new() };
         for report in reports {
             for (location, remark) in &report.remarks {
                 match remark {
@@ -86,6 +97,15 @@ impl Withdrawals {
 
     pub fn apply(&self, program: &Program, agents: &mut BTreeMap<FileSpan, AgentCandidate>) {
         for (site, agent) in agents.iter_mut() {
+            let imports = &program.index.imports;
+            // Some file may give this agent to the code that answers.
+            let may_meet = |file: &FileId| {
+                let mut holders = program.index.importers[site.file as usize].iter().chain([&site.file]);
+                holders.any(|holder| holder == file || imports[*holder as usize].contains(file))
+            };
+            if let Some((_, location)) = self.blind_answers.iter().find(|(file, _)| may_meet(file)) {
+                self.doubt(&mut agent.facts, location);
+            }
             let is_set = |variable: &String| {
                 self.variables.iter().any(|(name, file, _)| {
                     name == variable && (*file == site.file || program.index.are_connected(*file, site.file))
@@ -113,13 +133,16 @@ impl Withdrawals {
                 pending.extend(agent.delegates.iter().map(|delegate| (delegate.clone(), doubt)));
                 match doubt {
                     None => agent.withdraw(&|approval| !self.prompts.contains(approval)),
-                    Some(location) if self.waits_for_answers(agent) => {
-                        let subject = "the code that answers its requests for approval";
-                        agent.own.gaps.insert(Gap::new(GapCause::UnknownValue, subject, location.clone()));
-                    }
-                    Some(_) => {}
+                    Some(location) => self.doubt(agent, location),
                 }
             }
+        }
+    }
+
+    fn doubt(&self, agent: &mut AgentFacts, answer: &Location) {
+        if self.waits_for_answers(agent) {
+            let subject = "the code that answers its requests for approval";
+            agent.own.gaps.insert(Gap::new(GapCause::UnknownValue, subject, answer.clone()));
         }
     }
 

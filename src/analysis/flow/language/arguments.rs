@@ -1,8 +1,9 @@
 //! A call's arguments, and binding them to a function's parameters.
 
+use super::callers::is_untyped;
 use crate::analysis::flow::domain::{Args, Closure, Few, FileSpan, Kind, ObjectId, Value};
 use crate::analysis::flow::interpreter::Interpreter;
-use crate::base::vocabulary::GapCause;
+
 use crate::syntax::ir::{Call, ExprKind, FunctionKind, Name, Param, ParamKind, Target};
 
 impl<'a> Interpreter<'a> {
@@ -171,10 +172,8 @@ impl<'a> Interpreter<'a> {
         options: Value<'a>,
         site: FileSpan,
     ) {
-        let is_untyped =
-            |value: &Value| matches!(value.kind, Kind::Gap(gap, None) if gap.cause == GapCause::UnknownValue);
         for (name, target) in targets {
-            let Some(held) = self.object(given).field(name).filter(is_untyped) else { continue };
+            let Some(held) = self.object(given).field(name).filter(|held| is_untyped(*held)) else { continue };
             let declared = self.member(options, name, site);
             if matches!(declared.kind, Kind::Declared(..)) {
                 self.assign(target, Value { kind: declared.kind, ..held }, None);

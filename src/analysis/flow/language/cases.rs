@@ -108,6 +108,11 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    /// Whether the function in progress is a graph's node or router, and not one that it calls.
+    pub(super) fn is_routing(&self) -> bool {
+        self.output.routed_words.is_some() && self.stack.chain.is_some_and(|link| link.caller.is_none())
+    }
+
     /// Keeps the words that a model's output picks among, if a graph's node or router is running.
     pub(super) fn note_routed(&mut self, subject: Value<'a>, words: impl IntoIterator<Item = &'a str>) {
         if let Some(routed) = self.output.routed_words.as_mut().filter(|_| subject.is_from_model()) {

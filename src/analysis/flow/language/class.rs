@@ -142,6 +142,10 @@ impl<'a> Interpreter<'a> {
         if let ObjectKind::Class(definition, _) = self.object(class).kind { Some(definition) } else { None }
     }
 
+    pub fn class_frame(&self, class: ObjectId) -> Option<FrameId> {
+        if let ObjectKind::Class(_, frame) = self.object(class).kind { Some(frame) } else { None }
+    }
+
     pub fn class_of(&self, instance: ObjectId) -> Option<ObjectId> {
         if let ObjectKind::Instance(class) = self.object(instance).kind { Some(class) } else { None }
     }

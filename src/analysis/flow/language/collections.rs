@@ -153,6 +153,7 @@ impl<'a> Interpreter<'a> {
     pub fn key_named(&self, name: Option<&'a str>, table: Value<'a>) -> Value<'a> {
         match name.map(|name| (name, name.strip_prefix(" #").map(str::parse::<ObjectId>))) {
             Some((_, Some(Ok(id)))) => Kind::Object(id).into(),
+            Some((name @ (" true" | " false"), _)) => Kind::Bool(name == " true").into(),
             Some((name, None)) => Kind::Str(name).into(),
             _ => {
                 let keys = table.object().and_then(|id| self.object(id).field(KEYS));
@@ -235,10 +236,11 @@ impl<'a> Interpreter<'a> {
                     entries.extend(self.exports(module).into_iter().map(|(name, value)| (Some(name), value)))
                 }
                 (_, Some(object)) if object.library.is_none() => {
-                    let visible = object
-                        .fields
-                        .iter()
-                        .filter(|field| !field.name.starts_with(' ') || field.name.starts_with(" #"));
+                    let visible = object.fields.iter().filter(|field| {
+                        !field.name.starts_with(' ')
+                            || field.name.starts_with(" #")
+                            || matches!(field.name, " true" | " false")
+                    });
                     entries.extend(visible.map(|field| (Some(field.name), field.value)));
                     let more = object
                         .escaped

@@ -160,6 +160,7 @@ impl<'a> Interpreter<'a> {
         self.active.closures += 1;
         let defaults = self.fixed_defaults(function);
         let closure = &*self.arena.alloc(Closure { defaults, ..Closure::new(file, id, function, frame) });
+        self.caches.watch.iter_mut().for_each(|watch| watch.note_closure(closure));
         // Methods are run with their class.
         let is_method = !matches!(function.kind, FunctionKind::Plain | FunctionKind::Body)
             && self.heap.frame(frame).class.is_some();

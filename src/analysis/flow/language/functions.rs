@@ -48,6 +48,9 @@ impl<'a> Interpreter<'a> {
 
     pub fn call_closure(&mut self, closure: &'a Closure<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
         let args = self.with_given(closure.given, args);
+        if let Some(watch) = &mut self.caches.watch {
+            watch.note_call(closure.site(), args, site);
+        }
         let ctx = self.ctx;
         self.apply_decorators(closure, args);
         if self.module(closure.file).has_lost(closure.function.span) {

@@ -111,6 +111,10 @@ impl<'a> Interpreter<'a> {
         if !held.alternatives().all(is_declared) {
             held = self.join_all(held.alternatives().filter(|each| !is_declared(*each)));
         }
+        if held.is_unset() && self.is_thorough() {
+            held = self.annotation_at(pointer).unwrap_or(held);
+        }
+        held = self.as_supplied(held, pointer);
         if held.is_unset() { Value { kind: Kind::Gap(gap, None), ..value } } else { self.with_taint(held, value.flows) }
     }
 
@@ -202,10 +206,14 @@ impl<'a> Interpreter<'a> {
                 return *found;
             }
         }
+        // The reader may be a writer too.
+        let running =
+            if matches!(pointer, Pointer::Call(_)) { Vec::new() } else { std::mem::take(&mut self.memo.running) };
         self.loading(|interpreter| {
             interpreter.ctx.depth = 0;
             interpreter.run_writers(pointer, site);
         });
+        self.memo.running.extend(running);
         let held = self.held_at(pointer);
         place.into_iter().for_each(|place| _ = self.caches.written.entry(place).and_modify(|(_, found)| *found = held));
         held

@@ -102,6 +102,7 @@ impl<'a> Interpreter<'a> {
                     None => Kind::Module(self.arena.alloc(module)).into(),
                 }
             }
+            Resolved::Missing if import.module.ends_with(".json") => Value::UNKNOWN,
             Resolved::Missing => self.generated(file, member).unwrap_or_else(|| self.unread(&import.module, start)),
         }
     }

@@ -380,6 +380,7 @@ impl<'a> Interpreter<'a> {
             None => None,
         };
         let Some(declared) = self.declared_field(class, name) else {
+            let found = found.map(|found| self.as_supplied(found, Pointer::Field(id, name)));
             return found.or_else(|| self.computed_attribute(base, name, site));
         };
         // What the program really puts in a field says more than the field's type.
@@ -406,7 +407,11 @@ impl<'a> Interpreter<'a> {
         let may_differ = own.is_none() && self.object(id).is_open;
         let is_setting = self.object(id).library.is_some_and(|made| made.callee.last.ends_with("Settings"));
         let value = match found {
-            Some(flag @ Value { kind: Kind::Bool(_), .. }) if may_differ && is_setting => self.as_default(flag),
+            Some(flag @ Value { kind: Kind::Bool(_), .. })
+                if may_differ && (is_setting || self.is_never_given(class, name)) =>
+            {
+                self.as_default(flag)
+            }
             Some(found)
                 if may_differ
                     && found.alternatives().all(|each| {
@@ -424,6 +429,7 @@ impl<'a> Interpreter<'a> {
             }
             found => found.unwrap_or(declared),
         };
+        let value = self.as_supplied(value, Pointer::Field(id, name));
         Some(if value.is_unknown() && base.flows.is_empty() { self.personal(value, name, site) } else { value })
     }
 

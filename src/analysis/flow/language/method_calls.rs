@@ -94,6 +94,11 @@ impl<'a> Interpreter<'a> {
             }
             None if is_plain => self.call_plain_method(receiver, args, site),
             None if self.is_absent_option(receiver, name, site) => Value::NONE,
+            // A library's wrapper may stand for the list that it was made from, as a prompt does for its messages.
+            None if let Some(wrapper) = self.presumed_receiver(receiver, name, site) => {
+                self.call_method(wrapper, name, args, site)
+            }
+            None if let Some(result) = self.call_parsed_method(receiver, name, args, site) => result,
             None if let Some(method) = self.patched_method(name, site) => {
                 let method = self.with_this(method, receiver);
                 self.call(method, args, site)

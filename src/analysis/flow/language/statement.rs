@@ -27,7 +27,7 @@ impl<'a> Interpreter<'a> {
                 self.watch_spliced(expr);
                 self.eval(expr);
             }
-            Stmt::Return(expr) if self.ctx.presumes_consent => self.return_each_way(expr),
+            Stmt::Return(expr) if self.ctx.presumes_consent || self.is_routing() => self.return_each_way(expr),
             Stmt::Return(expr) => {
                 let value = self.eval(expr);
                 self.active.returns.push((self.step(value, self.site(expr.span)), self.path));

@@ -1,11 +1,13 @@
 //! `isinstance`, `instanceof`, `typeof` and `type`.
 
+use super::class::is_abstract;
 use crate::analysis::flow::domain::{
     Few, FileSpan, Kind, ObjectId, ObjectKind, PROTOTYPE, TRAPS, Test, UNFINISHED, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::libraries::Language;
 use crate::base::vocabulary::GapCause;
+use crate::model::facts::Provenance;
 use crate::syntax::ir::{Call, Comparison, Expr, ExprKind, Operator};
 
 impl<'a> Interpreter<'a> {
@@ -63,6 +65,11 @@ impl<'a> Interpreter<'a> {
                 let is_plain = !definition.is_structural && !self.is_enum(class);
                 match own {
                     Some(own) if self.ancestry(own).contains(&class) => Some(true),
+                    Some(_) if definition.is_structural => {
+                        let methods =
+                            self.object(class).entries().into_iter().filter(|(_, member)| is_abstract(*member));
+                        methods.into_iter().find_map(|(name, _)| self.has_attribute(value, name))
+                    }
                     Some(own) => (is_exact && is_plain && self.unread_base(own).is_none()).then_some(false),
                     None => self
                         .builtin_types(value)
@@ -130,6 +137,7 @@ impl<'a> Interpreter<'a> {
             ExprKind::Call(call) if holds && call.callee.is_named(module, "hasattr") => {
                 return self.narrow_by_attribute(call);
             }
+            ExprKind::Call(call) if holds && self.is_thorough() && self.narrow_by_guard(call).is_some() => return,
             ExprKind::Compare(Comparison::Equal, sides) => return self.narrow_by_type_name(sides, holds),
             ExprKind::Compare(Comparison::InstanceOf, sides) => (&sides[0], &sides[1]),
             ExprKind::Call(call) if call.args.len() == 2 && call.callee.last_name(module) == Some("isinstance") => {
@@ -146,13 +154,22 @@ impl<'a> Interpreter<'a> {
         // What a library holds for the program, or an error that was caught as any.
         let is_untyped = |interpreter: &Self, each: Value<'a>| match each.kind {
             Kind::Library(path, _) => path.since_call.is_some() && !path.is_named() && each.flows.is_empty(),
+            Kind::Declared(class, frame)
+                if interpreter.is_plain_type(class, frame) || interpreter.is_any_type(class, frame) =>
+            {
+                interpreter.is_thorough()
+            }
             Kind::Declared(class, frame) => {
                 class.last_name(interpreter.module(interpreter.heap.frame(frame).file)) == Some("Exception")
             }
             Kind::Gap(gap, _) => {
                 gap.cause == GapCause::UnknownValue || (gap.cause == GapCause::Limit && interpreter.is_thorough())
             }
-            kind => matches!(kind, Kind::Unknown) && !each.is_from_model(),
+            // A reply's classes are its library's, whose members say which part of a tool call they are.
+            kind => {
+                matches!(kind, Kind::Unknown)
+                    && each.flows.iter().all(|flow| flow.source.provenance != Provenance::Model)
+            }
         };
         let can_narrow =
             matches!(value.kind, Kind::Either(_)) || (holds && (value.is_unknown() || is_untyped(self, value)));
@@ -230,6 +247,29 @@ impl<'a> Interpreter<'a> {
         self.object(id)
             .library
             .is_some_and(|made| !made.callee.is_standard() && self.source_text(made.site).starts_with("new "))
+    }
+
+    /// `isFailure(error)`, where the function's result is declared as a type guard.
+    fn narrow_by_guard(&mut self, call: &'a Call) -> Option<()> {
+        let (ExprKind::Var(callee), ExprKind::Var(subject)) = (&call.callee.kind, &call.args.first()?.kind) else {
+            return None;
+        };
+        let slot = self.own_slot(*subject)?;
+        let value = self.heap.slot(self.active.frame, slot);
+        let Kind::Function(guard) = value.alternatives().any(Value::is_unknown).then(|| self.read(*callee))?.kind
+        else {
+            return None;
+        };
+        let guarded = match &guard.function.returns.as_ref()?.kind {
+            ExprKind::Index(base, guarded) => {
+                let name = base.as_str().or(base.last_name(self.module(guard.file)));
+                Some(guarded).filter(|_| matches!(name, Some("TypeGuard" | "TypeIs")))?
+            }
+            _ => return None,
+        };
+        let narrowed = self.declared(value, guarded, guard.frame);
+        self.set_slot(slot, narrowed);
+        Some(())
     }
 
     /// `hasattr(value, "name")`

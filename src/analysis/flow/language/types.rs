@@ -55,6 +55,8 @@ const INERT: &[&str] = &[
     "UUID",
     "date",
     "datetime",
+    "TypeGuard",
+    "TypeIs",
     "PositiveInt",
     "PositiveFloat",
     "NonNegativeInt",
@@ -69,15 +71,15 @@ fn arguments(key: &Expr) -> &[Expr] {
 impl<'a> Interpreter<'a> {
     /// Gives the annotation to whatever part of the value is unknown.
     pub fn declared(&mut self, value: Value<'a>, annotation: &'a Expr, frame: FrameId) -> Value<'a> {
-        let name = annotation.last_name(self.module(self.heap.frame(frame).file));
         if let ExprKind::Index(_, key) = &annotation.kind {
             let filled: Few<ObjectId> =
                 value.objects().filter(|id| self.object(*id).len() > 0 && self.object(*id).element.is_none()).collect();
             filled.into_iter().for_each(|id| self.set_element_type(id, key, frame));
         }
-        let is_any = matches!(name, Some("Any" | "any" | "unknown" | "object"));
+        let is_any = self.is_any_type(annotation, frame);
         let is_vague = |interpreter: &mut Self, each: Value<'a>| match each.kind {
             Kind::Unknown | Kind::Unset => !is_any && !interpreter.holds_anything(annotation, frame),
+            Kind::Declared(earlier, home) => !is_any && interpreter.is_any_type(earlier, home),
             // A variable or a call that can still be followed says more than its type.
             Kind::Gap(_, pointer) => !is_any && pointer.is_none_or(|pointer| matches!(pointer, Pointer::Call(_))),
             Kind::Object(id) if interpreter.object(id).is_foreign() => {
@@ -118,6 +120,13 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    pub(super) fn is_any_type(&self, annotation: &Expr, frame: FrameId) -> bool {
+        matches!(
+            annotation.last_name(self.module(self.heap.frame(frame).file)),
+            Some("Any" | "any" | "unknown" | "object")
+        )
+    }
+
     /// `dict[str, Any]` and its like say less of plain data than is already known.
     fn holds_anything(&self, annotation: &'a Expr, frame: FrameId) -> bool {
         let name = |expr: &'a Expr| expr.last_name(self.module(self.heap.frame(frame).file)).unwrap_or("");
@@ -131,9 +140,7 @@ impl<'a> Interpreter<'a> {
             ExprKind::Chain(Operator::Pipe, members) => {
                 members.iter().all(|member| matches!(member.kind, ExprKind::None) || self.holds_anything(member, frame))
             }
-            _ => {
-                matches!(name(annotation), "Any" | "any" | "unknown" | "object") || is_type_parameter(name(annotation))
-            }
+            _ => self.is_any_type(annotation, frame) || is_type_parameter(name(annotation)),
         }
     }
 
@@ -241,6 +248,11 @@ impl<'a> Interpreter<'a> {
             // An enum of TypeScript.
             Kind::Object(id) if self.object(id).is_table() => Value::UNKNOWN,
             Kind::Gap(..) => class,
+            Kind::Library(path, _)
+                if let Some(argument) = argument.filter(|_| path.calls().any(|(_, spec)| spec.stands_for_argument)) =>
+            {
+                self.force(argument)
+            }
             Kind::Library(path, _)
                 if !["builtins.", "typing", "collections."].iter().any(|plain| path.text.starts_with(plain))
                     && (path.has_models() || !path.text.starts_with("globalThis.") || path.is_named())

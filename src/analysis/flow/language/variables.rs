@@ -75,6 +75,7 @@ impl<'a> Interpreter<'a> {
             Kind::Bool(_) if local.is_volatile && !self.is_mutated(file, &local.name) => self.as_default(value),
             Kind::Number(_) if may_change => self.join(value, Kind::Numeric.into()),
             _ if may_change && is_empty => self.join(value, Value::UNKNOWN),
+            _ if may_change && parent.is_none() => self.as_supplied(value, Pointer::Slot(frame, slot)),
             _ => value,
         }
     }

@@ -69,7 +69,7 @@ impl<'a> Interpreter<'a> {
             }
         } else {
             let value = self.eval(expr);
-            self.active.returns.push((value, self.path));
+            self.active.returns.push((self.step(value, self.site(expr.span)), self.path));
         }
         self.path = PathCondition::DEAD;
     }

@@ -3,7 +3,7 @@
 use super::logs::{is_waiting, words};
 use super::named_work::is_about_approval;
 use crate::analysis::flow::domain::{
-    CallLink, Closure, Event, EventKind, FileSpan, Kind, ObjectId, PathCondition, Taint, Value,
+    Args, CallLink, Closure, Event, EventKind, FileSpan, Kind, ObjectId, PathCondition, Taint, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::base::vocabulary::GapCause;
@@ -28,6 +28,9 @@ impl<'a> Interpreter<'a> {
         if !self.is_thorough() || self.is_muted() || self.ctx.is_named_work || !is_empty || !self.is_deployed() {
             return;
         }
+        if self.ctx.in_tool && collection < self.stack.first_object {
+            self.run_left_jobs(item, made_at);
+        }
         let Some(link) = self.stack.chain.filter(|_| self.taint_of(item).iter().any(Taint::is_argument)) else {
             return;
         };
@@ -43,6 +46,29 @@ impl<'a> Interpreter<'a> {
             let events = self.output.events.split_off(first.min(self.output.events.len()));
             self.output.events.extend(events.into_iter().filter(is_about_item));
             (self.path, self.ctx) = (start, outer);
+        }
+    }
+
+    /// A function with no parameters that a tool makes and leaves behind is there for some other code to run.
+    fn run_left_jobs(&mut self, item: Value<'a>, collection: FileSpan) {
+        let parts = item.objects().filter(|id| self.object(*id).is_table()).flat_map(|id| self.object(id).values());
+        let (start, outer) = (self.path, self.ctx);
+        for part in parts.chain([item]).collect::<Vec<_>>() {
+            if let Kind::Function(job) = part.kind
+                && job.function.params.is_empty()
+                && self.heap.frame(job.frame).first_slot >= self.stack.first_slot
+            {
+                let consumers = self.consumers(collection);
+                if let Some(answer) = consumers.first().filter(|_| consumers.iter().all(|consumer| consumer.is_answer))
+                {
+                    let span = self.module(collection.file).function(answer.function).span;
+                    self.path =
+                        start.and(PathCondition::approved_at(FileSpan { span, ..collection }, self.arena), self.arena);
+                }
+                self.ctx.is_named_work = true;
+                self.call(part, Args::default(), job.site());
+                (self.path, self.ctx) = (start, outer);
+            }
         }
     }
 

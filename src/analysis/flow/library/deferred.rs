@@ -43,6 +43,9 @@ impl<'a> Interpreter<'a> {
         if spec.emits {
             self.emit(call, spec);
         }
+        if !spec.taken_by.is_empty() && self.is_thorough() && self.is_called(&spec.taken_by) {
+            self.log_lost_handler(call.args, call.site);
+        }
         if spec.calls_held && self.is_thorough() {
             self.run_held(call);
         }
@@ -66,6 +69,14 @@ impl<'a> Interpreter<'a> {
             result = Some(if contents.is_unset() { missing } else { contents });
         }
         result
+    }
+
+    fn log_lost_handler(&mut self, args: Args<'a>, site: FileSpan) {
+        self.log_gap(
+            Gap { cause: GapCause::UnknownHandler, subject: self.callee_text(site), site, package: None },
+            args,
+            site,
+        );
     }
 
     fn holders(&mut self, call: LibraryUse<'a>) -> Vec<ObjectId> {
@@ -126,6 +137,11 @@ impl<'a> Interpreter<'a> {
                 .and_then(|id| interpreter.object(id).field(FUNCTION))
                 .unwrap_or(each)
         });
+        // A base class may be given the name of its subclass's method.
+        let subclass = call.receiver.filter(|receiver| receiver.objects().any(|id| self.object(id).is_instance()));
+        let is_named = function.alternatives().all(|each| matches!(each.kind, Kind::Str(_)));
+        let function =
+            subclass.filter(|_| is_named).map_or(function, |own| self.member_named(own, function, call.site));
         if function.alternatives().all(Value::is_scalar) {
             return None;
         }
@@ -212,11 +228,7 @@ impl<'a> Interpreter<'a> {
         }
         let is_queue = self.object(holder).library.is_some_and(|made| made.result.last.ends_with("Queue"));
         if readers.is_empty() && is_queue && (holder < self.stack.first_object || !self.ctx.in_tool) {
-            self.log_gap(
-                Gap { cause: GapCause::UnknownHandler, subject: self.callee_text(site), site, package: None },
-                self.args(&[value]),
-                site,
-            );
+            self.log_lost_handler(self.args(&[value]), site);
         }
     }
 
@@ -321,16 +333,7 @@ impl<'a> Interpreter<'a> {
         let is_out_of_sight = spec.channel.is_some()
             || call.receiver.is_some_and(|receiver| receiver.objects().any(|id| self.object(id).is_assumed));
         if handlers.is_empty() && is_out_of_sight {
-            self.log_gap(
-                Gap {
-                    cause: GapCause::UnknownHandler,
-                    subject: self.callee_text(call.site),
-                    site: call.site,
-                    package: None,
-                },
-                call.args,
-                call.site,
-            );
+            self.log_lost_handler(call.args, call.site);
         }
         for handler in handlers {
             let handler = handler.object().and_then(|id| self.object(id).field("handleEvent")).unwrap_or(handler);

@@ -108,7 +108,9 @@ impl<'a> Interpreter<'a> {
         site: FileSpan,
     ) -> Option<Value<'a>> {
         let mut results = Vec::new();
-        for each in self.find_held(holder, acts_or_is_part_of_client) {
+        let mut held = self.find_held(holder, acts_or_is_part_of_client);
+        held.extend(self.parts_named_by(holder, &held, site));
+        for each in held {
             let has_method = match each.kind {
                 Kind::Object(id) if let Some(class) = self.class_of(id) => {
                     self.object(id).field(name).or_else(|| self.class_attribute(class, name)).is_some()
@@ -120,6 +122,22 @@ impl<'a> Interpreter<'a> {
             results.extend(has_method.then(|| self.call_method(each, name, args, site)));
         }
         (!results.is_empty()).then(|| self.join_all(results))
+    }
+
+    /// In `box.unwrap().refunds`, the last names may be those of a part of a client that the box holds.
+    fn parts_named_by(&mut self, holder: Value<'a>, held: &[Value<'a>], site: FileSpan) -> Vec<Value<'a>> {
+        let Kind::Library(path, _) = holder.kind else { return Vec::new() };
+        let names: Vec<&str> = path.text.rsplit('.').take(path.since_call.unwrap_or(0) as usize).collect();
+        let mut parts = Vec::new();
+        for client in
+            held.iter().filter(|each| each.object().is_some_and(|id| self.object(id).is_foreign())).collect::<Vec<_>>()
+        {
+            for count in 1..=names.len() {
+                let part = names[..count].iter().rfold(*client, |part, name| self.member(part, name, site));
+                parts.push(part);
+            }
+        }
+        parts
     }
 
     /// A container of a library keeps the code that it is given, and an item of it that is called may be that code.

@@ -18,6 +18,7 @@ pub mod named_work;
 
 mod own_routes;
 mod own_state;
+mod parsed;
 mod paths;
 mod provider;
 mod request;

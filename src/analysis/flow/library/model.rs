@@ -5,10 +5,12 @@ use crate::analysis::flow::domain::{
     Args, CallLink, EventKind, FileSpan, Gap, Kind, LibraryUse, ModelCall, ModelSettings, Source, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::flow::language::is_about_tools;
 use crate::analysis::libraries::{CallModel, LibraryFile, Selector, SourceKind};
 use crate::base::url::{is_local_host, split_url};
 use crate::base::vocabulary::{GapCause, PROVIDERS};
 use crate::model::facts::{Destination, Provenance, Remark};
+use crate::syntax::ir::{Expr, ExprKind, Function, Param, Target};
 
 #[derive(Default)]
 struct Gathered<'a> {
@@ -225,8 +227,7 @@ impl<'a> Interpreter<'a> {
         CallLink::unwind(chain).fold((site, chain), |(site, chain), link| {
             let is_around =
                 link.callee.file == site.file && link.callee.span.range().contains(&(site.span.start as usize));
-            let reads_request =
-                || ["tools", "messages"].iter().any(|part| self.source_text(link.callee).contains(part));
+            let reads_request = || self.functions_at(link.callee).next().is_none_or(names_request_part);
             let forwards = is_around && link.gives_tools && link.site != link.callee && !reads_request();
             if forwards { (link.site, link.caller) } else { (site, chain) }
         })
@@ -303,6 +304,7 @@ impl<'a> Interpreter<'a> {
         let prompts: Vec<Value> = args.at(0).into_iter().collect();
         self.observe_prompt(&prompts, &[], false, "an agent", site);
         let agent = ids.first().filter(|id| !self.object(**id).is_assumed).map(|id| self.object(*id).site);
+        self.caches.agents_run.extend(agent.zip(ids.first().copied()));
         self.new_output(agent, "agent", site)
     }
 
@@ -345,4 +347,19 @@ impl<'a> Interpreter<'a> {
         };
         matches!(role.kind, Kind::Str("system" | "developer")).then_some(content)
     }
+}
+
+/// Whether a function has a hand in a request's tools or messages.
+fn names_request_part(function: &Function) -> bool {
+    let is_part = |name: &str| is_about_tools(name) || name == "messages";
+    let is_taken = |param: &Param| is_part(&param.name) || matches!(param.target, Target::Object(_));
+    function.params.iter().any(is_taken)
+        || function.has_expr(|expr| match expr {
+            ExprKind::Str(name) | ExprKind::Attr(_, name) => is_part(name),
+            ExprKind::Call(call) => call.keywords.iter().any(|(name, _)| name.as_deref().is_some_and(is_part)),
+            ExprKind::Object(entries) => {
+                entries.iter().any(|(key, _)| key.as_ref().and_then(Expr::as_str).is_some_and(is_part))
+            }
+            _ => false,
+        })
 }

@@ -99,7 +99,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// A function of the top level, or a method of a class there.
-    pub(super) fn closure_at(&mut self, file: FileId, id: FunctionId) -> Option<&'a Closure<'a>> {
+    pub fn closure_at(&mut self, file: FileId, id: FunctionId) -> Option<&'a Closure<'a>> {
         let function = self.module(file).function(id);
         if function.parent == Some(TOP_LEVEL) {
             let frame = self.load(file)?;

@@ -50,8 +50,11 @@ impl<'a> Interpreter<'a> {
             Kind::Library(path, Some(owner)) if path.is_item || path.since_call == Some(0) => *owner,
             _ => receiver,
         };
-        let id = result.object().filter(|_| self.is_thorough() && callee.calls().all(|(_, spec)| spec.fallback))?;
-        if let Some(method) = self.added_member(callee.package(), callee.last) {
+        let id = result
+            .object()
+            .filter(|_| self.is_thorough() && callee.calls().all(|(_, spec)| spec.fallback || spec.is_blank()))?;
+        let is_listed = callee.calls().any(|(_, spec)| !spec.fallback);
+        if let Some(method) = self.added_member(callee.package(), callee.last).filter(|_| !is_listed) {
             let method = self.map_alternatives(method, |interpreter, each| interpreter.with_this(each, receiver));
             return Some(self.call(method, args, site));
         }
@@ -60,26 +63,8 @@ impl<'a> Interpreter<'a> {
                 && self.class_attribute(*class, callee.last).is_some_and(|own| matches!(own.kind, Kind::Function(_)))
         })?;
         let row = Kind::Object(self.assume(class)).into();
-        Some(self.call_method(row, callee.last, args, site))
-    }
-
-    /// Calls a method of the project's own class into which a model's reply was parsed.
-    pub(super) fn call_parsed_method(
-        &mut self,
-        reply: Value<'a>,
-        name: &'a str,
-        args: Args<'a>,
-        site: FileSpan,
-    ) -> Option<Value<'a>> {
-        let made = self.object(reply.owner().object().filter(|_| reply.is_from_model())?).library?;
-        let named = self.lineage(made).into_iter().flat_map(|call| call.args.values().chain(call.receiver));
-        let mut classes: Vec<ObjectId> = named.filter_map(Value::object).collect();
-        classes.retain(|class| {
-            self.class_definition(*class).is_some()
-                && self.class_attribute(*class, name).is_some_and(|own| matches!(own.kind, Kind::Function(_)))
-        });
-        let parsed = Value { kind: Kind::Object(self.assume(*classes.first()?)), flows: reply.flows };
-        Some(self.call_method(parsed, name, args, site))
+        // A result has a `close` too.
+        Some(self.call_method(row, callee.last, args, site)).filter(|_| !is_listed)
     }
 
     /// The project's classes that the calls which made a value were on, or were given.

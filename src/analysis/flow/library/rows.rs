@@ -2,6 +2,7 @@
 
 use crate::analysis::flow::domain::{FileSpan, LibraryUse, Value};
 use crate::analysis::flow::interpreter::Interpreter;
+use crate::analysis::libraries::ITEM;
 use crate::base::vocabulary::Capability;
 
 impl<'a> Interpreter<'a> {
@@ -23,8 +24,17 @@ impl<'a> Interpreter<'a> {
     /// A row's list of related rows is changed by a call.
     pub(super) fn note_changed_list(&mut self, call: LibraryUse<'a>) {
         if call.callee.since_call.is_some() && call.callee.libraries().any(|file| file.saves_changes) {
-            self.stack.history.may_have_changed_rows |=
-                self.is_plain_method(call.site.file, "changes", call.callee.last);
+            let changes = self.is_plain_method(call.site.file, "changes", call.callee.last);
+            self.stack.history.may_have_changed_rows |= changes;
+            // A list of results is the program's own, and one in a field is the row's.
+            let is_field =
+                call.callee.since_call > Some(1) && !call.callee.text.contains(&format!("{ITEM}.{}", call.callee.last));
+            if let Some(row) = call
+                .receiver
+                .filter(|_| is_field && matches!(call.callee.last, "append" | "extend" | "remove" | "clear"))
+            {
+                self.note_changed_rows(row, call.args.at(0).unwrap_or_default(), call.site);
+            }
         }
     }
 

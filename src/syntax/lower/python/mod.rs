@@ -112,6 +112,10 @@ impl<'t> Python<'t> {
             self.builder.module.imports[import as usize].binds_root = from.is_none() && alias.is_none();
             let slot = self.builder.declare_in_function(alias.or(name.split('.').next()).unwrap_or(name));
             out.push(self.builder.bind_import(slot, import));
+            // It binds the package, and runs the module.
+            if from.is_none() && alias.is_none() && name.contains('.') {
+                out.push(Stmt::Import(self.builder.import(name, None), None));
+            }
         }
     }
 

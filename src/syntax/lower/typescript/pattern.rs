@@ -106,7 +106,12 @@ impl<'t> TypeScript<'t> {
         };
         let indexed = |base, argument| Expr::new(span, ExprKind::Index(Box::new(base), Box::new(argument)));
         let annotation = match node.kind() {
-            "type_annotation" | "parenthesized_type" | "readonly_type" => inner(self, node.first()),
+            "type_annotation" | "type_predicate_annotation" | "parenthesized_type" | "readonly_type" => {
+                inner(self, node.first())
+            }
+            "type_predicate" => {
+                indexed(Expr::new(span, ExprKind::Str("TypeGuard".into())), inner(self, node.field("type")))
+            }
             "type_identifier" if let Some(index) = self.bounds.iter().rposition(|(name, _)| *name == node.text()) => {
                 // A bound may name its own parameter.
                 let bound = self.bounds[index].1.take();
