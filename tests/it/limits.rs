@@ -188,3 +188,16 @@ fn a_model_behind_shared_helpers_is_found_after_a_long_start() {
     };
     assert_eq!((agents_at("/chat/completions"), agents_at("/orders")), (1, 0));
 }
+
+#[test]
+fn an_agent_that_is_made_after_a_call_beyond_the_limit_is_found() {
+    let digits = numbered(19, |n| format!("\"d{n}\", "));
+    let catalogue = format!(
+        "const D = [{digits}];\nexport function catalogue(show) {{\n{}}}\n",
+        "  for (const a of D) for (const b of D) [a + b, b + a, a + a, b + b];\n".repeat(400)
+    );
+    let app = format!(
+        "{TYPESCRIPT}import {{ catalogue }} from \"./catalogue\";\ncatalogue(() => 1);\nconst desk = new Agent({{ name: \"a\" }});\n"
+    );
+    assert_eq!(finds_the_agent(&[("catalogue.ts", &catalogue), ("app.ts", &app)]), 1);
+}

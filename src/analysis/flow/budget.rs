@@ -135,6 +135,18 @@ impl Budget {
         self.run_limit = self.run_limit.min(self.steps + Limit::Steps.value() as u64 / share);
     }
 
+    /// Returns the steps that the run cannot use until they are given back.
+    pub fn set_aside_half(&mut self) -> u64 {
+        let half = self.run_limit.saturating_sub(self.steps) / 2;
+        self.run_limit -= half;
+        half
+    }
+
+    pub fn give_back(&mut self, steps: u64) {
+        // One large operation may have gone far past the limit.
+        self.run_limit = (self.run_limit.max(self.steps) + steps).min(self.file_limit);
+    }
+
     /// Makes the run that has just started one of a tool.
     pub fn start_tool(&mut self) {
         self.run_limit = self.allowance.map_or(self.run_limit, |left| self.run_limit.min(self.steps + left));

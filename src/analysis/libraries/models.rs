@@ -163,6 +163,7 @@ pub struct CallModel {
     pub control: Many<Control>,
     pub retry: bool,
     pub delays: bool,
+    pub signs_in: bool,
     pub fallback: bool,
     pub unknown: bool,
     pub unknown_if_chosen: bool,

@@ -9,7 +9,7 @@ use super::spec::ToolSpec;
 use super::tool_set::{ToolBinding, ToolSet};
 use crate::analysis::flow::{CallLink, Event, EventKind, FileSpan, Kind, Role, Taint, Trace, Value};
 use crate::base::vocabulary::{Capability, GapCause, ToolKind};
-use crate::model::facts::{Provenance, ToolFacts};
+use crate::model::facts::{Provenance, Reach, ToolFacts};
 use crate::syntax::ir::{Expr, ExprKind};
 
 /// The events in which tools may be run, and how to read them.
@@ -288,6 +288,10 @@ impl<'a> Explorer<'a> {
             }
         }
         facts.reach.merge(self.reach(own, Some(tool.name), dispatch.from));
+        let acts = |reach: &Reach| reach.effects.iter().any(|effect| effect.is_side_effect());
+        if tool.function.is_none() && dispatch.from.is_some() && !acts(&facts.reach) {
+            facts.reach.merge(Some(self.reach_once_approved(&tool, dispatch)).filter(acts).unwrap_or_default());
+        }
         let is_output_format =
             dispatch.from.is_some_and(|from| matches!(from.kind, EventKind::ModelCall(call) if call.is_forced));
         facts.resolved |= is_handled || is_output_format || tool.function.is_some();
@@ -295,6 +299,20 @@ impl<'a> Explorer<'a> {
             facts.approve(&self.interpreter.location(site));
         }
         facts
+    }
+
+    /// A loop may hand a call to the interface, and a later request run it.
+    fn reach_once_approved(&mut self, tool: &ToolSpec<'a>, dispatch: Dispatch<'a, '_>) -> Reach {
+        if self.interpreter.handlers(tool.site.file, tool.name).is_empty() {
+            return Reach::default();
+        }
+        let is_dispatcher = |function| {
+            dispatch.events.iter().any(|event| CallLink::unwind(event.chain).any(|link| link.callee == function))
+        };
+        let (_, trace) = self
+            .interpreter
+            .run_tool(tool.site, |interpreter| interpreter.run_approved_call(tool.name, tool.site, is_dispatcher));
+        self.reach(&trace, None, None)
     }
 
     /// Whether the function that offers a tool once takes the reply's arguments apart itself, as with a structured output.

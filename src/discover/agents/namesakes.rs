@@ -24,7 +24,11 @@ pub fn distinct(mut tools: Vec<ToolFacts>) -> Vec<ToolFacts> {
     // A loop that is seen without its list knows a tool only by a function that its branch calls.
     let declared: FxHashSet<String> =
         tools.iter().filter(|tool| is_mention(tool) && !is_bare(tool)).map(|tool| tool.name.clone()).collect();
-    let is_mention = |tool: &ToolFacts| is_mention(tool) || (is_bare(tool) && declared.contains(&tool.name));
+    let place = |tool: &ToolFacts| (tool.name.clone(), tool.location.path.clone());
+    let defined: FxHashSet<_> = tools.iter().filter(|tool| tool.symbol.is_some()).map(place).collect();
+    let is_mention = |tool: &ToolFacts| {
+        is_mention(tool) || (is_bare(tool) && (declared.contains(&tool.name) || defined.contains(&place(tool))))
+    };
     tools.sort_by_key(|tool| (is_mention(tool), sharing[&tool.location], is_bare(tool)));
     let mut positions: FxHashMap<(String, Option<Location>), usize> = FxHashMap::default();
     let mut kept: Vec<ToolFacts> = Vec::new();

@@ -112,11 +112,13 @@ impl<'a> Explorer<'a> {
         function: Option<Value<'a>>,
     ) -> ToolSpec<'a> {
         let class = self.interpreter.class_of(id);
+        // A helper that registers any tool is given its name.
+        let is_relayed = name.is_some_and(|name| !self.interpreter.source_text(made.site).contains(name));
         // An instance of the project's own tool class may register its method.
         let owner = function.and_then(|it| if let Kind::Function(it) = it.kind { it.receiver?.object() } else { None });
         let own_class = owner.and_then(|id| self.interpreter.class_of(id)).filter(|class| {
             self.interpreter.is_tool_class(*class)
-                && owner.and_then(|id| self.own_name(id)).is_some_and(|own| Some(own) == name)
+                && owner.and_then(|id| self.own_name(id)).map_or(is_relayed, |own| Some(own) == name)
         });
         let name_of = |class| self.interpreter.class_definition(class).map(|class| &*class.name);
         let (class_name, own_name) = (class.and_then(name_of), own_class.and_then(name_of));
@@ -139,7 +141,7 @@ impl<'a> Explorer<'a> {
                 !spec.effect.is_empty()
                     || (spec.function.is_empty() && spec.methods.is_empty() && spec.schema.is_empty())
             });
-        let entry = name.and_then(|name| self.entry_behind(id, made, name));
+        let entry = name.filter(|_| is_relayed).and_then(|name| self.entry_behind(id, name));
         let is_wrapper =
             |closure: &Closure| closure.function.parent != Some(TOP_LEVEL) && closure.function.class_name.is_none();
         let entry = entry.filter(|_| !made.callee.is_python || closure.is_none_or(is_wrapper));
@@ -191,11 +193,10 @@ impl<'a> Explorer<'a> {
     }
 
     /// Where the entry of the program's own list is written, from which a loop has made this tool.
-    fn entry_behind(&self, tool: ObjectId, made: LibraryUse<'a>, name: &str) -> Option<FileSpan> {
+    fn entry_behind(&self, tool: ObjectId, name: &str) -> Option<FileSpan> {
         let entry = self.interpreter.object(self.interpreter.object(tool).origin?.object()?);
         let is_it = entry.field("name").and_then(Value::constant) == Some(name) && entry.library.is_none();
-        let spells_name = |site| self.interpreter.source_text(site).contains(name);
-        (is_it && spells_name(entry.site) && !spells_name(made.site)).then_some(entry.site)
+        (is_it && self.interpreter.source_text(entry.site).contains(name)).then_some(entry.site)
     }
 
     /// A class is a tool if its instances are, and otherwise only the shape of a tool's arguments.

@@ -155,6 +155,8 @@ pub struct Function {
     pub returns: Option<Expr>,
     pub doc: Option<Name>,
     pub locals: Vec<Local>,
+    /// The variables of outer functions that it or its inner functions name, each as its function and slot. Sorted.
+    pub captures: Vec<(FunctionId, u32)>,
     pub body: Block,
     /// Declared with no implementation.
     pub is_abstract: bool,

@@ -24,6 +24,10 @@ impl Function {
         each_expr(&self.body, visit);
     }
 
+    pub fn each_statement<'a>(&'a self, visit: &mut impl FnMut(&'a Stmt)) {
+        each_statement(&self.body, visit);
+    }
+
     pub fn has_expr(&self, test: impl Fn(&ExprKind) -> bool) -> bool {
         let mut is_found = false;
         self.each_expr(&mut |expr| {

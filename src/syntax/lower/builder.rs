@@ -67,6 +67,11 @@ impl<'t> Builder<'t> {
         self.module.named.sort_unstable();
         let functions = &self.module.functions;
         self.module.class_bodies.sort_by_key(|body| &functions[*body as usize].class_name);
+        for function in &mut self.module.functions {
+            function.captures.sort_unstable();
+            function.captures.dedup();
+            function.captures.shrink_to_fit();
+        }
         self.module.functions.shrink_to_fit();
         self.module.vars.shrink_to_fit();
         self.module
@@ -157,6 +162,12 @@ impl<'t> Builder<'t> {
                         self.module.mutated_fields.insert([REWRITTEN, reference.name].concat().into());
                     }
                     self.module.vars[reference.var as usize] = Var::Local { function: scope.function, slot };
+                    let mut user = Some(reference.function);
+                    while let Some(inner) = user.filter(|inner| *inner != scope.function) {
+                        let inner = &mut self.module.functions[inner as usize];
+                        inner.captures.push((scope.function, slot));
+                        user = inner.parent;
+                    }
                 }
                 (None, Some(outer)) => outer.references.push(reference),
                 (None, None) => self.module.vars[reference.var as usize] = Var::Global(reference.name.into()),

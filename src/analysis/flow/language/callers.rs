@@ -23,16 +23,24 @@ pub struct Calls<'a> {
 pub struct Watch<'a> {
     callee: FileSpan,
     given: Vec<Args<'a>>,
-    /// The sites that have not yet been seen to call any of the program's code.
+    sites: Vec<FileSpan>,
+    /// One of them may also call something unknown.
+    has_gap: bool,
+    /// Those that have not yet been seen to call any of the program's code.
     pending: Vec<FileSpan>,
     /// A function that holds one of them, and its closure once that is made.
     inner: Option<(FileSpan, Option<&'a Closure<'a>>)>,
 }
 
 impl<'a> Watch<'a> {
-    pub fn note_call(&mut self, callee: FileSpan, args: Args<'a>, site: FileSpan) {
-        self.pending.retain(|pending| *pending != site);
+    /// A method that may be overridden says nothing of which code its site calls.
+    pub fn note_call(&mut self, callee: FileSpan, args: Args<'a>, site: FileSpan, is_exact: bool) {
+        self.pending.retain(|pending| *pending != site || !(is_exact || callee == self.callee));
         self.given.extend((callee == self.callee).then_some(args));
+    }
+
+    pub fn note_gap(&mut self, site: FileSpan) {
+        self.has_gap |= self.sites.contains(&site);
     }
 
     pub fn note_closure(&mut self, closure: &'a Closure<'a>) {
@@ -58,8 +66,16 @@ impl<'a> Interpreter<'a> {
         if sites.len() > MAX_CALLERS || self.caches.caller_steps as usize > Limit::CallerSteps.value() {
             return Calls::default();
         }
-        let pending = sites.iter().map(|site| FileSpan { file: site.file, span: site.span }).collect();
-        let outer = self.caches.watch.replace(Watch { callee, pending, ..Watch::default() });
+        let watch = self.watching(callee, sites);
+        is_whole &= !watch.has_gap && watch.pending.is_empty() && !watch.given.is_empty();
+        let calls = Calls { given: self.arena.alloc_slice_copy(&watch.given), is_whole };
+        self.caches.calls.insert(callee, calls);
+        calls
+    }
+
+    fn watching(&mut self, callee: FileSpan, sites: Vec<CallSite>) -> Watch<'a> {
+        let pending: Vec<FileSpan> = sites.iter().map(|site| FileSpan { file: site.file, span: site.span }).collect();
+        let outer = self.caches.watch.replace(Watch { callee, sites: pending.clone(), pending, ..Watch::default() });
         for site in sites {
             let (start, spent) = (self.budget.steps, self.caches.caller_steps);
             if spent as usize <= Limit::CallerSteps.value() {
@@ -67,17 +83,34 @@ impl<'a> Interpreter<'a> {
             }
             self.caches.caller_steps = spent + self.budget.steps - start;
         }
-        let watch = std::mem::replace(&mut self.caches.watch, outer).unwrap_or_default();
-        is_whole &= watch.pending.is_empty() && !watch.given.is_empty();
-        let calls = Calls { given: self.arena.alloc_slice_copy(&watch.given), is_whole };
-        self.caches.calls.insert(callee, calls);
-        calls
+        std::mem::replace(&mut self.caches.watch, outer).unwrap_or_default()
+    }
+
+    /// A container gives one instance to all the classes that ask for it, and they may register themselves with it.
+    /// Names only choose what is run.
+    pub(super) fn fill_registry(&mut self, class: ObjectId) {
+        let site = self.object(class).site;
+        let is_registry = self.class_definition(class).is_some_and(|class| class.name.contains("Registry"));
+        if !is_registry || self.is_python(site.file) || !self.is_deployed() || self.sharing.is_some() {
+            return;
+        }
+        for (name, _) in self.object(class).entries() {
+            if name.starts_with("add") || name.starts_with("register") {
+                let mut sites = self.call_sites(site.file, name).unwrap_or_default().sites;
+                sites.retain(|call| {
+                    let module = self.module(call.file);
+                    module.function(call.function).class_name.is_some()
+                        && self.program.index.imports[call.file as usize].contains(&site.file)
+                });
+                self.watching(site, sites);
+            }
+        }
     }
 
     pub(super) fn note_instance(&mut self, instance: ObjectId, class: ObjectId, site: FileSpan) {
         if self.caches.watch.is_some() && !self.object(instance).is_assumed {
             let (class, made) = (self.object(class).site, self.args(&[Kind::Object(instance).into()]));
-            self.caches.watch.iter_mut().for_each(|watch| watch.note_call(class, made, site));
+            self.caches.watch.iter_mut().for_each(|watch| watch.note_call(class, made, site, true));
         }
     }
 

@@ -129,6 +129,7 @@ impl<'a> Interpreter<'a> {
                 None => interpreter.any_instance(class),
             };
         });
+        self.fill_registry(class);
 
         instance
     }

@@ -49,7 +49,9 @@ impl<'a> Interpreter<'a> {
     pub fn call_closure(&mut self, closure: &'a Closure<'a>, args: Args<'a>, site: FileSpan) -> Value<'a> {
         let args = self.with_given(closure.given, args);
         if let Some(watch) = &mut self.caches.watch {
-            watch.note_call(closure.site(), args, site);
+            let is_exact =
+                closure.receiver.into_iter().flat_map(Value::objects).all(|id| !self.heap.object(id).is_assumed);
+            watch.note_call(closure.site(), args, site, is_exact);
         }
         let ctx = self.ctx;
         self.apply_decorators(closure, args);
@@ -148,7 +150,7 @@ impl<'a> Interpreter<'a> {
             {
                 return self.pass_over_call(closure, args, taint, !is_repeated, site);
             }
-            if let Some(result) = self.summarised(closure, args, taint) {
+            if let Some(result) = self.copied_request(closure, args).or_else(|| self.summarised(closure, args, taint)) {
                 return result;
             }
         }
@@ -171,7 +173,9 @@ impl<'a> Interpreter<'a> {
         let result = if is_thorough {
             self.studying(closure, outline, run)
         } else {
-            self.unless_idle(closure, args, taint, site, run)
+            self.within_share(closure, args, site, |interpreter| {
+                interpreter.unless_idle(closure, args, taint, site, run)
+            })
         };
         let steps = (self.budget.steps - start) as usize;
         if !is_thorough && steps > Limit::SearchSteps.value() {

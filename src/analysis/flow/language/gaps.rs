@@ -33,6 +33,7 @@ impl<'a> Interpreter<'a> {
     /// Records that a call cannot be followed. The code behind it may change what it is given.
     pub fn log_gap(&mut self, gap: Gap<'a>, args: Args<'a>, site: FileSpan) {
         let gap = &*self.arena.alloc(gap);
+        self.caches.watch.iter_mut().for_each(|watch| watch.note_gap(site));
         self.escape(gap, args);
         self.stack.history.may_have_changed_rows |= !self.is_muted();
         if gap.cause == GapCause::UnknownLibrary {

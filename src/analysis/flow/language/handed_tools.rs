@@ -5,7 +5,7 @@ use crate::analysis::flow::domain::{Args, Closure, FileSpan, Kind, ObjectId, Val
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::flow::program::Program;
 use crate::analysis::libraries::AgentKind;
-use crate::syntax::ir::{Expr, ExprKind, Function, TOP_LEVEL};
+use crate::syntax::ir::{Expr, ExprKind, Function, Stmt, TOP_LEVEL};
 
 /// What every provider's request calls them.
 const TOOLS: &str = "tools";
@@ -98,6 +98,22 @@ impl<'a> Interpreter<'a> {
                     || (self.budget.spent() < 4 * Limit::SearchSteps.value() && passes_tools(closure.function)))
         };
         self.is_deployed() && (self.gives_tools(closure, args) || (self.ctx.carries_tools && wraps()) || offers_own())
+    }
+
+    /// A function that rebuilds any tree, as one that redacts or drops empty entries does, leaves a request its tools.
+    pub(super) fn copied_request(&self, closure: &Closure<'a>, args: Args<'a>) -> Option<Value<'a>> {
+        let request = args.at(0).filter(|request| self.has_tools(*request, false))?;
+        let (module, function) = (self.module(closure.file), closure.function);
+        let (name, given) = (function.name.as_deref()?, &*function.params.first()?.name);
+        let mut returns_it = false;
+        function.each_statement(&mut |statement| {
+            returns_it |= matches!(statement, Stmt::Return(result) if result.is_named(module, given));
+        });
+        let calls_itself =
+            function.has_expr(|expr| matches!(expr, ExprKind::Call(call) if call.callee.is_named(module, name)));
+        let names_tools =
+            function.has_expr(|expr| matches!(expr, ExprKind::Str(key) | ExprKind::Attr(_, key) if key == TOOLS));
+        (returns_it && calls_itself && !names_tools).then_some(request)
     }
 
     pub(super) fn is_wrapper_call(&self, closure: &Closure<'a>, args: Args<'a>) -> bool {

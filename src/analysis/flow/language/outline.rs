@@ -111,17 +111,16 @@ impl<'a> Outliner<'_, 'a> {
         for value in closure.held().chain(closure.receiver) {
             self.value(value, depth, true).hash(&mut hasher);
         }
-        let text = interpreter.source_text(closure.site());
+
         for id in std::iter::successors(Some(closure.frame), |frame| interpreter.heap.frame(*frame).parent) {
-            let Frame { file, function, first_slot, .. } = *interpreter.heap.frame(id);
+            let Frame { function, first_slot, .. } = *interpreter.heap.frame(id);
             if first_slot < self.first.slot {
                 id.hash(&mut hasher);
                 break;
             }
-            for (local, slot) in interpreter.module(file).function(function).locals.iter().zip(first_slot..) {
-                let held = interpreter.heap.slot_at(slot);
-                // A function can capture only the variables that its text names.
-                if !held.is_unset() && text.contains(&*local.name) {
+            for (_, slot) in closure.function.captures.iter().filter(|(outer, _)| *outer == function) {
+                let held = interpreter.heap.slot_at(first_slot + slot);
+                if !held.is_unset() {
                     self.value(held, depth, false).hash(&mut hasher);
                 }
             }

@@ -82,7 +82,9 @@ impl<'a> Interpreter<'a> {
         self.memo.oldest_given_code = self.memo.oldest_given_code.min(oldest);
         let is_telling = |event: &Event| match event.kind {
             EventKind::Effect(effect) => Value::tainted(effect.chosen_by).is_from_model(),
-            kind => !matches!(kind, EventKind::Gap(..) | EventKind::Integration(_) | EventKind::Delay),
+            kind => {
+                !matches!(kind, EventKind::Gap(..) | EventKind::Integration(_) | EventKind::Delay | EventKind::SignsIn)
+            }
         };
         let is_refuted = known.is_refuted
             || gave_code
@@ -101,6 +103,40 @@ impl<'a> Interpreter<'a> {
             .insert(key, Idle { steps: known.steps + self.budget.steps - steps, last: (exact, result), is_refuted });
         result
     }
+    /// A call into another file takes at most half of what a search has left, so that the agents after it are found.
+    pub fn within_share(
+        &mut self,
+        closure: &'a Closure<'a>,
+        args: Args<'a>,
+        site: FileSpan,
+        run: impl FnOnce(&mut Self) -> Value<'a>,
+    ) -> Value<'a> {
+        if !self.is_searching() || closure.file == self.root || !self.is_deployed() {
+            return run(self);
+        }
+        let (path, kept) = (self.path, self.budget.set_aside_half());
+        let result = run(self);
+        let is_cut = self.is_exhausted();
+
+        self.budget.give_back(kept);
+        if !is_cut {
+            return result;
+        }
+        self.output.cut_short.get_or_insert(self.entry.function);
+        // What it was building may lack anything.
+        let gap = self.limit_gap(Limit::Steps, site);
+        self.escape(gap, args);
+        for id in closure.receiver.into_iter().flat_map(Value::objects) {
+            for part in self.object(id).values().into_iter().flat_map(Value::objects).chain([id]) {
+                let part = self.object_mut(part);
+                (part.is_open, part.escaped) = (true, Some(gap));
+            }
+        }
+        self.memo.results.clear();
+        self.path = path;
+        Value { kind: Kind::Gap(gap, None), ..result }
+    }
+
     /// The result is a gap that remembers the call, which is run after all if a tool comes to use the result.
     pub fn pass_over_call(
         &mut self,

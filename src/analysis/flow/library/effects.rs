@@ -65,6 +65,9 @@ impl<'a> Interpreter<'a> {
                 let flows = self.taint_of_all(values);
                 self.observe(flows, &destination, call.callee.text, call.site);
             }
+            if spec.signs_in {
+                self.log(EventKind::SignsIn, call.site);
+            }
             if spec.delays {
                 self.log(EventKind::Delay, call.site);
             }

@@ -5,10 +5,11 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::logs::{is_waiting, words};
-use crate::analysis::flow::domain::{Args, CallLink, Closure, Few, FileSpan, Kind, PathCondition, Value};
+use crate::analysis::flow::domain::{Args, CallLink, Closure, Few, FileSpan, Kind, PathCondition, Role, Value};
 use crate::analysis::flow::handlers::{Handler, Subject, is_compound};
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::resolve::FileId;
+use crate::model::facts::Provenance;
 use crate::syntax::ir::{Expr, FunctionId, TOP_LEVEL};
 
 /// The first words of the fields that name a job, and of those that name a waiting action.
@@ -73,6 +74,28 @@ impl<'a> Interpreter<'a> {
             }
         }
         self.ctx = outer;
+    }
+
+    /// Runs the branches for a tool's name in the code that acts on a person's answer, with the model's arguments.
+    pub fn run_approved_call(&mut self, name: &'a str, tool: FileSpan, is_dispatcher: impl Fn(FileSpan) -> bool) {
+        let (start, outer) = (self.path, self.ctx);
+        for handler in self.handlers(tool.file, name) {
+            let Handler::Branch { file, function, .. } = handler else { continue };
+            let (code, path) = (self.module(file).function(function), &self.project.file(file).path);
+            let site = FileSpan { file, span: code.span };
+            let is_answer = is_about_approval(path) || code.name.as_deref().is_some_and(is_about_approval);
+            self.ctx.is_named_work = true;
+            if is_answer
+                && !is_dispatcher(site)
+                && let Some((function, _)) = self.handler_function(handler, name, tool)
+            {
+                let arguments = self.source(Provenance::ToolParameter, tool, "arguments");
+                let given = self.uncertain(self.in_role(arguments, Role::Arguments));
+                self.path = start.and(PathCondition::approved_at(site, self.arena), self.arena);
+                self.call(function, self.any_args(given), site);
+            }
+            (self.path, self.ctx) = (start, outer);
+        }
     }
 
     /// The function to call, and whether it says that it acts on a person's answer.
