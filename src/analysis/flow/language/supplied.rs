@@ -11,10 +11,14 @@ use crate::analysis::flow::frame::Frame;
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::syntax::ir::{Expr, ExprKind, Function, TOP_LEVEL, Target};
 
+/// In steps. Such a file's tools run much of the application already, and what is supplied would lead to the rest.
+const COSTLY_FILE: u64 = 500_000;
+
 impl<'a> Interpreter<'a> {
     /// What is held at a place, with its untraced part replaced if every caller is seen, and else added to.
     pub(super) fn as_supplied(&mut self, held: Value<'a>, place: Pointer<'a>) -> Value<'a> {
-        if !self.is_thorough() || !self.is_deployed() || !held.alternatives().any(|each| self.is_untraced(each)) {
+        let is_wanted = self.is_thorough() && self.is_deployed() && self.budget.steps < COSTLY_FILE;
+        if !is_wanted || !held.alternatives().any(|each| self.is_untraced(each)) {
             return held;
         }
         let key = FxBuildHasher.hash_one(place);
@@ -41,8 +45,11 @@ impl<'a> Interpreter<'a> {
         let Kind::Declared(..) = value.kind else { return is_untyped(value) };
         self.force(value).alternatives().any(|each| {
             let class = each.object().and_then(|id| self.class_definition(self.class_of(id)?));
+            // Python's protocols are met by classes, which are found by their methods.
+            let is_interface = each.objects().any(|id| !self.is_python(self.object(id).site.file));
             is_untyped(each)
-                || class.is_some_and(|class| class.is_structural && self.subclasses(&class.name).is_empty())
+                || class
+                    .is_some_and(|class| is_interface && class.is_structural && self.subclasses(&class.name).is_empty())
         })
     }
 

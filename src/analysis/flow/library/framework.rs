@@ -1,11 +1,12 @@
 //! The objects of agent frameworks: noting them when made, and what running them does.
 
 use crate::analysis::flow::domain::{
-    Args, Closure, FUNCTION, FileSpan, Kind, LibraryPath, LibraryUse, ObjectId, ObjectKind, REGISTERED, Value,
+    Args, Closure, FIXED, FUNCTION, FileSpan, Kind, LibraryPath, LibraryUse, ObjectId, ObjectKind, REGISTERED, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::flow::language::class::is_abstract;
 use crate::analysis::libraries::{AgentKind, AgentModel, LibraryFile, ToolModel};
+use crate::base::source::HOLE;
 
 /// The beginnings of the methods that run an agent or a tool, after any `a` for asynchronous.
 #[rustfmt::skip]
@@ -20,6 +21,14 @@ const FUNCTIONS: &[&str] = &["func", "fn", "coroutine", "function", "entrypoint"
 fn runs(method: &str) -> bool {
     let plain = method.strip_prefix("a_").or(method.strip_prefix('a')).unwrap_or(method);
     RUNS.iter().any(|verb| method.starts_with(verb) || plain.starts_with(verb))
+}
+
+/// A name after a prefix that is a setting.
+fn without_prefix<'a>(name: Value<'a>) -> Option<&'a str> {
+    let Kind::Str(text) = name.kind else { return None };
+    let rest = text.trim_start_matches([HOLE, FIXED]);
+    // What follows a separator may be only the ending that several names share.
+    Some(rest).filter(|rest| rest.starts_with(char::is_alphabetic) && !rest.contains(HOLE))
 }
 
 impl<'a> Interpreter<'a> {
@@ -232,9 +241,9 @@ impl<'a> Interpreter<'a> {
     /// A tool's name as the model sees it, where the code gives one.
     pub fn tool_name(&mut self, id: ObjectId) -> Option<&'a str> {
         let (made, models) = (self.object(id).library?, self.tool_models(id));
-        let given = models
-            .iter()
-            .find_map(|(_, spec)| self.select(made, &spec.name).into_iter().flat_map(Value::constants).next());
+        let names: Vec<Value> = models.iter().flat_map(|(_, spec)| self.select(made, &spec.name)).collect();
+        let given = names.iter().flat_map(|name| name.constants()).next();
+        let given = given.or_else(|| names.iter().flat_map(|name| name.alternatives()).find_map(without_prefix));
         let inherited =
             || self.class_of(id).and_then(|_| self.setting(Kind::Object(id).into(), "name")?.constants().next());
         given.or_else(inherited).or_else(|| models.iter().find_map(|(_, spec)| spec.called.as_deref())).or_else(|| {
