@@ -41,7 +41,17 @@ impl CallSites {
         let (mut mentions, mut explained) = (0, 0);
         for (function, code) in (0..).zip(&module.functions) {
             code.each_expr(&mut |expr| {
-                mentions += usize::from(is_named(expr));
+                mentions += usize::from(match &expr.kind {
+                    ExprKind::Class(class) => class.bases.iter().any(is_named),
+                    // A class can make its instances without its name.
+                    ExprKind::Call(call) if code.class_name.as_deref() == Some(name) => {
+                        matches!(
+                            call.callee.last_name(module),
+                            Some("cls" | "__class__" | "type" | "this" | "constructor")
+                        )
+                    }
+                    _ => is_named(expr),
+                });
                 explained += usize::from(match &expr.kind {
                     ExprKind::Call(call) if is_named(&call.callee) => {
                         self.sites.push(CallSite { file, function, span: expr.span });

@@ -164,6 +164,8 @@ pub struct History<'a> {
     pub may_have_changed_rows: bool,
     /// It has met a commit with nothing to save, which no remembered call may hide once there is.
     pub has_skipped_commit: bool,
+    /// The call in which the program last got credentials.
+    pub signed_in: Option<&'a CallLink<'a>>,
     /// The working directory is one that the code chose.
     pub has_entered_folder: bool,
     /// The origins of the hosts whose addresses were tested, each with the path on which that was.

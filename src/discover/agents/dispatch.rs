@@ -290,7 +290,10 @@ impl<'a> Explorer<'a> {
         facts.reach.merge(self.reach(own, Some(tool.name), dispatch.from));
         let acts = |reach: &Reach| reach.effects.iter().any(|effect| effect.is_side_effect());
         if tool.function.is_none() && dispatch.from.is_some() && !acts(&facts.reach) {
-            facts.reach.merge(Some(self.reach_once_approved(&tool, dispatch)).filter(acts).unwrap_or_default());
+            let is_idle = facts.reach.effects.is_empty() && facts.reach.gaps.is_empty() && facts.reach.runs.is_empty();
+            facts
+                .reach
+                .merge(Some(self.reach_of_later_request(&tool, dispatch, is_idle)).filter(acts).unwrap_or_default());
         }
         let is_output_format =
             dispatch.from.is_some_and(|from| matches!(from.kind, EventKind::ModelCall(call) if call.is_forced));
@@ -302,7 +305,7 @@ impl<'a> Explorer<'a> {
     }
 
     /// A loop may hand a call to the interface, and a later request run it.
-    fn reach_once_approved(&mut self, tool: &ToolSpec<'a>, dispatch: Dispatch<'a, '_>) -> Reach {
+    fn reach_of_later_request(&mut self, tool: &ToolSpec<'a>, dispatch: Dispatch<'a, '_>, is_idle: bool) -> Reach {
         if self.interpreter.handlers(tool.site.file, tool.name).is_empty() {
             return Reach::default();
         }
@@ -311,7 +314,7 @@ impl<'a> Explorer<'a> {
         };
         let (_, trace) = self
             .interpreter
-            .run_tool(tool.site, |interpreter| interpreter.run_approved_call(tool.name, tool.site, is_dispatcher));
+            .run_tool(tool.site, |interpreter| interpreter.run_left_call(tool.name, tool.site, is_idle, is_dispatcher));
         self.reach(&trace, None, None)
     }
 

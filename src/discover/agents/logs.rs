@@ -4,7 +4,7 @@ use super::explore::Explorer;
 use crate::analysis::flow::{
     self, CallLink, Event, EventKind, FileSpan, RECORDS, Role, ToolRecord, Value, is_named_as_log, words,
 };
-use crate::base::vocabulary::{Capability, PermissionTag};
+use crate::base::vocabulary::Capability;
 use crate::model::facts::{AgentFacts, Append, Effect, ToolFacts};
 
 /// Fewer tools may well share one business write.
@@ -33,19 +33,6 @@ pub fn is_question(effect: &flow::Effect, event: &Event, askers: &[FileSpan]) ->
     effect.capability == Capability::Messaging
         && !event.path.was_asked()
         && CallLink::unwind(event.chain).any(|link| askers.contains(&link.callee) && link.site != link.callee)
-}
-
-/// Whether a write keeps the token that the same function has just got, and so holds nothing of the tool's work.
-pub fn saves_token(effect: &flow::Effect, event: &Event, sign_ins: &[&Event]) -> bool {
-    // In a tool's own body, the write may be what the tool is for.
-    let helper = event.chain.filter(|link| link.caller.is_some());
-    let is_before = |sign_in: &&Event| {
-        sign_in.chain.zip(helper).is_some_and(|(one, other)| std::ptr::eq(one, other)) && sign_in.site < event.site
-    };
-    effect.capability == Capability::FilesystemWrite
-        && !effect.tags.contains(&PermissionTag::Delete)
-        && !Value::tainted(effect.taint).is_from_model()
-        && sign_ins.iter().any(is_before)
 }
 
 /// The calls that were handed a tool's message to store.

@@ -1,7 +1,7 @@
 //! The tools that reach an agent by other ways than its list: middleware, a run's arguments, and unknown options.
 
 use super::explore::Explorer;
-use super::tool_set::{ToolBinding, ToolSet};
+use super::tool_set::{KNOWN_AT_RUN_TIME, ToolBinding, ToolSet};
 use crate::analysis::flow::{Closure, FUNCTION, FileSpan, Kind, LibraryUse, Limit, ObjectId, Value};
 use crate::analysis::libraries::AgentModel;
 use crate::model::facts::Provenance;
@@ -42,7 +42,8 @@ impl<'a> Explorer<'a> {
             }
         }
         for prepare in self.settings(id, &spec.prepared_by) {
-            self.gather_prepared(prepare, made.site, into);
+            let own = self.settings(id, &spec.tools).pop().unwrap_or(Value::NONE);
+            self.gather_prepared(prepare, own, made.site, into);
         }
         if spec.opaque_when.as_ref().is_some_and(|condition| self.interpreter.holds(made, condition)) {
             into.unresolved.insert(format!("`{}` gets some of its tools at run time", made.callee.last));
@@ -58,14 +59,17 @@ impl<'a> Explorer<'a> {
         calls.filter_map(|call| self.interpreter.object(call).library).collect()
     }
 
-    fn gather_prepared(&mut self, prepare: Value<'a>, site: FileSpan, into: &mut ToolSet<'a>) {
-        let tools = self.interpreter.muted(|interpreter| {
-            // The tools that it is given are listed already.
-            let settings = [("tools", Kind::Object(interpreter.table(site)).into()), ("options", Value::UNKNOWN)];
-            let settings = interpreter.table_of(&settings, site);
+    /// The tools that a function puts in the settings of each call.
+    fn gather_prepared(&mut self, prepare: Value<'a>, own: Value<'a>, site: FileSpan, into: &mut ToolSet<'a>) {
+        let prepared = self.interpreter.muted(|interpreter| {
+            let settings = interpreter.table_of(&[("tools", own), ("options", interpreter.unknown_value(site))], site);
             let prepared = interpreter.call(prepare, interpreter.args(&[settings]), site);
-            interpreter.member(prepared, "tools", site)
+            interpreter.force(prepared)
         });
+        if prepared.objects().any(|id| self.interpreter.object(id).is_open) {
+            into.unresolved.insert(KNOWN_AT_RUN_TIME.to_owned());
+        }
+        let tools = self.interpreter.muted(|interpreter| interpreter.member(prepared, "tools", site));
         self.gather(tools, ToolBinding::default(), into);
     }
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::candidate::key;
 use super::explore::Explorer;
 use super::fixed_calls::tool_records;
-use super::logs::{is_incidental, is_question, saves_token, storing_calls};
+use super::logs::{is_incidental, is_question, storing_calls};
 use crate::analysis::flow::{self, CallLink, Cap, Event, EventKind, FileSpan, Taint, is_money_name};
 use crate::base::source::Location;
 use crate::base::vocabulary::{Capability, Control};
@@ -20,7 +20,6 @@ impl<'a> Explorer<'a> {
             .any(|event| matches!(event.kind, EventKind::Delay | EventKind::Control(Control::RateLimit, _)));
         let (records, uses) = (storing_calls(events), tool_records(events));
         let asker = |event: &Event| if let EventKind::Awaits(function) = event.kind { Some(function) } else { None };
-        let sign_ins: Vec<&Event> = events.iter().filter(|event| matches!(event.kind, EventKind::SignsIn)).collect();
         let askers: Vec<FileSpan> = events.iter().filter_map(asker).collect();
         for event in events {
             let location = || self.interpreter.location(event.site);
@@ -29,9 +28,7 @@ impl<'a> Explorer<'a> {
                 .map(|site| self.interpreter.location(site));
             match event.kind {
                 EventKind::Effect(effect)
-                    if is_incidental(effect, event, &records)
-                        || is_question(effect, event, &askers)
-                        || saves_token(effect, event, &sign_ins) =>
+                    if is_incidental(effect, event, &records) || is_question(effect, event, &askers) =>
                 {
                     reach.incidental.push(Effect::new(effect.capability, self.chain(event, from)));
                 }
@@ -107,7 +104,6 @@ impl<'a> Explorer<'a> {
                 EventKind::Asked
                 | EventKind::Awaits(_)
                 | EventKind::Answered(_)
-                | EventKind::SignsIn
                 | EventKind::Delay
                 | EventKind::ModelCall(_)
                 | EventKind::Compared(_)

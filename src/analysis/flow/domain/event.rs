@@ -44,8 +44,6 @@ pub enum EventKind<'a> {
     Control(Control, &'a str),
     /// A back-off or a sleep.
     Delay,
-    /// The program's own credentials are obtained or renewed.
-    SignsIn,
     /// An agent, or a wrapper of agents, is run.
     Run(ObjectId),
     ModelCall(&'a ModelCall<'a>),

@@ -102,16 +102,6 @@ impl<'a> Interpreter<'a> {
         Some(self.pack(&positional, &keywords, Value::UNSET))
     }
 
-    /// Whether the program makes records of a class, and leaves a field of each to its default.
-    pub(super) fn is_never_given(&mut self, class: ObjectId, field: &str) -> bool {
-        // A library's model may be filled from a request or a file.
-        let is_plain = self.library_base(class).is_none() && self.class_attribute(class, "__init__").is_none();
-        let Some(definition) = self.class_definition(class).filter(|_| is_plain) else { return false };
-        let position = self.declared_fields(class).iter().position(|(name, ..)| *name == field);
-        let shape = self.shape_of_calls(&definition.name).filter(|_| self.subclasses(&definition.name).is_empty());
-        shape.is_some_and(|shape| !shape.keywords.contains(field) && position >= Some(shape.positional))
-    }
-
     /// The one instance that stands for every value declared to be of this class.
     pub fn assume(&mut self, class: ObjectId) -> ObjectId {
         if let Some(instance) = self.caches.assumed.get(&class) {

@@ -102,7 +102,9 @@ impl<'a> Interpreter<'a> {
 
     /// A function that rebuilds any tree, as one that redacts or drops empty entries does, leaves a request its tools.
     pub(super) fn copied_request(&self, closure: &Closure<'a>, args: Args<'a>) -> Option<Value<'a>> {
-        let request = args.at(0).filter(|request| self.has_tools(*request, false))?;
+        // With a second tree, it merges.
+        let is_alone = args.values().skip(1).all(Value::is_scalar);
+        let request = args.at(0).filter(|request| is_alone && self.has_tools(*request, false))?;
         let (module, function) = (self.module(closure.file), closure.function);
         let (name, given) = (function.name.as_deref()?, &*function.params.first()?.name);
         let mut returns_it = false;

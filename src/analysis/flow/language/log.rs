@@ -6,10 +6,7 @@ use crate::analysis::flow::interpreter::Interpreter;
 impl<'a> Interpreter<'a> {
     pub fn log(&mut self, kind: EventKind<'a>, site: FileSpan) {
         if !self.is_muted() && self.path.is_live() {
-            let is_remark = matches!(
-                kind,
-                EventKind::SignsIn | EventKind::Entered | EventKind::Control(..) | EventKind::Integration(_)
-            );
+            let is_remark = matches!(kind, EventKind::Entered | EventKind::Control(..) | EventKind::Integration(_));
             self.memo.events += u64::from(!is_remark);
             self.output.events.push(Event { kind, site, chain: self.stack.chain, path: self.path });
         }

@@ -407,11 +407,7 @@ impl<'a> Interpreter<'a> {
         let may_differ = own.is_none() && self.object(id).is_open;
         let is_setting = self.object(id).library.is_some_and(|made| made.callee.last.ends_with("Settings"));
         let value = match found {
-            Some(flag @ Value { kind: Kind::Bool(_), .. })
-                if may_differ && (is_setting || self.is_never_given(class, name)) =>
-            {
-                self.as_default(flag)
-            }
+            Some(flag @ Value { kind: Kind::Bool(_), .. }) if may_differ && is_setting => self.as_default(flag),
             Some(found)
                 if may_differ
                     && found.alternatives().all(|each| {

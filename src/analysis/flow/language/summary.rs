@@ -82,9 +82,7 @@ impl<'a> Interpreter<'a> {
         self.memo.oldest_given_code = self.memo.oldest_given_code.min(oldest);
         let is_telling = |event: &Event| match event.kind {
             EventKind::Effect(effect) => Value::tainted(effect.chosen_by).is_from_model(),
-            kind => {
-                !matches!(kind, EventKind::Gap(..) | EventKind::Integration(_) | EventKind::Delay | EventKind::SignsIn)
-            }
+            kind => !matches!(kind, EventKind::Gap(..) | EventKind::Integration(_) | EventKind::Delay),
         };
         let is_refuted = known.is_refuted
             || gave_code

@@ -9,7 +9,7 @@ use super::callers::is_untyped;
 use crate::analysis::flow::domain::{Args, Closure, FrameId, Kind, ObjectId, Pointer, Value};
 use crate::analysis::flow::frame::Frame;
 use crate::analysis::flow::interpreter::Interpreter;
-use crate::syntax::ir::{Expr, ExprKind, Function, TOP_LEVEL, Target};
+use crate::syntax::ir::{Expr, ExprKind, Function, REWRITTEN, TOP_LEVEL, Target};
 
 /// In steps. Such a file's tools run much of the application already, and what is supplied would lead to the rest.
 const COSTLY_FILE: u64 = 500_000;
@@ -29,6 +29,12 @@ impl<'a> Interpreter<'a> {
                 Pointer::Slot(frame, slot) => self.supplied_to_variable(frame, slot),
                 Pointer::Call(_) => (Value::UNSET, false),
             };
+            // Code that was not run may add to a collection.
+            let is_filled_later = found
+                .objects()
+                .map(|id| self.object(id))
+                .any(|it| it.is_list() || (it.is_table() && (it.is_reordered || it.len() == 0)));
+            let is_whole = is_whole && !is_filled_later;
             let supplied = (self.map_alternatives(found.kind.into(), |_, each| without_constant(each)), is_whole);
             self.caches.supplied.insert(key, supplied);
             supplied
@@ -58,7 +64,12 @@ impl<'a> Interpreter<'a> {
         let (site, writers) = (self.object(class).site, self.writers_of(class, name));
         let (constructors, setters): (Vec<_>, Vec<_>) =
             writers.into_iter().partition(|it| it.function.is_constructor());
-        let (mut found, mut is_whole) = (Vec::new(), !self.is_mutated(site.file, name));
+        let files: Vec<_> = self.ancestry(class).iter().map(|id| self.object(*id).site.file).collect();
+        let sets_any = |file| {
+            ["self", "this"].iter().any(|own| self.module(file).mutated_fields.contains(&*[REWRITTEN, own].concat()))
+        };
+        let (mut found, mut is_whole) =
+            (Vec::new(), !files.into_iter().any(sets_any) && !self.is_mutated(site.file, name));
         let first = self.assigned_to(Pointer::Field(holder, name));
         let starts_empty = !first.is_empty() && first.iter().all(|(value, _)| is_empty(value));
         if setters.is_empty() || !(constructors.is_empty() || starts_empty) {

@@ -268,6 +268,14 @@ impl<'a> Interpreter<'a> {
             _ => return None,
         };
         let narrowed = self.declared(value, guarded, guard.frame);
+        // Anything may have an interface's shape.
+        let classes = self
+            .force(narrowed)
+            .objects()
+            .filter_map(|id| self.class_definition(self.class_of(id)?))
+            .collect::<Vec<_>>();
+        let narrowed =
+            if classes.iter().any(|class| class.is_structural) { self.join(narrowed, value) } else { narrowed };
         self.set_slot(slot, narrowed);
         Some(())
     }

@@ -28,12 +28,14 @@ impl<'a> Interpreter<'a> {
         if !self.is_thorough() || self.is_muted() || self.ctx.is_named_work || !is_empty || !self.is_deployed() {
             return;
         }
-        if self.ctx.in_tool && collection < self.stack.first_object {
+        let link = self.stack.chain.filter(|_| self.taint_of(item).iter().any(Taint::is_argument));
+        if self.ctx.in_tool
+            && collection < self.stack.first_object
+            && (link.is_none() || self.consumers(made_at).is_empty())
+        {
             self.run_left_jobs(item, made_at);
         }
-        let Some(link) = self.stack.chain.filter(|_| self.taint_of(item).iter().any(Taint::is_argument)) else {
-            return;
-        };
+        let Some(link) = link else { return };
         let (start, outer) = (self.path, self.ctx);
         for consumer in self.consumers(made_at) {
             let Some(closure) = self.consumer_of(collection, consumer.function) else { continue };
@@ -60,6 +62,8 @@ impl<'a> Interpreter<'a> {
             {
                 let consumers = self.consumers(collection);
                 if let Some(answer) = consumers.first().filter(|_| consumers.iter().all(|consumer| consumer.is_answer))
+                    && let Some((name, _)) = self.assigned_name(collection)
+                    && !self.is_named_elsewhere(collection.file, name)
                 {
                     let span = self.module(collection.file).function(answer.function).span;
                     self.path =

@@ -66,7 +66,7 @@ impl<'a> Interpreter<'a> {
                 self.observe(flows, &destination, call.callee.text, call.site);
             }
             if spec.signs_in {
-                self.log(EventKind::SignsIn, call.site);
+                self.stack.history.signed_in = self.stack.chain;
             }
             if spec.delays {
                 self.log(EventKind::Delay, call.site);
@@ -135,7 +135,7 @@ impl<'a> Interpreter<'a> {
             chosen_by: self.taint_of_all(chosen),
             taint: self.taint_of_all(call.args.values().chain(call.receiver)),
             amounts: self.amounts(call),
-            appends: spec.appends || log_table.is_some(),
+            appends: spec.appends || log_table.is_some() || self.saves_token(call, spec),
             record: inserts.then(|| self.tool_record(call)).flatten(),
             given: Some(call.args),
             target: if spec.appends { self.appended_file(call, spec) } else { log_table.unwrap_or("") },
@@ -146,6 +146,19 @@ impl<'a> Interpreter<'a> {
             in_loop: self.ctx.in_open_loop,
             sends_out: false,
         }
+    }
+
+    /// Whether a call writes the file in which a helper keeps the credentials that it has just got.
+    fn saves_token(&self, call: LibraryUse<'a>, spec: &CallModel) -> bool {
+        let helper = self.stack.chain.filter(|link| link.caller.is_some());
+        let names_it = |call: &LibraryUse| {
+            let text = self.source_text(call.site).to_lowercase();
+            text.contains("token") || text.contains("cred")
+        };
+        helper.zip(self.stack.history.signed_in).is_some_and(|(helper, signer)| std::ptr::eq(helper, signer))
+            && spec.effect.contains(&Capability::FilesystemWrite)
+            && spec.tags.is_empty()
+            && self.lineage(call).iter().any(names_it)
     }
 
     /// A call that chooses no path writes to the file that its receiver was opened on.

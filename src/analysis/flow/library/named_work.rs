@@ -28,7 +28,9 @@ pub struct Branch<'a> {
 
 pub fn is_about_approval(text: &str) -> bool {
     let stems = ["approv", "confirm", "permission", "consent"];
-    words(text).iter().any(|word| stems.iter().any(|stem| word.starts_with(stem)))
+    let words = words(text);
+    let is_waived = words.iter().any(|word| matches!(&**word, "auto" | "without" | "skip" | "bypass" | "no"));
+    !is_waived && words.iter().any(|word| stems.iter().any(|stem| word.starts_with(stem)))
 }
 
 fn is_key(key: &str, kinds: &[&str]) -> bool {
@@ -76,22 +78,35 @@ impl<'a> Interpreter<'a> {
         self.ctx = outer;
     }
 
-    /// Runs the branches for a tool's name in the code that acts on a person's answer, with the model's arguments.
-    pub fn run_approved_call(&mut self, name: &'a str, tool: FileSpan, is_dispatcher: impl Fn(FileSpan) -> bool) {
-        let (start, outer) = (self.path, self.ctx);
-        for handler in self.handlers(tool.file, name) {
-            let Handler::Branch { file, function, .. } = handler else { continue };
+    /// Runs the branches for a tool's name outside its loop. Unless the loop `is_idle` for that tool, they are taken for
+    /// another agent's where none acts on a person's answer.
+    pub fn run_left_call(
+        &mut self,
+        name: &'a str,
+        tool: FileSpan,
+        is_idle: bool,
+        is_dispatcher: impl Fn(FileSpan) -> bool,
+    ) {
+        let handlers = self.handlers(tool.file, name);
+        let branch = |handler| {
+            let Handler::Branch { file, function, .. } = handler else { return None };
             let (code, path) = (self.module(file).function(function), &self.project.file(file).path);
-            let site = FileSpan { file, span: code.span };
-            let is_answer = is_about_approval(path) || code.name.as_deref().is_some_and(is_about_approval);
+            let is_answer = is_about_approval(&format!("{path}/{}", code.name.as_deref().unwrap_or("")));
+            Some((handler, FileSpan { file, span: code.span }, is_answer)).filter(|(_, site, _)| !is_dispatcher(*site))
+        };
+        let branches: Vec<_> = handlers.into_iter().filter_map(branch).collect();
+        if !is_idle && branches.iter().all(|(.., is_answer)| !is_answer) {
+            return;
+        }
+        let (start, outer) = (self.path, self.ctx);
+        for (handler, site, is_answer) in branches {
             self.ctx.is_named_work = true;
-            if is_answer
-                && !is_dispatcher(site)
-                && let Some((function, _)) = self.handler_function(handler, name, tool)
-            {
+            if let Some((function, _)) = self.handler_function(handler, name, tool) {
                 let arguments = self.source(Provenance::ToolParameter, tool, "arguments");
                 let given = self.uncertain(self.in_role(arguments, Role::Arguments));
-                self.path = start.and(PathCondition::approved_at(site, self.arena), self.arena);
+                if is_answer {
+                    self.path = start.and(PathCondition::approved_at(site, self.arena), self.arena);
+                }
                 self.call(function, self.any_args(given), site);
             }
             (self.path, self.ctx) = (start, outer);
