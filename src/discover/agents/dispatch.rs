@@ -272,7 +272,13 @@ impl<'a> Explorer<'a> {
             matches!(event.kind, EventKind::Entered)
                 && tool.closures().any(|closure| closure.original().site() == event.site)
         });
-        if !was_entered {
+        // With the model's arguments lost on the way, each insert would pass for a line in a log.
+        let appends = |event: &Event| matches!(event.kind, EventKind::Effect(effect) if effect.appends);
+        let holds_reply = |event: &Event| matches!(event.kind, EventKind::Effect(effect) if Value::tainted(effect.taint).is_from_model());
+        let lost_arguments = own.iter().any(appends)
+            && !own.iter().any(holds_reply)
+            && own.iter().all(|event| event.path.selector.is_none());
+        if !was_entered || lost_arguments {
             // The code that picks the tool could not be followed into it, but its approval still counts.
             let handed: Vec<_> = dispatch
                 .events

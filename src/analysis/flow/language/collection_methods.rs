@@ -172,6 +172,14 @@ impl<'a> Interpreter<'a> {
     pub(super) fn add_to_missing_list(&mut self, place: &'a Expr, list: Value<'a>, method: &str, args: Args<'a>) {
         let (holder, key) = match &place.kind {
             _ if !matches!(method, "append" | "push" | "extend") || list.objects().next().is_some() => return,
+            // A graph's node may first take the list out of its state.
+            ExprKind::Var(var)
+                if self.is_routing()
+                    && let Some((slot, added)) = self.own_slot(*var).zip(args.at(0)) =>
+            {
+                let grown = self.with_added(list, method, added, place);
+                return self.set_slot(slot, grown);
+            }
             ExprKind::Attr(holder, key) => (holder, Some(&**key)),
             ExprKind::Index(holder, key) => (holder, key.as_str()),
             _ => return,
@@ -179,11 +187,15 @@ impl<'a> Interpreter<'a> {
         let (ExprKind::Var(holder), Some(key), Some(added)) = (&holder.kind, key, args.at(0)) else { return };
         let holder = self.read(*holder);
         if let Some(table) = holder.object().filter(|id| self.object(*id).is_table() && self.object(*id).is_open) {
-            let items = if method == "extend" { self.spliced(added) } else { vec![added] };
-            let grown = self.loose_list(items, self.site(place.span));
-            let joined = self.join(list, grown);
-            self.put(table, key, joined);
+            let grown = self.with_added(list, method, added, place);
+            self.put(table, key, grown);
         }
+    }
+
+    fn with_added(&mut self, list: Value<'a>, method: &str, added: Value<'a>, place: &Expr) -> Value<'a> {
+        let items = if method == "extend" { self.spliced(added) } else { vec![added] };
+        let grown = self.loose_list(items, self.site(place.span));
+        self.join(list, grown)
     }
 
     /// Runs a generator again with a value for its `yield` to give.

@@ -112,6 +112,9 @@ impl<'a> Interpreter<'a> {
                 function.name.as_deref().map_or(Value::UNKNOWN, |name| Kind::Str(name).into())
             }
             "__doc__" => function.doc.as_deref().map_or(Value::UNKNOWN, |doc| Kind::Str(doc).into()),
+            "constructor" if !self.is_python(site.file) => {
+                Kind::Library(self.library_path(Language::TypeScript, "globalThis.Function"), None).into()
+            }
             "__wrapped__" => Kind::Function(closure.wraps.unwrap_or(closure)).into(),
             "__func__" | "__call__" => Kind::Function(closure).into(),
             "__self__" => closure.receiver.unwrap_or_default(),

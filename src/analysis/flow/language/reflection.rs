@@ -303,6 +303,8 @@ impl<'a> Interpreter<'a> {
                 }
                 object
             }
+            // Its prototype has the same constructor.
+            "Object.getPrototypeOf" if matches!(first.kind, Kind::Function(_)) => first,
             "Object.getPrototypeOf" => first.object().and_then(|id| {
                 self.class_of(id).map(|class| Kind::Object(class).into()).or(self.object(id).field(PROTOTYPE))
             })?,

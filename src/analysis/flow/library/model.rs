@@ -355,7 +355,8 @@ fn names_request_part(function: &Function) -> bool {
     let is_taken = |param: &Param| is_part(&param.name) || matches!(param.target, Target::Object(_));
     function.params.iter().any(is_taken)
         || function.has_expr(|expr| match expr {
-            ExprKind::Str(name) | ExprKind::Attr(_, name) => is_part(name),
+            // It may read the messages for a log.
+            ExprKind::Str(name) | ExprKind::Attr(_, name) => is_about_tools(name),
             ExprKind::Call(call) => call.keywords.iter().any(|(name, _)| name.as_deref().is_some_and(is_part)),
             ExprKind::Object(entries) => {
                 entries.iter().any(|(key, _)| key.as_ref().and_then(Expr::as_str).is_some_and(is_part))
