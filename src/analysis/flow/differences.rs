@@ -92,6 +92,10 @@ impl<'a> Interpreter<'a> {
         self.ask_project(|index| index.project.module(caller).and_then(|_| index.route_serving(caller, path)))
     }
 
+    pub fn is_token(&mut self, name: &str) -> bool {
+        self.ask_project(|index| index.is_token(name))
+    }
+
     pub fn shape_of_calls(&mut self, class: &str) -> Option<Shape> {
         self.ask_project(|index| index.shape_of_calls(class))
     }

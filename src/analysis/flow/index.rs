@@ -11,7 +11,7 @@ use super::handlers::{self, Handler};
 use super::routes::{self, FileRoute};
 use crate::analysis::resolve::{FileId, Project, Resolved};
 use crate::base::source::FileKind;
-use crate::syntax::ir::{FunctionId, Module, Name, TOP_LEVEL};
+use crate::syntax::ir::{Expr, ExprKind, FunctionId, Module, Name, TOP_LEVEL};
 
 type ClassBody = (FileId, FunctionId);
 
@@ -29,6 +29,7 @@ pub struct Index<'a> {
     methods: OnceLock<FxHashMap<Box<str>, Vec<ClassBody>>>,
     handlers: OnceLock<FxHashMap<Name, Vec<Handler>>>,
     routes: OnceLock<Vec<FileRoute>>,
+    tokens: OnceLock<FxHashSet<Box<str>>>,
     constructions: Mutex<FxHashMap<Box<str>, Option<Shape>>>,
     call_sites: Mutex<FxHashMap<Box<str>, CallSites>>,
 }
@@ -71,6 +72,7 @@ impl<'a> Index<'a> {
             methods: OnceLock::new(),
             handlers: OnceLock::new(),
             routes: OnceLock::new(),
+            tokens: OnceLock::new(),
             constructions: Mutex::default(),
             call_sites: Mutex::default(),
         }
@@ -136,6 +138,24 @@ impl<'a> Index<'a> {
             &self.project.file(caller).path,
             path,
         )
+    }
+
+    /// Whether code outside tests lists a provider for this name, as `{ provide: Mailer, useClass: Other }` does.
+    pub fn is_token(&self, name: &str) -> bool {
+        let tokens = self.tokens.get_or_init(|| {
+            let mut tokens = FxHashSet::default();
+            let provides = |file| !self.project.is_test(file) && self.project.file(file).code().contains("provide:");
+            for (_, module) in self.project.modules().filter(|(file, _)| provides(*file)) {
+                module.each_expr(&mut |expr| {
+                    let ExprKind::Object(entries) = &expr.kind else { return true };
+                    let token = entries.iter().find(|(key, _)| key.as_ref().and_then(Expr::as_str) == Some("provide"));
+                    tokens.extend(token.and_then(|(_, token)| token.last_name(module)).map(Box::from));
+                    true
+                });
+            }
+            tokens
+        });
+        tokens.contains(name)
     }
 
     pub fn shape_of_calls(&self, class: &str) -> Option<Shape> {

@@ -114,7 +114,8 @@ impl Libraries {
         let (mut by_root, mut by_wildcard) = (FxHashMap::<String, Vec<usize>>::default(), Vec::new());
         let mut by_method = FxHashMap::<String, Vec<usize>>::default();
         for (index, entry) in entries.iter().enumerate() {
-            for method in [&entry.header.presumed, &entry.header.reply_methods, &entry.header.generated]
+            let header = &entry.header;
+            for method in [&header.presumed, &header.reply_methods, &header.generated, &header.answer_records]
                 .into_iter()
                 .flat_map(|names| names.keys())
             {
@@ -131,7 +132,7 @@ impl Libraries {
         Ok(Self { entries, by_root, by_wildcard, by_method })
     }
 
-    /// The headers that name a method as their own.
+    /// The headers that name a method, or a record's type, as their own.
     pub fn presuming(&self, language: Language, method: &str) -> impl Iterator<Item = &LibraryFile> {
         let headers = self.by_method.get(method).into_iter().flatten().map(|index| &self.entries[*index].header);
         headers.filter(move |header| header.language == language)

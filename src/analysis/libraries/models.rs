@@ -38,6 +38,8 @@ pub struct LibraryFile {
     #[serde(default)]
     pub reply_methods: BTreeMap<String, String>,
     #[serde(default)]
+    pub answer_records: BTreeMap<String, String>,
+    #[serde(default)]
     pub injected_types: Vec<String>,
     #[serde(default)]
     pub injected_names: Vec<String>,
@@ -88,6 +90,7 @@ impl LibraryFile {
             presumed: self.presumed.clone(),
             generated: self.generated.clone(),
             reply_methods: self.reply_methods.clone(),
+            answer_records: self.answer_records.clone(),
             call: Vec::new(),
             agent: Vec::new(),
             tool: Vec::new(),

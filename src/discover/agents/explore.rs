@@ -286,7 +286,7 @@ impl<'a> Explorer<'a> {
         let places = |(site, id)| [(site, id), (self.interpreter.object(id).site, id)];
         let run_at: FxHashMap<FileSpan, ObjectId> = trace.iter().filter_map(run).flat_map(places).collect();
         let loops = self.describe_loops(trace);
-        self.read_answers(trace);
+        self.read_answers(trace, &loops);
         for event in trace {
             let agents = match event.kind {
                 EventKind::Control(control, _) if let Some(route) = &mut route => {

@@ -86,6 +86,7 @@ impl<'a> Explorer<'a> {
         let state = self.interpreter.table(candidate.site);
         self.interpreter.object_mut(state).is_open = true;
         self.add_typed_fields(id, state);
+        self.add_tools_updates(&nodes, state);
         // A node may read what a later one wrote. Each round adds a field that holds the model's words, or is the last.
         let mut reached = 0;
         loop {
@@ -214,6 +215,23 @@ impl<'a> Explorer<'a> {
         let calls: Vec<LibraryUse> = made.flat_map(|made| self.interpreter.lineage(made)).collect();
         let rows = calls.into_iter().flat_map(|call| call.callee.calls().map(move |(_, spec)| (call, spec)));
         rows.flat_map(|(call, spec)| self.interpreter.select(call, &spec.runs_tools)).collect()
+    }
+
+    /// A tool may write the model's words into the state, for a later node to act on.
+    fn add_tools_updates(&mut self, nodes: &Nodes<'a>, state: ObjectId) {
+        for node in nodes.values() {
+            let tools = node.action.map(|action| self.tool_node_tools(action)).unwrap_or_default();
+            if tools.is_empty() {
+                continue;
+            }
+            let (updates, _) = self.interpreter.run_node(node.site, |interpreter| {
+                let commands = interpreter.commands_of(&tools, node.site);
+                let updates: Vec<Value> =
+                    commands.into_iter().filter_map(|each| interpreter.setting(each, "update")).collect();
+                interpreter.join_all(updates)
+            });
+            self.add_to_state(updates, state);
+        }
     }
 
     fn run_nodes(&mut self, nodes: &mut Nodes<'a>, state: ObjectId) {

@@ -2,38 +2,50 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidate::{AgentCandidate, Answer, Report, key, referred};
 use super::explore::Explorer;
 
-use crate::analysis::flow::{EventKind, FileSpan, Program, Trace};
+use crate::analysis::flow::{Event, EventKind, FileSpan, ObjectId, Program, Trace};
 use crate::analysis::resolve::FileId;
 use crate::base::paths::is_test_path;
 use crate::base::source::Location;
 use crate::base::vocabulary::GapCause;
 use crate::model::facts::{AgentFacts, Effect, Gap, Remark};
 
+/// What may stop for an answer.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Run {
+    Agent(ObjectId),
+    /// A model call that is an agent, by that agent's place.
+    Call(FileSpan),
+}
+
 impl<'a> Explorer<'a> {
     /// An answer counts where it follows a run. One that a later request brings is a person's.
-    pub(super) fn read_answers(&mut self, trace: &Trace<'a>) {
+    pub(super) fn read_answers(&mut self, trace: &Trace<'a>, loops: &FxHashMap<FileSpan, FileSpan>) {
         if self.interpreter.entry.in_test {
             return;
         }
+        let run_of = |event: &Event| match event.kind {
+            EventKind::Run(agent) => Some(Run::Agent(agent)),
+            EventKind::ModelCall(_) => loops.get(&event.site).copied().map(Run::Call),
+            _ => None,
+        };
         let (mut refused, mut running) = (FxHashSet::default(), None);
         for event in trace {
-            match event.kind {
-                EventKind::Run(agent) => running = Some(agent),
-                EventKind::Answered(None | Some(false)) => _ = refused.insert(running),
-                _ => {}
+            running = run_of(event).or(running);
+            if matches!(event.kind, EventKind::Answered(None | Some(false))) {
+                refused.insert(running);
             }
         }
         let (mut last_run, mut is_untraced, mut was_asked, mut was_lost) = (None, false, false, false);
         for event in trace {
             let is_doubtful = match event.kind {
-                EventKind::Run(agent) => {
-                    (last_run, was_asked, was_lost) = (Some(agent), false, false);
-                    is_untraced = self.interpreter.object(agent).is_assumed;
+                _ if let Some(run) = run_of(event) => {
+                    (last_run, was_asked, was_lost) = (Some(run), false, false);
+                    is_untraced = matches!(run, Run::Agent(agent) if self.interpreter.object(agent).is_assumed);
                     continue;
                 }
                 EventKind::Gap(gap, _) if gap.cause == GapCause::UnknownAgent => {
@@ -59,7 +71,12 @@ impl<'a> Explorer<'a> {
             if is_untraced && !is_doubtful {
                 self.report.blind_answers.push(self.interpreter.location(event.site));
             }
-            for agent in last_run.map(|run| self.agents_run_by(run)).unwrap_or_default() {
+            let agents = match last_run {
+                Some(Run::Agent(agent)) => self.agents_run_by(agent),
+                Some(Run::Call(agent)) => vec![agent],
+                None => Vec::new(),
+            };
+            for agent in agents {
                 self.report.answers.push(Answer { agent: key(agent), doubt: doubt.clone() });
             }
         }

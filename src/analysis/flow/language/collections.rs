@@ -54,6 +54,7 @@ impl<'a> Interpreter<'a> {
                 }
             }
         }
+        self.note_answer_record(table, site);
         let written = self.object(table).fields.len();
         self.object_mut(table).first_length = if entries.iter().all(|(key, _)| key.is_some()) { written } else { 0 };
         Value { kind: Kind::Object(table), flows }

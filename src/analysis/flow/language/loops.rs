@@ -138,6 +138,8 @@ impl<'a> Interpreter<'a> {
             let asks_model = || {
                 self.output.events.iter().skip(first_event).any(|event| matches!(event.kind, EventKind::ModelCall(_)))
             };
+            let runs_agent =
+                || self.output.events.iter().skip(first_event).any(|event| matches!(event.kind, EventKind::Run(_)));
             let gains = |(slot, before): (&u32, Value<'a>)| {
                 let now = self.heap.slot(frame, *slot);
                 let is_code = |each: &Value| match each.kind {
@@ -152,7 +154,10 @@ impl<'a> Interpreter<'a> {
                         && before.objects().all(|seen| seen != id)
                         && self.holds_code(Kind::Object(id).into())
                 };
+                // An empty input resumes a graph.
+                let may_be_none = |value: Value| value.alternatives().any(|each| matches!(each.kind, Kind::None));
                 self.adds_to(before, Value { kind: Kind::Unset, ..now })
+                    || (may_be_none(now) && !may_be_none(before) && runs_agent())
                     || now.objects().any(is_next)
                     || now.alternatives().filter(is_code).any(|each| self.adds_to(before, each))
             };

@@ -57,3 +57,4 @@ mod variables;
 
 pub use condition::is_money_name;
 pub use handed_tools::{is_about_tools, passes_tools};
+pub use types::RUN_CONTEXTS;

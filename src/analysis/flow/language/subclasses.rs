@@ -22,8 +22,9 @@ impl<'a> Interpreter<'a> {
             classes = self.look_alikes(base, method);
             gap = Some(self.unknown_value(site));
         }
-        let found: Vec<Value> =
+        let mut found: Vec<Value> =
             classes.into_iter().map(|class| Kind::Object(self.assume(class)).into()).chain(gap).collect();
+        found.extend(self.stand_ins(base));
         let found = &*self.arena.alloc_slice_copy(&found);
         self.caches.implementations.insert((base, method), found);
         found

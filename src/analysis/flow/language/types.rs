@@ -41,6 +41,8 @@ const SEQUENCES: &[&str] = &[
     "Generator",
     "AsyncGenerator",
 ];
+/// The names under which a run is given the project's own object, and under which its tools find it.
+pub const RUN_CONTEXTS: [&str; 2] = ["deps", "context"];
 const PLAIN: &[&str] = &["str", "bytes", "string", "bigint", "never", "AnyStr", "LiteralString"];
 const MAPPINGS: &[&str] = &["dict", "Dict", "Mapping", "Record", "Map"];
 /// Types whose values cannot hold a command, a query or an address.
@@ -263,9 +265,8 @@ impl<'a> Interpreter<'a> {
                 let id = self.foreign(made);
                 self.object_mut(id).is_assumed = true;
                 // `RunContext[Deps]` and its like hold the project's own object.
-                for field in ["deps", "context"]
-                    .into_iter()
-                    .filter(|_| path.last.contains("Context") || path.last.ends_with("Runtime"))
+                for field in
+                    RUN_CONTEXTS.into_iter().filter(|_| path.last.contains("Context") || path.last.ends_with("Runtime"))
                 {
                     self.put(id, field, argument.unwrap_or_else(|| self.unknown_value(site)));
                 }

@@ -113,12 +113,18 @@ impl<'a> Interpreter<'a> {
 
     /// The answers that come with a run: those stored in an object after it was made, or a graph's empty input.
     pub fn note_resumption(&mut self, agent: ObjectId, args: Args<'a>, site: FileSpan) {
-        if args.at(0).is_some_and(|input| matches!(input.kind, Kind::None))
+        if let Some(input) = args.at(0)
+            && let Some((_, when)) = input.cases().find(|(each, _)| matches!(each.kind, Kind::None))
             && self
                 .agent_model(agent)
                 .is_some_and(|(_, spec)| spec.kind == AgentKind::Graph || spec.gated_when.is_some())
         {
-            self.log(EventKind::Answered(Some(true)), site);
+            // An input that is only sometimes empty resumes the run where a loop has emptied it.
+            let is_certain = matches!(input.kind, Kind::None);
+            if is_certain || (self.ctx.in_open_loop && when.full_approval().is_none()) {
+                let is_unasked = is_certain || !self.was_asked_since_run();
+                self.log(EventKind::Answered(is_unasked.then_some(true)), site);
+            }
         }
         for id in args.values().flat_map(Value::objects) {
             for (name, answer) in self.object(id).entries() {
@@ -141,6 +147,21 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    /// An answer that is sent back as a part of a message.
+    pub fn note_answer_record(&mut self, record: ObjectId, site: FileSpan) {
+        let Some(kind) = self.object(record).field("type").and_then(Value::constant) else { return };
+        let mut files = self.project.libraries.presuming(self.project.language(site.file), kind);
+        if let Some(answer) = files.find_map(|file| self.object(record).field(file.answer_records.get(kind)?)) {
+            self.log_answer(answer, site);
+        }
+    }
+
+    fn was_asked_since_run(&self) -> bool {
+        let mut since_run =
+            self.output.events.iter().rev().take_while(|event| !matches!(event.kind, EventKind::Run(_)));
+        since_run.any(|event| matches!(event.kind, EventKind::Asked))
+    }
+
     fn holds_answers(&self, id: ObjectId, name: &str) -> bool {
         let mut models = self.object(id).library.into_iter().flat_map(|made| made.callee.calls());
         models.any(|(_, spec)| spec.answers.iter().any(|selector| selector.names(name)))
@@ -157,10 +178,7 @@ impl<'a> Interpreter<'a> {
             return;
         }
         // An answer may have been put in the value on the branch where a person agreed.
-        let mut since_run =
-            self.output.events.iter().rev().take_while(|event| !matches!(event.kind, EventKind::Run(_)));
-        let was_asked = self.path.was_asked()
-            || (!answer.is_scalar() && since_run.any(|event| matches!(event.kind, EventKind::Asked)));
+        let was_asked = self.path.was_asked() || (!answer.is_scalar() && self.was_asked_since_run());
         let may_differ = verdict.agrees && (verdict.refuses || was_asked);
         if verdict.agrees || verdict.refuses {
             self.log(EventKind::Answered((!may_differ).then_some(verdict.agrees)), site);

@@ -1,6 +1,6 @@
 //! Dependency injection: what a framework gives a parameter.
 
-use crate::analysis::flow::domain::{FileSpan, Kind, ObjectKind, Value};
+use crate::analysis::flow::domain::{FileSpan, Kind, ObjectId, ObjectKind, Value};
 use crate::analysis::flow::heap::GLOBALS;
 use crate::analysis::flow::interpreter::Interpreter;
 
@@ -52,6 +52,19 @@ impl<'a> Interpreter<'a> {
                 }
             })
         })
+    }
+
+    /// What a container supplies for a class, other than its own or a subclass's instances.
+    pub fn stand_ins(&mut self, class: ObjectId) -> Vec<Value<'a>> {
+        let site = self.object(class).site;
+        if self.is_python(site.file) || !self.class_definition(class).is_some_and(|class| self.is_token(&class.name)) {
+            return Vec::new();
+        }
+        let mut supplied = Value::UNSET;
+        self.loading(|interpreter| supplied = interpreter.provided(Kind::Object(class).into(), site));
+        let others =
+            supplied.objects().filter(|id| self.class_of(*id).is_none_or(|own| !self.ancestry(own).contains(&class)));
+        others.map(|id| Kind::Object(id).into()).collect()
     }
 
     fn run_provider(&mut self, provider: Value<'a>, site: FileSpan) -> Value<'a> {

@@ -2,7 +2,7 @@
 
 use crate::analysis::flow::budget::Limit;
 use crate::analysis::flow::domain::{
-    Args, CallLink, EventKind, FileSpan, Gap, Kind, LibraryUse, ModelCall, ModelSettings, Source, Value,
+    Args, CallLink, EventKind, FileSpan, Gap, Kind, LibraryUse, ModelCall, ModelSettings, REGISTERED, Source, Value,
 };
 use crate::analysis::flow::interpreter::Interpreter;
 use crate::analysis::flow::language::is_about_tools;
@@ -171,7 +171,8 @@ impl<'a> Interpreter<'a> {
         if !agents.is_empty() {
             let agents = self.join_all(agents);
             agents.objects().for_each(|agent| self.note_run(agent, call));
-            return Some(self.run_agents(agents, Args::default(), call.site));
+            let context = self.context_of_run(call.args, call.site);
+            return Some(self.run_agents(agents, self.keyword_args(context), call.site));
         }
         if !is_model {
             return None;
@@ -185,7 +186,7 @@ impl<'a> Interpreter<'a> {
         if !tools.is_empty() && self.path.selector.is_some() {
             self.start_turn();
         }
-        self.run_collecting_tools(&tools, call.site);
+        self.run_collecting_tools(&tools, None, call.site);
         let helpers = CallLink::unwind(self.stack.chain).take_while(|link| over_http.is_some() && link.sends_request);
         let (site, chain) = helpers.last().map_or((call.site, self.stack.chain), |link| (link.site, link.caller));
         let (site, chain) = self.above_forwarders(site, chain);
@@ -293,13 +294,16 @@ impl<'a> Interpreter<'a> {
         }
         ids.iter().take(1).for_each(|id| self.note_resumption(*id, args, site));
         ids.iter().for_each(|id| self.log(EventKind::Run(*id), site));
+        let context = self.context_of_run(args, site).first().map(|(_, context)| *context);
         for id in &ids {
             let given = self
                 .object(*id)
                 .library
                 .zip(self.agent_model(*id))
                 .map(|(made, (_, spec))| self.select(made, &spec.tools));
-            self.run_collecting_tools(&given.unwrap_or_default(), site);
+            let registered = self.object(*id).field(REGISTERED).filter(|_| context.is_some());
+            let tools: Vec<Value> = given.into_iter().flatten().chain(registered).collect();
+            self.run_collecting_tools(&tools, context, site);
         }
         let prompts: Vec<Value> = args.at(0).into_iter().collect();
         self.observe_prompt(&prompts, &[], false, "an agent", site);
