@@ -101,6 +101,7 @@ impl<'a> Interpreter<'a> {
             .insert(key, Idle { steps: known.steps + self.budget.steps - steps, last: (exact, result), is_refuted });
         result
     }
+
     /// A call into another file takes at most half of what a search has left, so that the agents after it are found.
     pub fn within_share(
         &mut self,
@@ -115,7 +116,6 @@ impl<'a> Interpreter<'a> {
         let (path, kept) = (self.path, self.budget.set_aside_half());
         let result = run(self);
         let is_cut = self.is_exhausted();
-
         self.budget.give_back(kept);
         if !is_cut {
             return result;

@@ -1,4 +1,4 @@
-//! What tools collect in their caller's variables or in the run's context, such as a plan that the caller carries out once the model has finished.
+//! What tools leave in their caller's variables, a run's context or a graph's state, such as a plan to carry out later.
 
 use crate::analysis::flow::domain::{Args, Closure, FileSpan, Kind, ObjectId, Role, Value};
 use crate::analysis::flow::interpreter::Interpreter;
@@ -37,15 +37,14 @@ fn changed_by(function: &Function) -> Vec<Changed<'_>> {
 }
 
 impl<'a> Interpreter<'a> {
-    /// The project's own object that a run hands to its tools, as a keyword.
-    pub(super) fn context_of_run(&mut self, args: Args<'a>, site: FileSpan) -> &'a [(&'a str, Value<'a>)] {
+    /// The project's own object that a run hands to its tools, with its keyword.
+    pub(super) fn context_of_run(&self, args: Args<'a>, site: FileSpan) -> Option<(&'a str, Value<'a>)> {
         let options =
             args.positional.iter().skip(1).filter_map(|given| given.object()).filter(|_| !self.is_python(site.file));
-        let found = RUN_CONTEXTS.into_iter().find_map(|name| {
+        RUN_CONTEXTS.into_iter().find_map(|name| {
             let given = args.keyword(name).or_else(|| options.clone().find_map(|id| self.object(id).field(name)))?;
             given.object().map(|_| (name, given))
-        });
-        self.arena.alloc_slice_copy(found.as_slice())
+        })
     }
 
     /// A search leaves tools to their own runs, except for those that write to what the code which runs them can read.
@@ -85,7 +84,7 @@ impl<'a> Interpreter<'a> {
     fn run_collecting(&mut self, tool: &'a Closure<'a>, context: Option<Value<'a>>, site: FileSpan) {
         let written =
             if tool.original().file == site.file { self.outer_variables_written(tool.original()) } else { Vec::new() };
-        let context = context.zip(self.context_parameter(tool.original()));
+        let context = context.and_then(|context| Some((context, self.context_parameter(tool.original())?)));
         if written.is_empty() && context.is_none() {
             return;
         }
@@ -137,12 +136,10 @@ impl<'a> Interpreter<'a> {
             Changed::Object(_) => None,
         });
         let module = self.module(tool.file);
-        let is_outer = |outer: FunctionId| {
-            std::iter::successors(tool.function.parent, |inner| module.function(*inner).parent).any(|it| it == outer)
-        };
         let outer = written.filter_map(|var| match module.vars[var as usize] {
             Var::Local { function, slot }
-                if is_outer(function) && module.function(function).locals[slot as usize].imports.is_empty() =>
+                if tool.function.captures.contains(&(function, slot))
+                    && module.function(function).locals[slot as usize].imports.is_empty() =>
             {
                 Some((function, slot))
             }

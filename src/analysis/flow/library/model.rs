@@ -172,7 +172,7 @@ impl<'a> Interpreter<'a> {
             let agents = self.join_all(agents);
             agents.objects().for_each(|agent| self.note_run(agent, call));
             let context = self.context_of_run(call.args, call.site);
-            return Some(self.run_agents(agents, self.keyword_args(context), call.site));
+            return Some(self.run_agents(agents, self.keyword_args(context.as_slice()), call.site));
         }
         if !is_model {
             return None;
@@ -294,7 +294,7 @@ impl<'a> Interpreter<'a> {
         }
         ids.iter().take(1).for_each(|id| self.note_resumption(*id, args, site));
         ids.iter().for_each(|id| self.log(EventKind::Run(*id), site));
-        let context = self.context_of_run(args, site).first().map(|(_, context)| *context);
+        let context = self.context_of_run(args, site).map(|(_, context)| context);
         for id in &ids {
             let given = self
                 .object(*id)
