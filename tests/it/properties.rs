@@ -197,3 +197,18 @@ fn a_gated_scan_finds_the_changes_that_two_plain_scans_find() {
     }
     assert!(changes > 3, "{changes}");
 }
+
+/// The edit moves no call, so only the import tells the two versions apart.
+#[test]
+fn a_gated_scan_sees_a_class_turn_to_another_registry() {
+    for (before, after) in [("./registry", "./archived"), ("./archived", "./registry")] {
+        let project = Project::from_fixture("analysis/injected_registry");
+        project.write("archived.ts", project.read("registry.ts"));
+        project.write("app.ts", "import './chat';\nimport './shell';\nimport './archived';\n");
+        project.edit("shell.ts", "./registry", before);
+        project.commit();
+        project.edit("shell.ts", before, after);
+        let diff = project.stoa(&["diff", "--base-ref", "main", "--json", "-"]).exits(0).json();
+        assert_eq!(diff["agents"]["changed"].as_array().unwrap().len(), 1, "{before} to {after}");
+    }
+}

@@ -70,6 +70,10 @@ impl<'a> Interpreter<'a> {
         self.ask_project(|index| index.is_mutated(owner, field))
     }
 
+    pub fn imports_file(&mut self, importer: FileId, imported: FileId) -> bool {
+        self.ask_project(|index| index.imports[importer as usize].contains(&imported))
+    }
+
     pub fn is_named_elsewhere(&mut self, owner: FileId, name: &str) -> bool {
         self.ask_project(|index| index.is_named_elsewhere(owner, name))
     }

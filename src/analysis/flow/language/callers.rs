@@ -99,8 +99,7 @@ impl<'a> Interpreter<'a> {
                 let mut sites = self.call_sites(site.file, name).unwrap_or_default().sites;
                 sites.retain(|call| {
                     let module = self.module(call.file);
-                    module.function(call.function).class_name.is_some()
-                        && self.program.index.imports[call.file as usize].contains(&site.file)
+                    module.function(call.function).class_name.is_some() && self.imports_file(call.file, site.file)
                 });
                 self.watching(site, sites);
             }
